@@ -19,6 +19,7 @@ from evalhouse.workspace import Workspace
 _INSTANT = pa.timestamp("us", tz="UTC")
 _BUILD_INFO = described(
     "One row, about the build that wrote this file.",
+    started_at=(_INSTANT, "When the build began to derive the tables."),
     built_at=(_INSTANT, "When the build finished."),
     valid_until=(_INSTANT, "When time alone will change a result. Null if it will not."),
     expires_at=(_INSTANT, "When `retention` next has something to remove. Null if never."),
@@ -33,11 +34,13 @@ _BUILD_INFO = described(
 def publish(workspace: Workspace) -> int:
     """Readers keep the file that they have open. Returns the new file's size in bytes."""
     with open_working(workspace) as db:
-        [(last_file_id,)] = db.execute("select last_file_id from scratch.settings.build").fetchall()
+        [(started_at, last_file_id)] = db.execute(
+            "select started_at, last_file_id from scratch.settings.build"
+        ).fetchall()
         inbox = inbox_deadlines(db, workspace)
         deadlines = filter(None, [next_expiry(db, workspace.config.retention), *inbox.values()])
         expires_at = min(deadlines, default=None)
-        row = [datetime.now(UTC), _valid_until(db, workspace), expires_at, last_file_id]
+        row = [started_at, datetime.now(UTC), _valid_until(db, workspace), expires_at, last_file_id]
         row += astuple(Versions.of(workspace))
         row += db.execute("from raw.last_build").fetchall()[0]
         replace_table(db, "build_info", pa.table([[each] for each in row], schema=_BUILD_INFO))

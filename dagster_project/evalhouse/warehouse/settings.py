@@ -4,6 +4,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from evalhouse.analysis.changes import remember_former
 from evalhouse.config import Config
 from evalhouse.config.fields import SET_PRIORITY, field_keys, field_named
 from evalhouse.config.sources import Source
@@ -37,7 +38,7 @@ def prepare_build(workspace: Workspace, *, full_refresh: bool = False) -> str:
         db.execute(
             "create table scratch.settings.build as select ?::bigint as after_file_id, "
             "(select coalesce(max(file_id), 0) from raw.files) as last_file_id, "
-            "?::boolean as is_regrading, ?::varchar[] as cohorts",
+            "?::boolean as is_regrading, ?::varchar[] as cohorts, now() as started_at",
             [last.last_file_id if last else 0, is_regrading, list(workspace.config.cohorts)],
         )
         _write_sources(db, workspace)
@@ -45,6 +46,8 @@ def prepare_build(workspace: Workspace, *, full_refresh: bool = False) -> str:
         _write_rubric(db, workspace)
         _write_shown_names(db, workspace)
         write_due_records(db, workspace.config.retention)
+        if last is not None and last.versions == versions:
+            remember_former(db)
     return "everything" if last is None else "all grades" if is_regrading else "new input"
 
 

@@ -26,7 +26,7 @@ sources:
     schema: settings
     config: {meta: {dagster: {asset_key: [settings]}}}
     tables:
-      - {name: build, description: One row, which says what this build has to redo.}
+      - {name: build, description: "One row, which says when this build began and what it has to redo."}
       - {name: path_sources, description: One row per loaded path that falls under a source.}
       - {name: field_keys, description: One row per attribute that can give a field of a run.}
       - {name: field_values, description: One row per field that a source sets.}
