@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from evalhouse.config import Config, load_config
 from evalhouse.errors import BuildError, EvalhouseError
@@ -21,11 +21,24 @@ _PRIVATE = ".evalhouse"
 _KEY_BYTES = 32
 
 
+class Shard(NamedTuple):
+    """One of `total` shards, numbered from 0."""
+
+    number: int
+    total: int
+
+
 @dataclass(frozen=True)
 class Workspace:
-    """A folder with an evalhouse.yml. Each instance reads the config once."""
+    """A folder with an evalhouse.yml. Each instance reads the config once.
+
+    Attributes:
+        shard: Makes this one of a cluster's shards. It has databases of its own, which hold its
+            share of the traces, and all else in common with the workspace.
+    """
 
     root: Path
+    shard: Shard | None = None
 
     @classmethod
     def open(cls, folder: Path) -> Self:
@@ -37,9 +50,30 @@ class Workspace:
             )
         return cls(root)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Workers get the config as the build read it. The key never goes over a network."""
+        return {"root": self.root, "shard": self.shard, "config": self.config}
+
     @cached_property
     def config(self) -> Config:
         return load_config(self.root / CONFIG_NAME)
+
+    @property
+    def home(self) -> "Workspace":
+        """The workspace that a shard belongs to."""
+        return self.at(None) if self.shard else self
+
+    @property
+    def shards(self) -> list["Workspace"]:
+        """Empty on one machine, and for a shard itself."""
+        cluster = self.config.cluster
+        total = cluster.shards if cluster and not self.shard else 0
+        return [self.at(Shard(number, total)) for number in range(total)]
+
+    def at(self, shard: Shard | None) -> "Workspace":
+        other = Workspace(self.root, shard)
+        vars(other)["config"] = self.config
+        return other
 
     @property
     def inbox(self) -> Path:
@@ -63,16 +97,26 @@ class Workspace:
         return self.root / "warehouse.duckdb"
 
     @property
+    def published_steps(self) -> Path:
+        """On a cluster, the Parquet files behind the published step tables."""
+        return self.root / "warehouse.steps"
+
+    @property
     def private(self) -> Path:
         """The folder of everything that users do not open, made on first use."""
+        (self.root / _PRIVATE).mkdir(mode=0o700, exist_ok=True)
+        self._private.mkdir(parents=True, exist_ok=True)
+        return self._private
+
+    @property
+    def _private(self) -> Path:
         folder = self.root / _PRIVATE
-        folder.mkdir(mode=0o700, exist_ok=True)
-        return folder
+        return folder / "shards" / "{}-of-{}".format(*self.shard) if self.shard else folder
 
     @property
     def raw_database(self) -> Path:
         """Durable: what was loaded, and whatever cannot be derived again."""
-        return self.root / _PRIVATE / "raw.duckdb"
+        return self._private / "raw.duckdb"
 
     @property
     def derived_database(self) -> Path:
@@ -87,6 +131,8 @@ class Workspace:
     @cached_property
     def key(self) -> bytes:
         """The secret behind this workspace's pseudonyms and digests."""
+        if self.shard:
+            return self.home.key
         path = self.private / "key"
         if not path.exists():
             self._create_key(path)

@@ -13,6 +13,7 @@ from evalhouse.config.privacy import Privacy, Retention
 from evalhouse.config.release import Release
 from evalhouse.config.review import Review
 from evalhouse.config.rubric import Criterion, default_rubric
+from evalhouse.config.scale import Cluster, Warehouse
 from evalhouse.config.section import Section
 from evalhouse.config.sources import Price, Source
 
@@ -34,6 +35,8 @@ class Config(Section):
     retention: Retention = field(default_factory=Retention)
     release: Release = field(default_factory=Release)
     health: Health = field(default_factory=Health)
+    warehouse: Warehouse = field(default_factory=Warehouse)
+    cluster: Cluster | None = None
 
     def __post_init__(self) -> None:
         for source in self.sources:

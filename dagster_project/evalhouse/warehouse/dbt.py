@@ -35,7 +35,7 @@ class DbtError(RuntimeError):
 
 
 def load_manifest(workspace: Workspace) -> dict[str, Any]:
-    return _project(workspace).manifest
+    return _project(workspace.home).manifest
 
 
 def build_models(
@@ -45,7 +45,8 @@ def build_models(
     from dbt.contracts.graph.manifest import Manifest
     from dbt.parser.manifest import extended_mashumuro_decoder
 
-    manifest = Manifest.from_msgpack(_project(workspace).packed, decoder=extended_mashumuro_decoder)
+    packed = _project(workspace.home).packed
+    manifest = Manifest.from_msgpack(packed, decoder=extended_mashumuro_decoder)
     manifest.build_flat_graph()
 
     def on_event(event: Any) -> None:

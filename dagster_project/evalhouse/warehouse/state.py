@@ -22,7 +22,7 @@ from evalhouse.workspace import Workspace
 
 # Which work a change to a section of the config undoes. Every other section regrades.
 _RETRACING_SECTIONS = ("cohorts", "sources", "prices", "privacy")
-_ANALYSIS_SECTIONS = ("schedule", "health", "release", "retention")
+_ANALYSIS_SECTIONS = ("schedule", "health", "release", "retention", "warehouse")
 _FILES_NAMED = 20
 
 
@@ -37,8 +37,11 @@ class Versions:
     @classmethod
     def of(cls, workspace: Workspace) -> "Versions":
         sections = msgspec.to_builtins(workspace.config, order="deterministic")
-        runs = _hash([code_version(), [sections.pop(name) for name in _RETRACING_SECTIONS]])
+        cluster, has_step_days = sections.pop("cluster"), bool(sections["warehouse"]["step_days"])
+        layout = cluster["shards"] if cluster else has_step_days
+        runs = _hash([code_version(), layout, [sections.pop(name) for name in _RETRACING_SECTIONS]])
         analysis = [sections.pop(name) for name in _ANALYSIS_SECTIONS]
+        analysis += [str(workspace.root)] if cluster else []  # which its published views name
         code = [module_source(each, workspace.root) for each in _function_references(sections)]
         saved = config_files(workspace.config, workspace.root)
         code += [path.read_bytes() if path.is_file() else b"" for path in saved]
