@@ -7,6 +7,7 @@ objects, and safe because no generated word needs escaping.
 
 import random
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 TOOLS = ("lookup_order", "search_policy", "check_stock", "track_parcel", "update_address")
@@ -14,6 +15,7 @@ WORKFLOWS = ("billing", "shipping", "returns", "account")
 LANGUAGES = ("en", "de", "ja")
 START_NS = 1_796_083_200 * 10**9  # 2026-12-01T00:00:00Z
 RUNS_PER_LINE = 8
+MAX_SPANS_PER_LINE = 128
 
 _WORDS = (  # noqa: SIM905
     "order parcel refund policy delivery invoice account address warranty stock carrier label "
@@ -32,6 +34,7 @@ def write_otlp(
     result_chars: int = 80,
     email_share: float = 0.05,
     workflows: Sequence[str] = WORKFLOWS,
+    has_tasks: bool = True,
     first_task: int = 0,
     start_ns: int = START_NS,
 ) -> int:
@@ -42,8 +45,9 @@ def write_otlp(
         tool_calls: The mean for a run, give or take one. Each adds a tool span and a model span.
         result_chars: The length of the text in a tool's result.
         email_share: The share of texts that hold an email address.
+        has_tasks: Without a task id, a run counts as production.
     """
-    agent = _Agent(random.Random(seed), tool_calls, result_chars, email_share, workflows)
+    agent = _Agent(random.Random(seed), tool_calls, result_chars, email_share, workflows, has_tasks)
     span_count = 0
     batch_size = RUNS_PER_LINE * len(versions)
     with path.open("w", encoding="utf-8") as file:
@@ -54,9 +58,9 @@ def write_otlp(
                     for run in range(first + position, min(first + batch_size, runs), len(versions))
                     for span in agent.run(first_task + run // len(versions), start_ns + run * 10**7)
                 ]
-                if spans:
-                    file.write(_line(version, spans))
-                    span_count += len(spans)
+                for start in range(0, len(spans), MAX_SPANS_PER_LINE):
+                    file.write(_line(version, spans[start : start + MAX_SPANS_PER_LINE]))
+                span_count += len(spans)
     return span_count
 
 
@@ -68,14 +72,15 @@ class _Agent:
         result_chars: int,
         email_share: float,
         workflows: Sequence[str],
+        has_tasks: bool,
     ) -> None:
         self.rng = rng
         self.tool_calls = tool_calls
         self.result_chars = result_chars
         self.email_share = email_share
         self.workflows = workflows
-        # One text for every seed, so that a task asks the same in every file.
-        self.prose = " ".join(random.Random(0).choices(_WORDS, k=50_000 + result_chars))
+        self.has_tasks = has_tasks
+        self.prose = _prose(50_000 + result_chars)
 
     def run(self, task: int, start_ns: int) -> list[str]:
         rng = self.rng
@@ -131,11 +136,17 @@ class _Agent:
         return _attributes(
             _string("gen_ai.operation.name", "invoke_agent"),
             _string("gen_ai.agent.name", "support"),
-            _string("task_id", f"task-{task}"),
+            *([_string("task_id", f"task-{task}")] if self.has_tasks else []),
             _string("cohorts.workflow", self.workflows[task % len(self.workflows)]),
             _string("cohorts.language", LANGUAGES[task % len(LANGUAGES)]),
             f'{{"key":"outcomes.success","value":{{"boolValue":{is_success}}}}}',
         )
+
+
+@cache
+def _prose(words: int) -> str:
+    """One text for every seed, so that a task asks the same in every file."""
+    return " ".join(random.Random(0).choices(_WORDS, k=words))
 
 
 def _execution(call_id: str, tool: str, arguments: str, result: str) -> str:
