@@ -13,6 +13,7 @@ from collections.abc import Callable
 import msgspec
 
 from benchmarks.workloads.formats import INPUTS, Input
+from evalhouse.readers.spans.conventions.genai_history import history_of
 from evalhouse.readers.spans.conventions.genai_messages import RECENT_TURNS
 from evalhouse.readers.traces import TraceReader
 from evalhouse.records import Rejection
@@ -36,6 +37,7 @@ def decode(source: Input) -> None:
 def best_seconds(work: Callable[[Input], None], source: Input) -> float:
     def seconds() -> float:
         RECENT_TURNS.clear()  # Or a repeat would find all of the file's messages there.
+        history_of.cache_clear()
         start = time.process_time()
         work(source)
         return time.process_time() - start

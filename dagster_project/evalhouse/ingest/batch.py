@@ -1,5 +1,6 @@
 """Gathers records and writes them as redacted Parquet. No text reaches the disk another way."""
 
+from collections import defaultdict
 from pathlib import Path
 from uuid import uuid4
 
@@ -7,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from evalhouse.errors import BadRecordError
-from evalhouse.ingest.rows import Row, RowBuilder
+from evalhouse.ingest.rows import RowBuilder, Values
 from evalhouse.ingest.schemas import RawTable, is_text
 from evalhouse.privacy.redaction import Redactor
 from evalhouse.readers.parts import reason_for
@@ -16,7 +17,9 @@ from evalhouse.records import Record, Rejection
 Origin = tuple[list[Rejection], int | None]
 """Where to report a record that cannot be stored, and its line."""
 
-_SAMPLE = 200
+# Few enough that their objects are converted and freed while still in the processor's cache.
+_RECORDS_PER_CHUNK = 512
+_RECORDS_PER_FILE = 100_000
 _MISFIT = (OverflowError, TypeError, ValueError)
 
 
@@ -27,10 +30,8 @@ class Batch:
         self._folder = folder
         self._builder = RowBuilder(key)
         self._origins: dict[tuple[int, int], Origin] = {}
-
-    @property
-    def size(self) -> int:
-        return len(self._origins)
+        self._chunks: defaultdict[RawTable, list[pa.RecordBatch]] = defaultdict(list)
+        self._record_count = 0
 
     def add(self, record: Record, file_id: int, number: int, salt: str, origin: Origin) -> None:
         try:
@@ -38,51 +39,44 @@ class Batch:
         except (BadRecordError, RecursionError, *_MISFIT) as error:
             origin[0].append(Rejection(reason_for(error), origin[1]))
         self._origins[file_id, number] = origin
+        if len(self._origins) == _RECORDS_PER_CHUNK:
+            self._end_chunk()
+            if self._record_count >= _RECORDS_PER_FILE:
+                self.flush()
 
     def flush(self) -> None:
-        for table, rows in self._builder.rows.items():
-            if rows:
-                self._write(table, rows)
-        self._builder = RowBuilder(self._key)
+        self._end_chunk()
+        self._builder, self._record_count = RowBuilder(self._key), 0
+        tables = {table: pa.Table.from_batches(chunks) for table, chunks in self._chunks.items()}
+        self._chunks.clear()
+        for table, rows in zip(tables, _redacted([*tables.values()], self._redactor), strict=True):
+            path = self._folder / table.name / f"{uuid4().hex}.parquet"
+            path.parent.mkdir(exist_ok=True)
+            pq.write_table(
+                rows, path, compression="lz4", use_dictionary=False, write_statistics=False
+            )
+
+    def _end_chunk(self) -> None:
+        for table, values in self._builder.values.items():
+            if values:
+                try:
+                    chunk = _to_arrow(table, values)
+                except _MISFIT:
+                    chunk = _to_arrow(table, self._without_misfits(table, values))
+                self._chunks[table].append(chunk)
+                values.clear()
+        self._record_count += len(self._origins)
         self._origins.clear()
 
-    def _write(self, table: RawTable, rows: list[Row]) -> None:
-        try:
-            arrow = self._to_arrow(table, rows)
-        except _MISFIT:
-            arrow = self._to_arrow(table, self._without_misfits(table, rows))
-        path = self._folder / table.name / f"{uuid4().hex}.parquet"
-        path.parent.mkdir(exist_ok=True)
-        pq.write_table(arrow, path, compression="lz4", use_dictionary=False, write_statistics=False)
-
-    def _to_arrow(self, table: RawTable, rows: list[Row]) -> pa.Table:
-        if not rows:
-            return table.schema.empty_table()
-        columns = []
-        for field, values in zip(table.schema, zip(*rows, strict=True), strict=True):
-            if values[0] is None and values.count(None) == len(values):
-                columns.append(pa.nulls(len(values), field.type))
-                continue
-            column = _array(values, field.type)
-            columns.append(self._redacted(column, values) if is_text(field) else column)
-        return pa.table(columns, schema=table.schema)
-
-    def _redacted(self, column: pa.Array, values: tuple[object, ...]) -> pa.Array:
-        """Names, models and resources repeat, so each distinct one is looked at once."""
-        is_varied = len(set(values[:_SAMPLE])) > _SAMPLE // 10
-        if is_varied or isinstance(column, pa.ExtensionArray):
-            return self._redactor.column(column)
-        distinct = column.dictionary_encode()
-        return self._redactor.column(distinct.dictionary).take(distinct.indices)
-
-    def _without_misfits(self, table: RawTable, rows: list[Row]) -> list[Row]:
+    def _without_misfits(self, table: RawTable, values: Values) -> Values:
         """Reject each record that has a value which its column cannot hold."""
+        width = len(table.schema)
+        rows = [tuple(values[start : start + width]) for start in range(0, len(values), width)]
         reasons = {}
         for row in rows:
             for field, value in zip(table.schema, row, strict=True):
                 try:
-                    if value is not None:
-                        _array((value,), field.type)
+                    _array([value], field.type)
                 except _MISFIT:
                     reasons[row[:2]] = (
                         f"The value of {field.name} is out of range or of the wrong type."
@@ -91,10 +85,37 @@ class Batch:
             if place in self._origins:
                 rejections, line = self._origins[place]
                 rejections.append(Rejection(reason, line))
-        return [row for row in rows if row[:2] not in reasons]
+        return [value for row in rows if row[:2] not in reasons for value in row]
 
 
-def _array(values: tuple[object, ...], kind: pa.DataType) -> pa.Array:
-    if pa.types.is_list(kind):  # pyarrow cannot build lists of UUIDs directly
-        return pa.array(values, pa.list_(pa.binary(16))).cast(kind)
+def _to_arrow(table: RawTable, values: Values) -> pa.RecordBatch:
+    kinds = table.schema.types
+    columns = [_array(values[index :: len(kinds)], kind) for index, kind in enumerate(kinds)]
+    return pa.RecordBatch.from_arrays(columns, schema=table.schema)
+
+
+def _array(values: Values, kind: pa.DataType) -> pa.Array:
+    if isinstance(kind, pa.ListType):  # pyarrow cannot build lists of UUIDs directly
+        return pa.array(values, pa.list_(pa.binary(16))).view(kind)
     return pa.array(values, kind)
+
+
+def _redacted(tables: list[pa.Table], redactor: Redactor) -> list[pa.Table]:
+    """Each distinct text is looked at once: names repeat, and a tool's result is a message too."""
+    places = defaultdict(list)
+    for number, table in enumerate(tables):
+        for index, field in enumerate(table.schema):
+            if is_text(field) and table[index].null_count < len(table):
+                places[field.type].append((number, index))
+    columns = [table.columns for table in tables]
+    for kind, found in places.items():
+        chunks = [chunk for number, index in found for chunk in columns[number][index].chunks]
+        texts = pa.chunked_array(chunks).cast(pa.large_string()).dictionary_encode()
+        encoded = texts.combine_chunks()
+        distinct, start = redactor.column(encoded.dictionary.cast(kind)), 0
+        for number, index in found:
+            columns[number][index] = distinct.take(
+                encoded.indices.slice(start, len(tables[number]))
+            )
+            start += len(tables[number])
+    return [pa.table(each, schema=t.schema) for each, t in zip(columns, tables, strict=True)]

@@ -13,6 +13,9 @@ from evalhouse.readers.traces import TraceReader
 from evalhouse.records import Record, Rejection
 
 MAX_REJECTIONS_IN_A_ROW = 100_000
+_HOPELESS = (
+    "{:,} records in a row were rejected, so the rest was not read. Mend the file, or move it away."
+)
 
 
 class PieceReader:
@@ -37,7 +40,12 @@ class PieceReader:
         piece = self._piece
         try:
             with open_input(self._root / piece.file.name, piece.start, piece.end) as stream:
-                yield from _until_hopeless(self._records(stream))
+                streak = 0
+                for record in self._records(stream):
+                    streak = streak + 1 if type(record) is Rejection else 0
+                    if streak > MAX_REJECTIONS_IN_A_ROW:
+                        raise BadRecordError(_HOPELESS.format(MAX_REJECTIONS_IN_A_ROW))
+                    yield record
         except Exception as error:
             self.is_unreadable = isinstance(error, OSError) and error.errno is not None
             yield Rejection(reason_for(error))
@@ -59,15 +67,3 @@ class PieceReader:
             self.unended_table = content
         fields, given = (source.renames, source.values) if source else ({}, {})
         return read_table(kind, content, fields=fields, given=given, check_task=check_task)
-
-
-def _until_hopeless(records: Iterator[Record]) -> Iterator[Record]:
-    streak = 0
-    for record in records:
-        streak = streak + 1 if type(record) is Rejection else 0
-        if streak > MAX_REJECTIONS_IN_A_ROW:
-            raise BadRecordError(
-                f"{MAX_REJECTIONS_IN_A_ROW:,} records in a row were rejected, so the rest was not "
-                "read. Mend the file, or move it away."
-            )
-        yield record

@@ -13,7 +13,8 @@ from evalhouse.ingest.schemas import MESSAGES, SPANS, TABLE_OF_RECORD, RawTable
 from evalhouse.readers.traces import UnnamedRun
 from evalhouse.records import Attributes, Message, Record, Run, Span, Task
 
-Row = tuple[Any, ...]
+Values = list[Any]
+"""The values of one row, or of many rows end to end, so that a column is a slice."""
 
 # Once stored, a record that the database has no memory for would fail every later build.
 MAX_RECORD_BYTES = 64 << 20
@@ -21,66 +22,70 @@ MAX_RECORD_BYTES = 64 << 20
 _pack = msgspec.msgpack.Encoder().encode
 _encode = msgspec.json.Encoder(order="sorted").encode
 _DOC_IDS = Span.__struct_fields__.index("doc_ids")
-_MESSAGE_LISTS = Span.__struct_fields__.index("input_messages")
+_INPUTS = Span.__struct_fields__.index("input_messages")
+_OUTPUTS = Span.__struct_fields__.index("output_messages")
+_ATTRIBUTES = Span.__struct_fields__.index("attributes")
+_RESOURCE = Span.__struct_fields__.index("resource")
 
 
 class RowBuilder:
-    """Collects rows by table. This runs once per span, so it favours speed."""
+    """Collects rows by table, for the caller to take out. This runs once per span."""
 
     def __init__(self, key: bytes) -> None:
-        self.rows: defaultdict[RawTable, list[Row]] = defaultdict(list)
-        self._spans = self.rows[SPANS]
+        self.values: defaultdict[RawTable, Values] = defaultdict(list)
+        self._spans = self.values[SPANS]
         self._digest = _digester(key)
-        self._id_of = _MessageIds(self._digest, self.rows[MESSAGES]).__getitem__
-        self._resource: tuple[Attributes | None, str | None] = (None, None)
+        self._id_of = _MessageIds(self._digest, self.values[MESSAGES]).__getitem__
+        self._resource: Attributes | None = None
+        self._resource_json: str | None = None
 
     def add(self, record: Record, file_id: int, number: int, salt: str = "") -> None:
         """`salt` tells apart equal rows to which different sources will add different values."""
         if type(record) is Span:
             row = self._span_row(record)
-            self._spans.append((file_id, number, self._digest(row), False, False, 0, *row))
+            self._spans += (file_id, number, self._digest(row), False, False, 0)
+            self._spans += row
         elif isinstance(record, Run):
             if not record.run_id:
                 raise BadRecordError("The run has no id. Give it a run_id.")
             rows = [self._span_row(replace(span, trace_id=record.run_id)) for span in record.spans]
             head = (file_id, number, self._digest(rows), True, type(record) is UnnamedRun)
-            self._spans += [(*head, position, *row) for position, row in enumerate(rows)]
+            for position, row in enumerate(rows):
+                self._spans += (*head, position, *row)
         else:
-            table, row = TABLE_OF_RECORD[type(record)], astuple(record)
+            table, cells = TABLE_OF_RECORD[type(record)], astuple(record)
             if isinstance(record, Task):
-                row = tuple(_json(each) if isinstance(each, dict | tuple) else each for each in row)
-            self.rows[table].append((file_id, number, self._digest((table.name, salt, row)), *row))
+                cells = tuple(_json(c) if isinstance(c, dict | tuple) else c for c in cells)
+            self.values[table] += (file_id, number, self._digest((table.name, salt, cells)), *cells)
 
-    def _span_row(self, span: Span) -> Row:
-        if span.resource is not self._resource[0]:
-            self._resource = (span.resource, _json(span.resource))
-        values = astuple(span)[:_MESSAGE_LISTS]
-        if span.doc_ids is not None:
-            values = (*values[:_DOC_IDS], _encode(span.doc_ids).decode(), *values[_DOC_IDS + 1 :])
-        attributes, id_of = span.attributes, self._id_of
+    def _span_row(self, span: Span) -> Values:
+        if span.resource is not self._resource:
+            self._resource, self._resource_json = span.resource, _json(span.resource)
+        attributes, inputs, outputs = span.attributes, span.input_messages, span.output_messages
         task_id = attributes.get("task_id") if attributes else None
-        return (
-            *values,
-            list(map(id_of, span.input_messages)) if span.input_messages else None,
-            list(map(id_of, span.output_messages)) if span.output_messages else None,
-            _encode(attributes).decode() if attributes else None,
-            self._resource[1],
-            str(task_id) if type(task_id) in (str, int) else None,
-        )
+        row = [*astuple(span), str(task_id) if type(task_id) in (str, int) else None]
+        if span.doc_ids is not None:
+            row[_DOC_IDS] = _encode(span.doc_ids).decode()
+        row[_INPUTS] = [*map(self._id_of, inputs)] if inputs else None
+        row[_OUTPUTS] = [*map(self._id_of, outputs)] if outputs else None
+        row[_ATTRIBUTES] = _encode(attributes).decode() if attributes else None
+        row[_RESOURCE] = self._resource_json
+        return row
 
 
 class _MessageIds(dict[Message, bytes]):
     """Gives a message its id, and a row the first time that it is seen."""
 
-    def __init__(self, digest: Callable[[object], bytes], rows: list[Row]) -> None:
+    def __init__(self, digest: Callable[[object], bytes], values: Values) -> None:
         self._digest = digest
-        self._rows = rows
+        self._values = values
 
     def __missing__(self, message: Message) -> bytes:
-        role, content, tool_calls, tool_call_id, is_error = astuple(message)
-        row = (role, content, _json(tool_calls), tool_call_id, is_error)
+        calls = _encode(message.tool_calls).decode() if message.tool_calls else None
+        row = (message.role, message.content, calls, message.tool_call_id, message.is_error)
         message_id = self[message] = self._digest(row)
-        self._rows.append((message_id, *row))
+        self._values.append(message_id)
+        self._values += row
         return message_id
 
 

@@ -11,7 +11,6 @@ from evalhouse.parallel import without_garbage_collection
 from evalhouse.records import Rejection
 from evalhouse.workspace import Workspace
 
-_RECORDS_PER_BATCH = 100_000
 _REASON_LENGTH = 600
 
 
@@ -56,7 +55,7 @@ def _read_piece(workspace: Workspace, report: PieceReport, batch: Batch) -> None
         number = piece.start + report.record_count
         batch.add(record, piece.file_id, number, salt, (report.rejections, reader.line))
         report.record_count += 1
-        if batch.size >= _RECORDS_PER_BATCH or reader.bytes_read - flushed_at > 2 * JOB_BYTES:
+        if reader.bytes_read - flushed_at > 2 * JOB_BYTES:
             batch.flush()
             flushed_at = reader.bytes_read
     if records.unended_table and record is not None and type(record) is not Rejection:

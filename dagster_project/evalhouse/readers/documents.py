@@ -1,9 +1,10 @@
 """Finds the JSON objects in a stream: one to a line, in an array, or back to back."""
 
+import io
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import msgspec
 from msgspec import Raw, Struct
@@ -34,11 +35,19 @@ _decode_any = msgspec.json.Decoder(Raw).decode
 
 
 class Document(Struct, gc=False):
-    """One JSON object, the line on which it starts, and its keys with their undecoded values."""
+    """One JSON object, the line on which it starts, and its keys with their undecoded values.
+
+    One that a scanner's shortcut has decoded has a `value` in place of keys.
+    """
 
     line: int
     content: bytes
     keys: dict[str, Raw]
+    value: Any = None
+
+
+Shortcut = Callable[[bytes], Any]
+"""Decodes a line that is one JSON object of the kind that it expects. None for any other line."""
 
 
 class _DamageError(Exception):
@@ -84,12 +93,21 @@ class Scanner:
 
     Args:
         joins_messages: A bare array of messages is one object, `{"messages": [...]}`.
+        shortcut: Is tried on each line first, which saves a pass over those that it decodes.
     """
 
-    def __init__(self, stream: BinaryIO, *, line: int = 1, joins_messages: bool = False) -> None:
+    def __init__(
+        self,
+        stream: BinaryIO,
+        *,
+        line: int = 1,
+        joins_messages: bool = False,
+        shortcut: Shortcut | None = None,
+    ) -> None:
         self.line = line
         self._stream = stream
         self._joins_messages = joins_messages
+        self._shortcut = shortcut
         self._buffer = b""
         self._position = 0
         self._first_column = 0
@@ -114,16 +132,32 @@ class Scanner:
 
     def _whole_lines(self) -> Iterator[Document]:
         """The quick way, for as long as each object fills its line."""
-        buffer = self._buffer
-        while (end := buffer.find(b"\n", self._position)) >= 0:
-            content = buffer[self._position : end]
-            try:
-                keys = _decode_keys(content)
-            except (msgspec.DecodeError, UnicodeError, RecursionError):
-                return
-            yield Document(self.line, content, keys)
-            self._position = end + 1
+        shortcut = self._shortcut
+        while end := self._buffer.find(b"\n", self._position) + 1 or self._end_of_last_line():
+            content = self._buffer[self._position : end]
+            if shortcut and (value := shortcut(content)) is not None:
+                yield Document(self.line, content, {}, value)
+            else:
+                try:
+                    keys = _decode_keys(content)
+                except (msgspec.DecodeError, UnicodeError, RecursionError):
+                    return
+                yield Document(self.line, content, keys)
+            self._position = end
             self.line += 1
+
+    def _end_of_last_line(self) -> int:
+        """Reads the rest of the line if the buffer stops within an object. 0 if it has no end."""
+        if not _is_unfinished_object(memoryview(self._buffer)[self._position :]):
+            return 0
+        buffer = io.BytesIO()
+        buffer.write(memoryview(self._buffer)[self._position :])
+        while buffer.tell() < MAX_DOCUMENT_BYTES:
+            block = self._stream.read(min(_BLOCK_BYTES, MAX_DOCUMENT_BYTES - buffer.tell()))
+            if buffer.write(block) < _BLOCK_BYTES or b"\n" in block:
+                break
+        self._restart(buffer.getvalue())
+        return self._buffer.find(b"\n") + 1
 
     def _next_document(self) -> Document | None:
         """The object at the current position, or None after stepping into an array."""
@@ -231,6 +265,13 @@ class Scanner:
     def _advance(self, position: int) -> None:
         self.line += self._buffer.count(b"\n", self._position, position)
         self._position = position
+
+
+def _is_unfinished_object(content: memoryview) -> bool:
+    try:
+        return content[:1] == b"{" and not _decode_any(content)
+    except (msgspec.DecodeError, RecursionError) as error:
+        return "truncated" in str(error)
 
 
 def _keys_of(content: bytes) -> dict[str, Raw]:

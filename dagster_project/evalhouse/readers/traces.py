@@ -14,6 +14,7 @@ from evalhouse.readers.format import FileFormat, JsonFormat
 from evalhouse.readers.misplaced import header_names
 from evalhouse.readers.parts import UNREADABLE, reason_for
 from evalhouse.readers.recognition import format_of, formats_named, refusal
+from evalhouse.readers.spans.containers.otlp_json import OTLP, read_line
 from evalhouse.records import Record, Rejection, Run
 
 HEAD_BYTES = 64 << 10
@@ -57,7 +58,8 @@ class TraceReader:
         elif not starts_as_json(head) and (found := self._file_format(head)):
             yield from found.read(stream, self._count)
         elif holds_json(head) or not head.strip(b" \t\r\n\xef\xbb\xbf"):
-            scanner = Scanner(stream, joins_messages=True)
+            shortcut = read_line if self._named in (None, OTLP) else None
+            scanner = Scanner(stream, joins_messages=True, shortcut=shortcut)
             yield from self._read_documents(scanner)
             self.lines_read = scanner.line - 1
         elif head.startswith((b"\xff\xfe", b"\xfe\xff")):
@@ -94,10 +96,7 @@ class TraceReader:
             self.line = document.line
             self.bytes_read += len(document.content)
             try:
-                if not (found := self._named or format_of(document.keys)):
-                    raise refusal("record", list(document.keys), shows_names=True)
-                self.is_versioned_by_file |= found.is_versioned_by_file
-                for record in found.read(document.content):
+                for record in document.value or self._records(document):
                     if type(record) is Run and record.run_id is None:
                         yield UnnamedRun(_content_id(document.content), record.spans)
                     elif type(record) is Rejection:
@@ -106,6 +105,12 @@ class TraceReader:
                         yield record
             except Exception as error:
                 yield Rejection(reason_for(error), document.line)
+
+    def _records(self, document: Document) -> Iterable[Record]:
+        if not (found := self._named or format_of(document.keys)):
+            raise refusal("record", list(document.keys), shows_names=True)
+        self.is_versioned_by_file |= found.is_versioned_by_file
+        return found.read(document.content)
 
     def _file_format(self, head: bytes) -> FileFormat | None:
         return next((each for each in self._file_formats if each.recognises(head)), None)

@@ -40,11 +40,22 @@ def is_json(content: bytes) -> bool:
 
 
 def json_documents(content: bytes) -> Iterator[Document | Rejection]:
-    for item in documents.Scanner(io.BytesIO(content)):
-        if isinstance(item, Rejection) or (rows := _wrapped_rows(item)) is None:
+    for item in documents.Scanner(io.BytesIO(content), shortcut=_row):
+        if not isinstance(item, Rejection) and item.value:
+            yield item.line, item.value
+        elif isinstance(item, Rejection) or (rows := _wrapped_rows(item)) is None:
             yield _decoded(item)
         else:
             yield from map(_decoded, rows)
+
+
+def _row(line: bytes) -> dict[str, Any] | None:
+    """An object with an id, which is a row and so no wrapper of rows."""
+    try:
+        value = decode_json(line)
+    except BadRecordError:
+        return None
+    return value if type(value) is dict and not value.keys().isdisjoint(_ID_KEYS) else None
 
 
 def _decoded(item: documents.Document | Rejection) -> Document | Rejection:

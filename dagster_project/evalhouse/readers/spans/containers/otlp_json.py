@@ -56,6 +56,18 @@ def read_export(document: bytes) -> Iterator[Record]:
     except UNREADABLE:
         # Slower, but a span of the wrong shape then costs only itself.
         export = _OUTLINE.decode(document)
+    return _records(export)
+
+
+def read_line(line: bytes) -> Iterator[Record] | None:
+    """The same for a line of a Collector's file. None for any other, and for a damaged one."""
+    try:
+        return _records(_WHOLE.decode(line)) if line.startswith(b'{"resourceSpans"') else None
+    except UNREADABLE:
+        return None
+
+
+def _records(export: otlp.Export[Any]) -> Iterator[Record]:
     is_cut = export.status in _PARTIAL
     export = export.trace or export.result or export
     for batch in export.resource_spans or export.batches or ():

@@ -2,9 +2,10 @@
 
 from evalhouse.readers.spans.conventions.content import read_exchange, read_payloads
 from evalhouse.readers.spans.conventions.convention import Convention
-from evalhouse.readers.spans.conventions.genai_messages import read_instructions, read_turns
+from evalhouse.readers.spans.conventions.genai_history import history_of
+from evalhouse.readers.spans.conventions.genai_messages import read_instructions
 from evalhouse.readers.values import as_text, identifier
-from evalhouse.records import Attributes, Message, Span
+from evalhouse.records import Attributes, Span
 
 SENT = "gen_ai.input.messages"
 RECEIVED = "gen_ai.output.messages"
@@ -14,19 +15,15 @@ _MODEL_OPERATIONS = ("chat", "text_completion", "generate_content", "completion"
 
 def read_conversation(span: Span, attributes: Attributes) -> None:
     """Reads the message attributes. One that cannot be read, being cut short, stays as it is."""
-    sent = _take_turns(attributes, SENT)
-    received = _take_turns(attributes, RECEIVED)
+    history = history_of(span.trace_id)
+    if sent := history.read_sent(attributes[SENT]) if SENT in attributes else ():
+        del attributes[SENT]
+    if received := history.read_received(attributes[RECEIVED]) if RECEIVED in attributes else ():
+        del attributes[RECEIVED]
     instructions = as_text(attributes.pop(_INSTRUCTIONS)) if _INSTRUCTIONS in attributes else None
     if instructions and not (sent and sent[0].role == "system"):
         sent = read_instructions(instructions) + sent
     read_exchange(span, sent, received)
-
-
-def _take_turns(attributes: Attributes, name: str) -> tuple[Message, ...]:
-    if name in attributes and (messages := read_turns(attributes[name])):
-        del attributes[name]
-        return messages
-    return ()
 
 
 def _read_retrieval(span: Span, attributes: Attributes) -> None:

@@ -1,6 +1,5 @@
 """Messages as the GenAI conventions write them: a role and a list of typed parts."""
 
-import re
 from functools import lru_cache
 from itertools import chain
 from typing import Any
@@ -14,8 +13,6 @@ from evalhouse.readers.values import as_text, canonical_arguments, parsed
 from evalhouse.records import Message, Role, ToolRequest
 
 _CACHE_BYTES = 2**20  # a larger cache is slower, as it falls out of the processor's
-_FINISH_REASON = re.compile(rb', ?"finish_reason": ?"\w*"\}\Z')
-_ENDING_BYTES = 40
 
 
 class _Part(Struct, gc=False):
@@ -38,14 +35,10 @@ class _Turn(Struct, gc=False):
 
 _split = msgspec.json.Decoder(list[Raw]).decode
 _decode_turn = msgspec.json.Decoder(_Turn).decode
+_decode_turns = msgspec.json.Decoder(list[_Turn]).decode
 
 
-def _read_turn(data: bytes) -> tuple[Message, ...]:
-    try:
-        turn = _decode_turn(data)
-    except msgspec.ValidationError:
-        # Several instrumentors put the provider's own messages in these attributes.
-        return read_messages(msgspec.json.decode(data))
+def _messages(turn: _Turn) -> tuple[Message, ...]:
     results: list[Message] = []
     texts: list[str] = []
     calls: list[ToolRequest] = []
@@ -77,7 +70,7 @@ def _read_turn(data: bytes) -> tuple[Message, ...]:
 
 
 class _RecentTurns(dict[bytes, tuple[Message, ...]]):
-    """Every model span repeats the conversation so far, so most turns have just been read.
+    """Runs share a system prompt, and a history that was trimmed still repeats most turns.
 
     Bounded in bytes, which `lru_cache` cannot be: one tool result may be megabytes long.
     """
@@ -89,10 +82,12 @@ class _RecentTurns(dict[bytes, tuple[Message, ...]]):
         if self.size > _CACHE_BYTES:
             self.clear()
             self.size = len(data)
-        messages = self[data] = _read_turn(data)
-        # The next input echoes an output without its finish reason.
-        if ending := _FINISH_REASON.search(data, len(data) - _ENDING_BYTES):
-            self[data[: ending.start()] + b"}"] = messages
+        try:
+            messages = _messages(_decode_turn(data))
+        except msgspec.ValidationError:
+            # Several instrumentors put the provider's own messages in these attributes.
+            messages = read_messages(msgspec.json.decode(data))
+        self[data] = messages
         return messages
 
 
@@ -100,13 +95,20 @@ RECENT_TURNS = _RecentTurns()
 _recall_turn = RECENT_TURNS.__getitem__
 
 
-def read_turns(value: Any) -> tuple[Message, ...]:
-    """The messages in a list of turns, given as JSON text or as a value."""
+def recall_turns(text: str | bytes) -> tuple[Message, ...]:
+    """The messages in a JSON list of turns, of which many may have been read lately."""
+    return tuple(chain.from_iterable(map(_recall_turn, map(bytes, _split(text)))))
+
+
+def read_new_turns(text: str) -> tuple[Message, ...]:
+    """The same, and quicker for turns that are met for the first time."""
     try:
-        turns = _split(value if type(value) is str else msgspec.json.encode(value))
-        return tuple(chain.from_iterable(map(_recall_turn, map(bytes, turns))))
-    except msgspec.DecodeError:
-        return read_messages(parsed(value))
+        turns = _decode_turns(text)
+    except msgspec.ValidationError:
+        return recall_turns(text)
+    if len(turns) == 1:
+        return _messages(turns[0])
+    return tuple(chain.from_iterable(map(_messages, turns)))
 
 
 @lru_cache(maxsize=64)
