@@ -4,8 +4,8 @@ import duckdb
 import pyarrow as pa
 import pytest
 
-from evalhouse.analysis.aggregates import aggregates
 from evalhouse.analysis.deltas import deltas
+from evalhouse.analysis.update import update_analysis
 from evalhouse.config.release import Release
 
 TABLES = """
@@ -29,7 +29,7 @@ class Warehouse:
 
     def add(self, version, task, metrics, cohorts=(), **columns):
         """A production run has no task. A metric's key is its name, or (name, scorer version)."""
-        run = {"run_id": f"r{len(self.rows['eval_records'])}"}
+        run = {"run_id": columns.get("run_id", f"r{len(self.rows['eval_records'])}")}
         origin = "production" if task is None else "suite"
         optional = ("cluster_id", "conversation_id", "started_at", "has_crashed", "is_task_retired")
         record = run | {"agent_version": version, "origin": origin, "task_id": task}
@@ -49,13 +49,20 @@ class Warehouse:
     def connect(self, path=":memory:"):
         db = duckdb.connect(path)
         db.execute(TABLES)
-        for table, rows in self.rows.items():
-            db.register("new_rows", pa.Table.from_pylist(rows))
-            db.execute(f"insert into {table} by name from new_rows")
+        self.fill(db)
         return db
 
+    def fill(self, db):
+        for table, rows in self.rows.items():
+            db.execute(f"delete from {table}")
+            if rows:
+                db.register("given_rows", pa.Table.from_pylist(rows))
+                db.execute(f"insert into {table} by name from given_rows")
+
     def aggregates(self, **wanted):
-        return matching(aggregates(self.connect(), self.release), wanted)
+        db = self.connect()
+        update_analysis(db, [], self.release)
+        return matching(db.sql("from eval_aggregates").to_arrow_table(), wanted)
 
     def deltas(self, pairs=(("v1", "v2"),), **wanted):
         table = deltas(self.connect(), pairs, self.release)

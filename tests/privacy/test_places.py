@@ -17,6 +17,7 @@ OTHER_NAMES = {
     "human_labels": "severity",
     "label_disagreements": "reviewers",
     "loaded_files": "stamp",
+    "metric_catalog": "scorer_versions",
     "paired_deltas": "mix_cohort",
     "pairwise_results": "winner",
     "release_decisions": "reason decided_by resolves policy grader_versions judge_versions",

@@ -1,86 +1,82 @@
 """`eval_aggregates`: each version's metrics by cohort, with intervals and denominators."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
-from duckdb import DuckDBPyConnection
 
-from evalhouse.analysis.metrics import QUANTILES, Metric, catalog
-from evalhouse.analysis.runs import Population, Runs, Scores, all_runs, preferred
-from evalhouse.analysis.tables import AGGREGATES, Cell, tabulate
-from evalhouse.analysis.tasks import pass_chances, reported_ks
-from evalhouse.config.release import Release
+from evalhouse.analysis.metrics import QUANTILES, Metric
+from evalhouse.analysis.runs import DAY, Population, Runs, Scores, preferred
+from evalhouse.analysis.summaries import Summary, summaries
+from evalhouse.analysis.tables import Cell
+from evalhouse.analysis.tasks import pass_chances, pass_names, reported_ks
 from evalhouse.stats.arrays import Ints
-from evalhouse.stats.intervals import Statistic
 from evalhouse.stats.means import sample_mean
-from evalhouse.stats.quantiles import sample_quantile
 
-Summary = tuple[str, int, Statistic | None]
-"""A metric's name, the number of runs measured, and the statistic over them."""
-
-
-def aggregates(db: DuckDBPyConnection, release: Release) -> pa.Table:
-    """A judge's metric is shown by the most preferred judge version that scored the version."""
-    metrics = catalog(db, release.directions)
-    with all_runs(db) as runs:
-        cells = (cell for metric in metrics.values() for cell in _metric_cells(runs, metric))
-        return tabulate(cells, AGGREGATES, seed=release.seed)
+ClosedDays = Mapping[str, Mapping[str, dict[str, Any]]]
+"""The stored rows, by day and metric, of a population's days that have no touched run."""
 
 
-def summaries(runs: Runs, members: Ints, metric: Metric, scores: Scores) -> Iterator[Summary]:
-    """The mean of a metric over some runs, and the quantiles that it is also known by."""
-    measured = scores.measured(members)
-    quantiles = QUANTILES.get(metric.name, {})
-    if not len(measured):
-        yield from ((name, 0, None) for name in (metric.name, *quantiles))
-        return
-    values, units = scores.values[measured], runs.unit[measured]
-    mean = sample_mean(values, bounds=metric.bounds, clusters=units)
-    if not metric.bounds and not metric.has_negative:
-        mean = replace(mean, limits=(0.0, np.inf))
-    yield metric.name, len(measured), mean
-    for name, q in quantiles.items():
-        yield name, len(measured), sample_quantile(values, q, clusters=units)
+class Aggregation:
+    """One population's rows. A closed day's are taken as they were stored."""
 
+    def __init__(self, runs: Runs, population: Population, closed_days: ClosedDays) -> None:
+        self.population = population
+        self.computed_days: set[str] = set()
+        self._runs, self._closed_days = runs, closed_days
+        self._crashed = {
+            cohort: int(np.count_nonzero(runs.has_crashed[members]))
+            for cohort, members in population.cohorts.items()
+        }
 
-def _metric_cells(runs: Runs, metric: Metric) -> Iterator[Cell]:
-    options = runs.scores_with_crashes(metric)
-    for population in runs.populations.values():
-        if scores := preferred(options, [population]):
-            yield from _population_cells(runs, population, metric, scores)
-
-
-def _population_cells(
-    runs: Runs, population: Population, metric: Metric, scores: Scores
-) -> Iterator[Cell]:
-    ks = []
-    if population.origin == "suite":
-        trials = np.bincount(runs.task[scores.measured(population.runs)])
-        ks = reported_ks(metric, int(trials.max(initial=0)))
-    shared = {
-        "agent_version": population.version,
-        "origin": population.origin,
-        "scorer_version": scores.scorer_version,
-        "direction": metric.direction,
-    }
-    for (cohort, value), members in population.cohorts.items():
-        found = list(summaries(runs, members, metric, scores))
-        if ks:
-            found += _pass_summaries(runs, scores.measured(members), metric, scores, ks)
-        crashed = int(np.count_nonzero(runs.has_crashed[members]))
-        for name, measured, statistic in found:
-            row = {
+    def cells(self, metric: Metric, options: list[Scores]) -> Iterator[Cell]:
+        """A judge's metric is shown by the most preferred judge version that scored the version."""
+        runs, population = self._runs, self.population
+        if not (scores := preferred(options, [population])):
+            return
+        ks = self._ks(metric, scores)
+        names = [metric.name, *QUANTILES.get(metric.name, {})]
+        names += [name for k in ks for name in pass_names(metric, k)]
+        for (cohort, value), members in population.cohorts.items():
+            measured = scores.measured(members)
+            shared = {
+                "agent_version": population.version,
+                "origin": population.origin,
                 "cohort": cohort,
                 "cohort_value": value,
-                "metric": name,
+                "scorer_version": scores.scorer_version,
+                "direction": metric.direction,
                 "runs": len(members),
-                "measured": measured,
-                "crashed": crashed,
-                "mean": statistic.estimate if statistic else None,
+                "crashed": self._crashed[cohort, value],
             }
-            yield Cell(shared | row, statistic)
+            if cohort == DAY:
+                if rows := self._stored(value, names, shared | {"measured": len(measured)}):
+                    yield from (Cell(row, None) for row in rows)
+                    continue
+                self.computed_days.add(value)
+            found = list(summaries(runs, population, measured, metric, scores))
+            if ks:
+                found += _pass_summaries(runs, measured, metric, scores, ks)
+            for name, count, statistic in found:
+                mean = statistic.estimate if statistic else None
+                yield Cell(shared | {"metric": name, "measured": count, "mean": mean}, statistic)
+
+    def _ks(self, metric: Metric, scores: Scores) -> list[int]:
+        if self.population.origin != "suite" or not metric.has_pass_chances:
+            return []
+        trials = np.bincount(self._runs.task[scores.measured(self.population.runs)])
+        return reported_ks(metric, int(trials.max(initial=0)))
+
+    def _stored(self, day: str, names: list[str], facts: dict[str, Any]) -> list[dict[str, Any]]:
+        """A closed day's rows, if they still hold.
+
+        They do not once a run has left the day, or once other days have changed which judge is
+        shown, which k are reported or whether crashes count as failures. Each shows in the rows.
+        """
+        stored = self._closed_days.get(day, {})
+        if all(name in stored for name in names) and facts.items() <= stored[names[0]].items():
+            return [stored[name] for name in names]
+        return []
 
 
 def _pass_summaries(

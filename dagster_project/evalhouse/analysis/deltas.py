@@ -1,53 +1,71 @@
 """`paired_deltas`: how each metric changed from a baseline to a candidate, by cohort."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
 from evalhouse.analysis.metrics import Metric, catalog
-from evalhouse.analysis.production import ProductionComparison
-from evalhouse.analysis.runs import Runs, comparable_runs, preferred
+from evalhouse.analysis.production import production_cells
+from evalhouse.analysis.runs import Runs, Scores, comparable_runs
+from evalhouse.analysis.shared import ORIGINS
+from evalhouse.analysis.sides import Side, side_of
 from evalhouse.analysis.suite import SuiteComparison
-from evalhouse.analysis.tables import DELTAS, Cell, tabulate
+from evalhouse.analysis.tables import DELTAS, Cell, in_order, tabulate
 from evalhouse.config.release import Release
 
-Comparison = SuiteComparison | ProductionComparison
+
+class Pair(NamedTuple):
+    baseline: str
+    candidate: str
+    origin: str
+
+
+class Comparisons:
+    """Some pairs' rows. Production is compared through each version's `Side`, made only once."""
+
+    def __init__(self, runs: Runs, pairs: Collection[Pair], summarised: Collection[str]) -> None:
+        """`summarised` are the versions whose sides are to be made from `runs`."""
+        self._runs = runs
+        self._production_pairs = [pair for pair in pairs if pair.origin == "production"]
+        settled = (runs.comparable(version, "production") for version in summarised)
+        self._production = [population for population in settled if population]
+        suite_pairs = [pair for pair in pairs if pair.origin == "suite"]
+        versions = {version for pair in suite_pairs for version in (pair.baseline, pair.candidate)}
+        suite = {version: runs.comparable(version, "suite") for version in versions}
+        self._suite = {
+            pair: SuiteComparison(runs, baseline, candidate)
+            for pair in suite_pairs
+            if (baseline := suite[pair.baseline]) and (candidate := suite[pair.candidate])
+        }
+
+    def sides(self, metric: Metric, options: list[Scores], *, seed: int) -> dict[str, Side]:
+        return {
+            population.version: side_of(self._runs, population, metric, options, seed=seed)
+            for population in self._production
+        }
+
+    def cells(
+        self, metric: Metric, options: list[Scores], sides: Mapping[str, Side]
+    ) -> Iterator[Cell]:
+        found = {pair: each.cells(metric, options) for pair, each in self._suite.items()}
+        for pair in self._production_pairs:
+            if pair.baseline in sides and pair.candidate in sides:
+                found[pair] = production_cells(metric, sides[pair.baseline], sides[pair.candidate])
+        for pair, cells in found.items():
+            shared = pair._asdict() | {"direction": metric.direction}
+            yield from (Cell(shared | cell.row, cell.statistic) for cell in cells)
 
 
 def deltas(db: DuckDBPyConnection, pairs: Sequence[tuple[str, str]], release: Release) -> pa.Table:
     """Rows for each (baseline, candidate), for every origin in which both have runs."""
-    if not pairs:
-        return DELTAS.empty_table()
-    metrics = catalog(db, release.directions)
+    metrics, seed, parts = catalog(db, release.directions), release.seed, []
     versions = sorted({version for pair in pairs for version in pair})
     with comparable_runs(db, versions, settled_before=release.settled_before()) as runs:
-        comparisons = list(_comparisons(runs, dict.fromkeys(pairs)))
-        cells = (cell for m in metrics.values() for cell in _metric_cells(runs, comparisons, m))
-        return tabulate(cells, DELTAS, seed=release.seed)
-
-
-def _comparisons(runs: Runs, pairs: Iterable[tuple[str, str]]) -> Iterator[Comparison]:
-    for pair in pairs:
-        for origin in ("suite", "production"):
-            baseline, candidate = (runs.populations.get((version, origin)) for version in pair)
-            if baseline and candidate:
-                compare = SuiteComparison if origin == "suite" else ProductionComparison
-                yield compare(runs, baseline, candidate)
-
-
-def _metric_cells(runs: Runs, comparisons: list[Comparison], metric: Metric) -> Iterator[Cell]:
-    options = runs.scores_with_crashes(metric)
-    for comparison in comparisons:
-        if not (scores := preferred(options, comparison.sides)):
-            continue
-        baseline, candidate = comparison.sides
-        shared = {
-            "baseline": baseline.version,
-            "candidate": candidate.version,
-            "origin": baseline.origin,
-            "scorer_version": scores.scorer_version,
-            "direction": metric.direction,
-        }
-        for cell in comparison.cells(metric, scores):
-            yield Cell(shared | cell.row, cell.statistic)
+        wanted = {Pair(*pair, origin) for pair in pairs for origin in ORIGINS}
+        comparisons = Comparisons(runs, wanted, versions)
+        for metric, options in runs.scores_with_crashes(metrics.values()):
+            sides = comparisons.sides(metric, options, seed=seed)
+            parts += tabulate(comparisons.cells(metric, options, sides), DELTAS, seed=seed)
+    return in_order(parts, DELTAS)

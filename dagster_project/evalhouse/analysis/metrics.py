@@ -8,6 +8,7 @@ from typing import Literal
 from duckdb import DuckDBPyConnection
 
 from evalhouse.stats.arrays import Bounds
+from evalhouse.warehouse.connections import has_table
 
 Direction = Literal["higher", "lower"]
 
@@ -35,7 +36,10 @@ _LOWER = frozenset(
 _DERIVED_SUFFIX = re.compile(r"\.(p50|p95|pass[@^]\d+)$")
 _QUANTITY = re.compile(r"(^|[._])(ms|seconds|latency|duration|usd|cost|tokens|count)$")
 
-_CATALOG = """
+CATALOG = "metric_catalog"
+"""The stored facts. A build drops the table before it changes a value, so it is never stale."""
+
+_FACTS = """
 with scorers as (
     select
         metric,
@@ -82,11 +86,26 @@ class Metric:
     def is_judged(self) -> bool:
         return self.name.startswith("judge.")
 
+    @property
+    def scorer_labels(self) -> tuple[str, ...]:
+        """Judge versions are kept apart. Other scorers are pooled, and then go unnamed."""
+        return self.scorer_versions if self.is_judged or len(self.scorer_versions) == 1 else ("",)
+
+    @property
+    def is_failed_by_crash(self) -> bool:
+        return self.name in SUCCESS_METRICS and not self.has_negative
+
+    @property
+    def has_pass_chances(self) -> bool:
+        return self.name in SUCCESS_METRICS and self.is_pass_fail
+
 
 def catalog(db: DuckDBPyConnection, directions: Mapping[str, Direction] = {}) -> dict[str, Metric]:
     """Every stored metric, by name. `directions` are those that the user stated."""
     metrics = {}
-    for name, is_rate, is_pass_fail, has_negative, scorers in db.execute(_CATALOG).fetchall():
+    stored = f"select * exclude (direction) from {CATALOG} order by metric"
+    facts = db.execute(stored if has_table(db, CATALOG) else _FACTS).fetchall()
+    for name, is_rate, is_pass_fail, has_negative, scorers in facts:
         # A cost of a few cents lies between 0 and 1 by chance, not by nature.
         is_bounded = is_rate and (name.startswith("grade.") or not _QUANTITY.search(name))
         bounds = (0.0, 1.0) if is_bounded else None

@@ -4,60 +4,51 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
-from evalhouse.analysis.aggregates import summaries
 from evalhouse.analysis.metrics import Metric
-from evalhouse.analysis.runs import ALL, Cohort, Population, Runs, Scores
+from evalhouse.analysis.runs import ALL, Cohort
+from evalhouse.analysis.sides import Side
 from evalhouse.analysis.tables import Cell
 from evalhouse.stats.unpaired import Stratum, difference, split_change
 
-_NO_RUNS = np.empty(0, dtype=np.intp)
 _ENOUGH_OVERLAP = 0.5
+_UNMEASURED = (0, None)
 
 
-class ProductionComparison:
-    def __init__(self, runs: Runs, baseline: Population, candidate: Population) -> None:
-        self.sides = (baseline, candidate)
-        self._runs = runs
-        self._cohorts = sorted(baseline.cohorts.keys() | candidate.cohorts.keys())
-
-    def cells(self, metric: Metric, scores: Scores) -> Iterator[Cell]:
-        strata: dict[Cohort, Stratum] = {}
-        overall = None
-        for cohort in self._cohorts:
-            sides = (
-                summaries(self._runs, side.cohorts.get(cohort, _NO_RUNS), metric, scores)
-                for side in self.sides
+def production_cells(metric: Metric, baseline: Side, candidate: Side) -> Iterator[Cell]:
+    """By the first scorer that scored both versions, or else either."""
+    scorer = max(metric.scorer_labels, key=lambda each: (each in baseline) + (each in candidate))
+    sides = baseline.get(scorer, {}), candidate.get(scorer, {})
+    strata: dict[Cohort, Stratum] = {}
+    overall = None
+    for cohort, name in sorted(sides[0].keys() | sides[1].keys()):
+        runs_before, before = sides[0].get((cohort, name), _UNMEASURED)
+        runs_after, after = sides[1].get((cohort, name), _UNMEASURED)
+        statistic = difference(before, after) if before and after else None
+        row = {
+            "cohort": cohort[0],
+            "cohort_value": cohort[1],
+            "metric": name,
+            "scorer_version": scorer,
+            "is_paired": False,
+            "baseline_mean": before.estimate if before else None,
+            "candidate_mean": after.estimate if after else None,
+            "delta": statistic.estimate if statistic else None,
+            "baseline_runs": runs_before,
+            "candidate_runs": runs_after,
+        }
+        if name == metric.name:
+            strata[cohort] = Stratum(
+                runs_before,
+                runs_before * before.estimate if before else 0.0,
+                runs_after,
+                runs_after * after.estimate if after else 0.0,
             )
-            for (name, runs_before, before), (_, runs_after, after) in zip(*sides, strict=True):
-                if not before and not after:
-                    continue
-                statistic = difference(before, after) if before and after else None
-                row = {
-                    "cohort": cohort[0],
-                    "cohort_value": cohort[1],
-                    "metric": name,
-                    "is_paired": False,
-                    "baseline_mean": before.estimate if before else None,
-                    "candidate_mean": after.estimate if after else None,
-                    "delta": statistic.estimate if statistic else None,
-                    "baseline_runs": runs_before,
-                    "candidate_runs": runs_after,
-                }
-                if name == metric.name:
-                    strata[cohort] = Stratum(
-                        runs_before,
-                        runs_before * before.estimate if before else 0.0,
-                        runs_after,
-                        runs_after * after.estimate if after else 0.0,
-                    )
-                if name == metric.name and cohort == ALL and statistic:
-                    overall = Cell(row, statistic)
-                else:
-                    yield Cell(row, statistic)
-        if overall:
-            yield Cell(overall.row | _mix_columns(strata), overall.statistic)
+        if name == metric.name and cohort == ALL and statistic:
+            overall = Cell(row, statistic)
+        else:
+            yield Cell(row, statistic)
+    if overall:
+        yield Cell(overall.row | _mix_columns(strata), overall.statistic)
 
 
 def _mix_columns(strata: dict[Cohort, Stratum]) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evalhouse.analysis.metrics import QUANTILES, Metric
-from evalhouse.analysis.runs import Population, Runs, Scores
+from evalhouse.analysis.runs import Population, Runs, Scores, preferred
 from evalhouse.analysis.tables import Cell
 from evalhouse.analysis.tasks import Tasks, TaskScores, pass_chances, reported_ks
 from evalhouse.stats.arrays import Floats, Ints, stable_mean
@@ -29,11 +29,13 @@ class _Series:
 
 class SuiteComparison:
     def __init__(self, runs: Runs, baseline: Population, candidate: Population) -> None:
-        self.sides = (baseline, candidate)
-        self._tasks = Tasks(runs, self.sides)
+        self._sides = (baseline, candidate)
+        self._tasks = Tasks(runs, self._sides)
 
-    def cells(self, metric: Metric, scores: Scores) -> Iterator[Cell]:
-        before, after = (self._tasks.scores(side, scores) for side in self.sides)
+    def cells(self, metric: Metric, options: list[Scores]) -> Iterator[Cell]:
+        if not (scores := preferred(options, self._sides)):
+            return
+        before, after = (self._tasks.scores(side, scores) for side in self._sides)
         for series in _series(metric, before, after):
             has_before, has_after = ~np.isnan(series.baseline), ~np.isnan(series.candidate)
             has_both, has_either = has_before & has_after, has_before | has_after
@@ -45,6 +47,7 @@ class SuiteComparison:
                     "cohort": cohort,
                     "cohort_value": value,
                     "metric": series.name,
+                    "scorer_version": scores.scorer_version,
                     "is_paired": True,
                     "tasks": len(paired),
                     "tasks_baseline_only": int(has_before[members].sum()) - len(paired),

@@ -1,6 +1,6 @@
 """The columns of `eval_aggregates` and `paired_deltas`, and how cells become their rows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -120,19 +120,19 @@ DELTAS = pa.schema(
 
 @dataclass(frozen=True)
 class Cell:
-    """A row that still lacks its interval. Without a statistic, nothing was measured."""
+    """A row that still lacks its interval. Without a statistic, there is none to add."""
 
     row: dict[str, Any]
     statistic: Statistic | None
 
 
-def tabulate(cells: Iterable[Cell], schema: pa.Schema, *, seed: int) -> pa.Table:
+def tabulate(cells: Iterable[Cell], schema: pa.Schema, *, seed: int) -> Iterator[pa.Table]:
     """Adds the intervals a batch at a time, since a cell holds its data until then."""
-    parts, rows, remaining = [], [], iter(cells)
+    rows, remaining = [], iter(cells)
     while batch := list(islice(remaining, _CELLS_AT_ONCE)):
         found = iter(intervals((cell.statistic for cell in batch if cell.statistic), seed=seed))
         for cell in batch:
-            row = cell.row | {"clusters": 0}
+            row = {"clusters": 0} | cell.row
             if cell.statistic:
                 ends = next(found)
                 row.update(
@@ -140,8 +140,12 @@ def tabulate(cells: Iterable[Cell], schema: pa.Schema, *, seed: int) -> pa.Table
                 )
             rows.append(row)
         if len(rows) >= _ROWS_AT_ONCE:
-            parts.append(pa.Table.from_pylist(rows, schema))
+            yield pa.Table.from_pylist(rows, schema)
             rows = []
-    table = pa.concat_tables([*parts, pa.Table.from_pylist(rows, schema)])
+    yield pa.Table.from_pylist(rows, schema)
+
+
+def in_order(parts: Iterable[pa.Table], schema: pa.Schema) -> pa.Table:
+    table = pa.concat_tables([schema.empty_table(), *(part.cast(schema) for part in parts)])
     keys = schema.names[: schema.get_field_index("metric") + 1]
     return table.sort_by([(key, "ascending") for key in keys])

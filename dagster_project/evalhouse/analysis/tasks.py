@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evalhouse.analysis.metrics import SUCCESS_METRICS, Metric
+from evalhouse.analysis.metrics import Metric
 from evalhouse.analysis.runs import Cohort, Population, Runs, Scores
-from evalhouse.stats.arrays import Floats, Ints, group_sums
+from evalhouse.stats.arrays import Floats, Ints, distinct, group_sums
 from evalhouse.stats.trials import pass_all, pass_any
 
 REPORTED_KS = (1, 2, 3, 4, 5, 8, 10, 16, 20, 32, 50, 64, 100)
@@ -37,15 +37,16 @@ class Tasks:
     def __init__(self, runs: Runs, populations: Sequence[Population]) -> None:
         self._runs = runs
         members = np.concatenate([population.runs for population in populations])
-        self._numbers, first = np.unique(runs.task[members], return_index=True)
+        self._numbers = distinct(runs.task[members])
         self._position = np.zeros(self._numbers[-1] + 1, dtype=np.intp)
         self._position[self._numbers] = np.arange(len(self._numbers))
-        units = runs.unit[members[first]]
+        units = np.empty(len(self), dtype=np.intp)
+        units[self._positions(members)] = runs.unit[members]  # A task's runs share their unit.
         self.clusters: Ints | None = units if np.bincount(units).max() > 1 else None
         self.cohorts: dict[Cohort, Ints] = {}
         for cohort in {cohort for population in populations for cohort in population.cohorts}:
             sides = [p.cohorts[cohort] for p in populations if cohort in p.cohorts]
-            self.cohorts[cohort] = np.unique(self._positions(np.concatenate(sides)))
+            self.cohorts[cohort] = distinct(self._positions(np.concatenate(sides)))
 
     def __len__(self) -> int:
         return len(self._numbers)
@@ -64,14 +65,18 @@ class Tasks:
 
 def reported_ks(metric: Metric, most_trials: int) -> list[int]:
     """The k of pass@k and pass^k: none unless a pass/fail success metric has repeated trials."""
-    if metric.name in SUCCESS_METRICS and metric.is_pass_fail and most_trials > 1:
+    if metric.has_pass_chances and most_trials > 1:
         return [k for k in REPORTED_KS if k <= most_trials]
     return []
+
+
+def pass_names(metric: Metric, k: int) -> tuple[str, str]:
+    return f"{metric.name}.pass@{k}", f"{metric.name}.pass^{k}"
 
 
 def pass_chances(
     metric: Metric, passes: Floats, trials: Ints, k: int
 ) -> Iterator[tuple[str, Floats]]:
     """pass@k and pass^k by name, for each task. NaN where a task has fewer than k trials."""
-    yield f"{metric.name}.pass@{k}", pass_any(passes, trials, k)
-    yield f"{metric.name}.pass^{k}", pass_all(passes, trials, k)
+    chances = pass_any(passes, trials, k), pass_all(passes, trials, k)
+    return zip(pass_names(metric, k), chances, strict=True)

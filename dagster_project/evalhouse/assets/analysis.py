@@ -1,34 +1,37 @@
 """Statistics over the joined records."""
 
+from collections.abc import Iterator
+
 import dagster as dg
 
-from evalhouse.analysis.aggregates import aggregates
-from evalhouse.analysis.deltas import deltas
+from evalhouse.analysis.update import update_analysis
 from evalhouse.analysis.versions import default_pairs
 from evalhouse.assets.report import shown
 from evalhouse.assets.resources import WorkspaceParam
 from evalhouse.report.markdown import of_deltas
 from evalhouse.warehouse.connections import open_working
-from evalhouse.warehouse.tables import replace_table
 
 RECORDS = ["eval_records", "run_metrics", "run_cohorts", "judge_versions"]
+_TABLES = {
+    "eval_aggregates": "One row per version, cohort and metric, with its interval.",
+    "paired_deltas": "One row per pair of versions, cohort and metric: candidate minus baseline.",
+}
 
 
-@dg.asset(deps=RECORDS, group_name="analysis", kinds={"python", "duckdb"})
-def eval_aggregates(workspace: WorkspaceParam) -> dg.MaterializeResult[None]:
-    """One row per version, cohort and metric, with its interval and the runs measured."""
-    with open_working(workspace) as db:
-        rows = aggregates(db, workspace.config.release)
-        replace_table(db, "eval_aggregates", rows)
-    return dg.MaterializeResult(metadata={"dagster/row_count": rows.num_rows})
-
-
-@dg.asset(deps=RECORDS, group_name="analysis", kinds={"python", "duckdb"})
-def paired_deltas(workspace: WorkspaceParam) -> dg.MaterializeResult[None]:
-    """One row per pair of versions, cohort and metric: candidate minus baseline."""
+@dg.multi_asset(
+    specs=[
+        dg.AssetSpec(name, description=description, deps=RECORDS, kinds={"python", "duckdb"})
+        for name, description in _TABLES.items()
+    ],
+    group_name="analysis",
+)
+def statistics(workspace: WorkspaceParam) -> Iterator[dg.MaterializeResult[None]]:
+    """One step, since reading the runs is half of the work for either table."""
     release = workspace.config.release
     with open_working(workspace) as db:
-        rows = deltas(db, default_pairs(db, release.baseline), release)
-        replace_table(db, "paired_deltas", rows)
-        page = shown(lambda: of_deltas(db, workspace))
-    return dg.MaterializeResult(metadata={"dagster/row_count": rows.num_rows, **page})
+        done = update_analysis(db, default_pairs(db, release.baseline), release)
+        pages = {"paired_deltas": shown(lambda: of_deltas(db, workspace))}
+    for name, work in done.items():
+        slices = {"slices_computed": work.slices_computed, "slices_kept": work.slices_kept}
+        metadata = {"dagster/row_count": work.rows, **slices, **pages.get(name, {})}
+        yield dg.MaterializeResult(asset_key=name, metadata=metadata)

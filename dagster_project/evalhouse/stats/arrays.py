@@ -1,5 +1,7 @@
 """The array types of this package, and sums that do not depend on the order of rows."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -26,10 +28,19 @@ def as_pairs(first: ArrayLike, second: ArrayLike) -> tuple[Floats, Floats]:
 def group_codes(labels: ArrayLike) -> Ints:
     """Numbers the distinct labels from 0."""
     array = np.asarray(labels)
-    is_dense = array.dtype.kind == "i" and array.min() >= 0 and array.max() < 16 * len(array)
-    if is_dense:  # Counting is several times faster than the sort in np.unique.
+    if _is_dense(array):
         return (np.cumsum(np.bincount(array) > 0, dtype=np.intp) - 1).take(array)
     return np.unique(array, return_inverse=True)[1]
+
+
+def distinct(numbers: Ints) -> Ints:
+    """In ascending order."""
+    return np.flatnonzero(np.bincount(numbers)) if _is_dense(numbers) else np.unique(numbers)
+
+
+def _is_dense(array: NDArray[Any]) -> bool:
+    """Whether to count, which is then several times faster than np.unique."""
+    return bool(array.dtype.kind == "i" and array.min() >= 0 and array.max() < 16 * len(array))
 
 
 def group_sums(values: Floats, groups: Ints, *, length: int = 0) -> Floats:

@@ -16,17 +16,33 @@ from evalhouse.stats.weights import Stream, gamma
 
 _PRIOR = 0.5
 _FEWEST_PAIRS = 6
+_REACH = 7  # Standard deviations. One draw in a hundred billion goes further.
 
 
 @dataclass(frozen=True, eq=False)
-class _QuantileTerm:
+class QuantileTerm:
     ordered: Floats
+    """The sorted values from the rank `first` on, as far as a draw can reach."""
     counts: list[float]
     """Values above the quantile, and at or below it."""
+    size: int
+    first: int = 0
 
     def draw(self, stream: Stream) -> Floats:
         above, below = _weights(self.counts, stream)
-        return _read_off(self.ordered, below / (above + below))
+        ranks = _ranks(self.size, below / (above + below)) - self.first
+        return _interpolate(self.ordered, np.clip(ranks, 0, len(self.ordered) - 1))
+
+    def trimmed(self) -> "QuantileTerm":
+        """The same term, without the values that lie too far from the quantile to be drawn."""
+        above, below = (count + _PRIOR for count in self.counts)
+        total = above + below
+        share = below / total
+        reach = _REACH * math.sqrt(share * (1 - share) / total) + _REACH**2 / total
+        first = max(self.first, math.floor((share - reach) * self.size))
+        last = math.ceil((share + reach) * self.size)
+        kept = self.ordered[first - self.first : last - self.first + 1]
+        return QuantileTerm(kept.copy(), self.counts, self.size, first)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +66,7 @@ def sample_quantile(values: ArrayLike, q: float, *, clusters: ArrayLike | None =
     below = math.ceil(round(q * len(sample), 9))
     units, effect = _design_effect([np.sign(sample - ordered[below - 1])], clusters)
     outside = _chance_outside(q, min(units, len(sample) / effect))
-    term = _QuantileTerm(ordered, [(len(sample) - below) / effect, below / effect])
+    term = QuantileTerm(ordered, [(len(sample) - below) / effect, below / effect], len(sample))
     return Statistic(
         quantile(ordered, q),
         "quantile bootstrap",
@@ -103,8 +119,9 @@ def _sign_test(deltas: Floats, clusters: ArrayLike | None) -> float:
 
 
 def _lowest(values: Floats, tie_break: Floats, count: int) -> Ints:
-    marks = np.zeros(len(values), dtype=np.intp)
-    marks[np.lexsort((tie_break, values))[:count]] = 1
+    last = np.partition(values, count - 1)[count - 1]
+    marks, ties = (values < last).astype(np.intp), np.flatnonzero(values == last)
+    marks[ties[np.argsort(tie_break[ties], kind="stable")[: count - marks.sum()]]] = 1
     return marks
 
 
@@ -137,7 +154,11 @@ def _weights(counts: list[float], stream: Stream) -> list[Floats]:
 
 
 def _read_off(ordered: Floats, shares: Floats) -> Floats:
-    return _interpolate(ordered, np.clip(shares * len(ordered) - 0.5, 0, len(ordered) - 1))
+    return _interpolate(ordered, _ranks(len(ordered), shares))
+
+
+def _ranks(size: int, shares: Floats) -> Floats:
+    return np.clip(shares * size - 0.5, 0, size - 1)
 
 
 def _interpolate(ordered: Floats, positions: Floats) -> Floats:

@@ -63,56 +63,54 @@ class MeanTerm:
     def draw(self, stream: Stream) -> Floats:
         return draw_all([self], stream)[0]
 
+    def pooled(self, seed: int) -> "PooledMean":
+        """A small term that gives the same draws, in streams of this seed."""
+        sums, sizes, mean = self.units.sums, self.units.sizes, self.units.mean
+        pseudo_size = float(sizes.sum()) / len(sizes)
+        counts = None
+        if len(sums) > BUCKETS:
+            is_new = (sums[1:] != sums[:-1]) | (sizes[1:] != sizes[:-1])
+            if np.count_nonzero(is_new) < MOST_KINDS:
+                starts = np.concatenate(([0], np.flatnonzero(is_new) + 1))
+                counts = [1, 1, *np.diff(starts, append=len(sums)).tolist()]
+                sums, sizes = sums[starts], sizes[starts]
+        residuals = sums - mean * sizes
+        if len(sums) > BUCKETS:
+            residuals, sizes = _bucket(residuals, sizes, seed)
+        pseudo_residuals = [pseudo_size * (extreme - mean) for extreme in self.extremes]
+        return PooledMean(
+            mean,
+            np.concatenate((pseudo_residuals, residuals)),
+            np.concatenate(([pseudo_size, pseudo_size], sizes)),
+            counts,
+        )
+
 
 @dataclass(frozen=True, eq=False)
-class _Reduced:
+class PooledMean:
     """At most 258 rows that stand for all units. `counts` says how many units share a row."""
 
     mean: float
     residuals: Floats
     sizes: Floats
-    counts: list[int] | None
+    counts: Sequence[float] | None
+
+    def draw(self, stream: Stream) -> Floats:
+        return draw_all([self], stream)[0]
 
 
 def draw_all(terms: Sequence[Term], stream: Stream) -> list[Floats]:
     """Each term's draws. The means among them share one matrix product."""
-    reduced = {
-        index: _reduce(term, stream.seed)
-        for index, term in enumerate(terms)
-        if isinstance(term, MeanTerm)
-    }
-    drawn = {
-        i: _draw_kinds(cell, cell.counts, stream) for i, cell in reduced.items() if cell.counts
-    }
-    if batch := {index: cell for index, cell in reduced.items() if not cell.counts}:
+    pooled = [term.pooled(stream.seed) if isinstance(term, MeanTerm) else term for term in terms]
+    means = {index: term for index, term in enumerate(pooled) if isinstance(term, PooledMean)}
+    drawn = {i: _draw_kinds(cell, cell.counts, stream) for i, cell in means.items() if cell.counts}
+    if batch := {index: cell for index, cell in means.items() if not cell.counts}:
         rows = [row for cell in batch.values() for row in (cell.residuals, cell.sizes)]
         sums = iter(weights.weighted_sums(rows, stream))
         for (index, cell), residual, size in zip(batch.items(), sums, sums, strict=True):
             drawn[index] = residual / size
             drawn[index] += cell.mean
     return [drawn[i] if i in drawn else term.draw(stream) for i, term in enumerate(terms)]
-
-
-def _reduce(term: MeanTerm, seed: int) -> _Reduced:
-    sums, sizes, mean = term.units.sums, term.units.sizes, term.units.mean
-    pseudo_size = float(sizes.sum()) / len(sizes)
-    residuals = sums - mean * sizes
-    counts = None
-    if len(sums) > BUCKETS:
-        is_new = (sums[1:] != sums[:-1]) | (sizes[1:] != sizes[:-1])
-        if np.count_nonzero(is_new) < MOST_KINDS:
-            starts = np.concatenate(([0], np.flatnonzero(is_new) + 1))
-            counts = [1, 1, *np.diff(starts, append=len(sums)).tolist()]
-            residuals, sizes = residuals[starts], sizes[starts]
-        else:
-            residuals, sizes = _bucket(residuals, sizes, seed)
-    pseudo_residuals = [pseudo_size * (extreme - mean) for extreme in term.extremes]
-    return _Reduced(
-        mean,
-        np.concatenate((pseudo_residuals, residuals)),
-        np.concatenate(([pseudo_size, pseudo_size], sizes)),
-        counts,
-    )
 
 
 def _bucket(residuals: Floats, sizes: Floats, seed: int) -> tuple[Floats, Floats]:
@@ -124,7 +122,7 @@ def _bucket(residuals: Floats, sizes: Floats, seed: int) -> tuple[Floats, Floats
     return pooled, np.bincount(buckets, weights=sizes).astype(np.float64)
 
 
-def _draw_kinds(cell: _Reduced, counts: list[int], stream: Stream) -> Floats:
+def _draw_kinds(cell: PooledMean, counts: Sequence[float], stream: Stream) -> Floats:
     """Equal units need only their total weight, which is Gamma(count)."""
     residual, size = np.zeros(stream.draws), np.zeros(stream.draws)
     for slot, count in enumerate(counts):

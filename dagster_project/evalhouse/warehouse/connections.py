@@ -80,6 +80,14 @@ def open_published(workspace: Workspace) -> Iterator[Connection]:
         yield db
 
 
+def has_table(db: Connection, name: str) -> bool:
+    try:
+        db.execute(f"from {name} limit 0")
+    except (duckdb.CatalogException, duckdb.BinderException):
+        return False
+    return True
+
+
 def create_database(path: Path) -> None:
     delete_database(path)
     _connect(path).close()

@@ -27,6 +27,8 @@ _BUILD_INFO = described(
     runs_version=(pa.string(), "A hash of the code and config that shape runs."),
     grades_version=(pa.string(), "The same, with the config of graders and judges."),
     analysis_version=(pa.string(), "The same, with the release policy."),
+    seed=(pa.int64(), "`release.seed`, with which the intervals were drawn."),
+    settle_hours=(pa.float64(), "`release.settle_hours`, which kept younger runs out of deltas."),
     build_id=(pa.string(), "Ties this file to the state of the raw tables that it came from."),
 )
 
@@ -42,6 +44,7 @@ def publish(workspace: Workspace) -> int:
         expires_at = min(deadlines, default=None)
         row = [started_at, datetime.now(UTC), _valid_until(db, workspace), expires_at, last_file_id]
         row += astuple(Versions.of(workspace))
+        row += [workspace.config.release.seed, workspace.config.release.settle_hours]
         row += db.execute("from raw.last_build").fetchall()[0]
         replace_table(db, "build_info", pa.table([[each] for each in row], schema=_BUILD_INFO))
         db.execute("checkpoint")

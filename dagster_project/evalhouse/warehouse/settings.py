@@ -4,7 +4,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from evalhouse.analysis.changes import remember_former
+from evalhouse.analysis.changes import begin_analysis
 from evalhouse.config import Config
 from evalhouse.config.fields import SET_PRIORITY, field_keys, field_named
 from evalhouse.config.sources import Source
@@ -46,8 +46,8 @@ def prepare_build(workspace: Workspace, *, full_refresh: bool = False) -> str:
         _write_rubric(db, workspace)
         _write_shown_names(db, workspace)
         write_due_records(db, workspace.config.retention)
-        if last is not None and last.versions == versions:
-            remember_former(db)
+        has_same_config = last is not None and last.versions == versions
+        begin_analysis(db, has_results=last is not None, has_same_config=has_same_config)
     return "everything" if last is None else "all grades" if is_regrading else "new input"
 
 
