@@ -8,6 +8,7 @@ from filelock import FileLock
 from hypothesis import settings
 
 from tests.support.browser import browser, page  # noqa: F401
+from tests.support.bucket import bucket, s3_endpoint  # noqa: F401
 from tests.support.project import Project, evalhouse
 
 ROOT = Path(__file__).parent.parent

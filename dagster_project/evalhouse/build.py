@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from evalhouse.errors import EvalhouseError
 from evalhouse.failures import explained
+from evalhouse.ingest.inputs import listed_once
 from evalhouse.parallel import collect_garbage_rarely
 from evalhouse.warehouse.connections import open_raw
 from evalhouse.warehouse.recovery import is_in_step, publication, refuse_newer_format
@@ -35,7 +36,7 @@ def build(workspace: Workspace, *, full_refresh: bool = False, force: bool = Fal
             "path. Rename the folder."
         )
     refuse_newer_format(workspace)
-    with _saying_what_is_left(workspace), workspace.locked():
+    with _saying_what_is_left(workspace), workspace.locked(), listed_once(workspace):
         # Some steps follow publishing, so a current warehouse does not show that the job ended.
         unfinished = workspace.private / "unfinished"
         is_due = full_refresh or force or unfinished.exists()

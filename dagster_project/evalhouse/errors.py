@@ -20,6 +20,14 @@ class UnusableFileError(BuildError):
     """A database file cannot be opened."""
 
 
+class SourceError(BuildError):
+    """A bucket cannot be read. It stops the build, where a rejection would leave a gap."""
+
+    def __init__(self, message: str, code: str | None = None) -> None:
+        super().__init__(message)
+        self.code = code
+
+
 class BadRecordError(EvalhouseError):
     """One record or file cannot be read. The message becomes its reason in `rejected_records`."""
 

@@ -7,7 +7,7 @@ import typer
 
 from evalhouse.cli.options import HERE, WorkspaceOption, open_workspace
 from evalhouse.cli.output import say, warn
-from evalhouse.errors import EvalhouseError
+from evalhouse.errors import EvalhouseError, SourceError
 
 
 def report(
@@ -38,7 +38,11 @@ def report(
         raise EvalhouseError("Name a candidate, or a baseline and a candidate.")
     workspace = open_workspace(folder)
     contents = contents_of(workspace, *named)
-    if staleness := reason_to_build(workspace):
+    try:
+        staleness = reason_to_build(workspace)
+    except SourceError as error:  # reading a report needs no access to the buckets
+        staleness = str(error)
+    if staleness:
         warn(f"{staleness} The report may be out of date. Run `evalhouse build`.")
     path = output or report_path(workspace, *named)
     write_report(path, render_page(contents, warning=staleness))

@@ -15,7 +15,7 @@ from evalhouse.config.review import Review
 from evalhouse.config.rubric import Criterion, default_rubric
 from evalhouse.config.scale import Cluster, Warehouse
 from evalhouse.config.section import Section
-from evalhouse.config.sources import Price, Source
+from evalhouse.config.sources import Price, Source, check_buckets
 
 
 class Config(Section):
@@ -41,6 +41,7 @@ class Config(Section):
     def __post_init__(self) -> None:
         for source in self.sources:
             source.check_names(self.cohorts)
+        check_buckets(self.sources)
 
 
 def load_config(path: Path) -> Config:

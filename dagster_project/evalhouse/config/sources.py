@@ -1,6 +1,7 @@
 """The `sources` and `prices` sections: where files lie, and what they leave unsaid."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Iterable
 from typing import Annotated
 
 from msgspec import Meta
@@ -31,7 +32,16 @@ _SETTABLE_COLUMNS = {
     "tasks": (),
 }
 
+S3_SCHEME = "s3://"
+_URL = re.compile(r"\w+://")
+_S3_PATH = re.compile(r"s3://[\w.-]+(/.*)?")
+_ENDPOINT = re.compile(r"https?://[^\s@?#/][^\s@?#]*")
+
 Dollars = Annotated[float, Meta(ge=0)]
+
+
+def is_in_bucket(name: str) -> bool:
+    return name.startswith(S3_SCHEME)
 
 
 class Source(Section):
@@ -42,6 +52,25 @@ class Source(Section):
     format: str | None = None
     set: dict[str, str | dict[str, str]] = {}
     fields: dict[str, str | dict[str, str]] = {}
+    endpoint: str | None = None
+    profile: str | None = None
+
+    def __post_init__(self) -> None:
+        # Neither address is quoted, since a refused one may hold a password.
+        if _URL.match(self.path) and not _S3_PATH.fullmatch(self.path):
+            raise ValueError(
+                "a source's path is on disk, or is s3://BUCKET/PATTERN with a plain bucket name."
+            )
+        if self.endpoint is not None and not _ENDPOINT.fullmatch(self.endpoint):
+            raise ValueError(
+                "an endpoint is an address such as https://host:9000, with no credentials in it."
+            )
+        if (self.endpoint or self.profile) and not is_in_bucket(self.path):
+            raise ValueError("`endpoint` and `profile` are for a path that starts with s3://.")
+
+    @property
+    def bucket(self) -> str | None:
+        return self.path.split("/")[2] if is_in_bucket(self.path) else None
 
     @property
     def reader(self) -> str | None:
@@ -78,6 +107,17 @@ class Source(Section):
                 )
         if self.values.get("origin", "suite") not in ("suite", "production"):
             raise ValueError(f"the origin of the source '{self.path}' must be suite or production.")
+
+
+def check_buckets(sources: Iterable[Source]) -> None:
+    """An object is known by its bucket and key, so a bucket's name must mean one bucket."""
+    access: dict[str | None, tuple[str | None, str | None]] = {}
+    for source in sources:
+        own = source.endpoint, source.profile
+        if access.setdefault(source.bucket, own) != own:
+            raise ValueError(
+                f"the sources in the bucket '{source.bucket}' need the same endpoint and profile."
+            )
 
 
 class Price(Section):

@@ -47,16 +47,14 @@ def input_is_present(db: Connection, workspace: Workspace) -> Iterator[str]:
     if not db.execute("from agent_runs limit 1").fetchall():
         yield "Missing input: no run has been loaded."
     if sources := workspace.config.sources:
-        matcher = SourceMatcher(workspace)
+        matcher, root = SourceMatcher(workspace), workspace.root
         files = db.execute("select file from loaded_files").fetchall()
         used = {matcher.index_of(file) for (file,) in files}
         for index, source in enumerate(sources):
             if index not in used:
                 order = ", and a file belongs to the first source that matches it" if index else ""
-                yield (
-                    f"The source '{source.path}' has no files. "
-                    f"Paths start at {workspace.root}{order}."
-                )
+                start = "Keys are case-sensitive" if source.bucket else f"Paths start at {root}"
+                yield f"The source '{source.path}' has no files. {start}{order}."
 
 
 def input_is_fresh(db: Connection, workspace: Workspace) -> Iterator[str]:

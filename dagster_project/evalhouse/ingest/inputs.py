@@ -1,17 +1,22 @@
 """Finds a workspace's input files and the source that each belongs to."""
 
-import errno
 import hashlib
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from operator import attrgetter
 from pathlib import Path
-from stat import S_ISREG
 from typing import NamedTuple, get_args
 
 import msgspec
 from wcmatch import glob
 
-from evalhouse.config.sources import Source
+from evalhouse.config.sources import Source, is_in_bucket
+from evalhouse.ingest import s3
+from evalhouse.ingest.folders import Folders, State, is_data
+from evalhouse.parallel import without_garbage_collection
 from evalhouse.plugins import module_source
 from evalhouse.records import Kind
 from evalhouse.workspace import Workspace
@@ -19,14 +24,15 @@ from evalhouse.workspace import Workspace
 # Raise this when a reader's output changes, so that files which are still there are read again.
 READER_VERSION = 1
 
-_UNFINISHED = (".tmp", ".part", ".partial", ".crdownload", "~")
-_NOT_DATA = (".", "~$", "README", "Thumbs.db", "desktop.ini", "__MACOSX")
-_NOT_THERE = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP)
 _GLOB_FLAGS = glob.GLOBSTAR | glob.BRACE | glob.FOLLOW
+_KINDS: dict[str, Kind] = {kind: kind for kind in get_args(Kind)}
 
 
 class InputFile(NamedTuple):
-    """A file as it lies on disk now. `stamp` changes when it, or the way to read it, does."""
+    """A file or object as it was listed. `stamp` changes when it, or the way to read it, does.
+
+    `mark` is the time of a file's last change of any sort, or an object's ETag.
+    """
 
     name: str
     kind: Kind
@@ -34,83 +40,128 @@ class InputFile(NamedTuple):
     size: int
     modified_ns: int
     stamp: str
+    mark: int | str = 0
+
+    @property
+    def state(self) -> State:
+        return self.size, self.modified_ns, self.mark
 
 
 class SourceMatcher:
-    """Tells which entry of `sources` a file name falls under, whether or not it still exists."""
+    """Tells which entry of `sources` a file name falls under, whether or not it still exists.
+
+    Attributes:
+        patterns: For each source, its path as a pattern and as a literal name.
+    """
 
     def __init__(self, workspace: Workspace) -> None:
-        self.patterns = []
-        for source in workspace.config.sources:
-            name = workspace.name_of(source.path)
-            exact = glob.escape(name)
-            self.patterns.append([name, exact, f"{name}/**", f"{exact}/**"])
-        self._matchers = [glob.compile(each, flags=_GLOB_FLAGS) for each in self.patterns]
+        self.patterns: list[list[str]] = []
+        self._on_disk: list[tuple[int, re.Pattern[str]]] = []
+        self._in_buckets: list[tuple[int, re.Pattern[str]]] = []
+        for index, source in enumerate(workspace.config.sources):
+            is_remote = is_in_bucket(source.path)
+            name = source.path.rstrip("/") if is_remote else workspace.name_of(source.path)
+            spellings = list(dict.fromkeys([name, glob.escape(name)]))
+            self.patterns.append(spellings)
+            contents = [f"{each}/**" for each in spellings]
+            expressions, _ = glob.translate(spellings + contents, flags=_GLOB_FLAGS)
+            matchers = self._in_buckets if is_remote else self._on_disk
+            matchers.append((index, re.compile("|".join(expressions))))
 
     def index_of(self, name: str) -> int | None:
-        return next((i for i, each in enumerate(self._matchers) if each.match(name)), None)
+        for index, expression in self._in_buckets if is_in_bucket(name) else self._on_disk:
+            if expression.fullmatch(name):
+                return index
+        return None
+
+
+_Listing = tuple[Path, tuple[Source, ...], list[InputFile]]
+_held: ContextVar[_Listing | None] = ContextVar("listing", default=None)
+
+
+@contextmanager
+def listed_once(workspace: Workspace) -> Iterator[None]:
+    """Within, `find_inputs` gives the files as they are now, and does not list them again."""
+    token = _held.set((workspace.root, workspace.config.sources, find_inputs(workspace)))
+    try:
+        yield
+    finally:
+        _held.reset(token)
 
 
 def find_inputs(workspace: Workspace) -> list[InputFile]:
-    """Every input file, oldest first, which is the order of loading."""
+    """Every input file, oldest first, which is the order of loading.
+
+    Raises:
+        SourceError: If a bucket cannot be listed.
+    """
+    if (held := _held.get()) and held[:2] == (workspace.root, workspace.config.sources):
+        return list(held[2])
+    return _list(workspace, workspace.config.sources)
+
+
+def find_task_files(workspace: Workspace) -> list[InputFile]:
+    """In the order of loading. Buckets that hold no tasks are not asked."""
+    sources = tuple(each for each in workspace.config.sources if each.kind == "tasks")
+    return [file for file in _list(workspace, sources) if file.kind == "tasks"]
+
+
+def still_there(workspace: Workspace, names: Collection[str]) -> list[str]:
+    """An object that no source names any more cannot be looked for, so it counts as there."""
+    matcher = SourceMatcher(workspace)
+    listed = {f.name for f in find_inputs(workspace)} if any(map(is_in_bucket, names)) else set()
+
+    def is_there(name: str) -> bool:
+        if is_in_bucket(name):
+            return name in listed or matcher.index_of(name) is None
+        return (workspace.root / name).exists()
+
+    return sorted(filter(is_there, names))
+
+
+def _list(workspace: Workspace, searched: tuple[Source, ...]) -> list[InputFile]:
     matcher = SourceMatcher(workspace)
     sources = workspace.config.sources
-    readings = [_reading(source, workspace.root) for source in sources]
+    settings: dict[int | None, tuple[Source | None, str]] = {None: (None, f"{READER_VERSION}:")}
+    for index, each in enumerate(sources):
+        settings[index] = each, f"{READER_VERSION}:{_reading(each, workspace.root)}"
     inputs = []
-    for name, folder_kind in _candidates(workspace, matcher).items():
-        try:
-            stat = (workspace.root / name).stat()
-        except OSError as error:
-            if error.errno in _NOT_THERE:
-                continue
-            raise
-        if not S_ISREG(stat.st_mode):  # reading a pipe would wait for ever
-            continue
-        # A name that is not text cannot be stored. In this spelling it is rejected, as not found.
-        name = os.fsencode(name).decode(errors="backslashreplace")
-        index = matcher.index_of(name)
-        source = None if index is None else sources[index]
-        reading = "" if index is None else readings[index]
-        kind = folder_kind or (source.kind if source else "traces")
-        stamp = f"{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}:{READER_VERSION}:{reading}"
-        inputs.append(InputFile(name, kind, source, stat.st_size, stat.st_mtime_ns, stamp))
-    return sorted(inputs, key=lambda each: (each.modified_ns, each.name))
+    with without_garbage_collection():
+        for name, state, folder_kind in _candidates(workspace, matcher, searched):
+            if not name.isascii():
+                # A name that is not text cannot be stored. So spelt, it is rejected as not found.
+                name = os.fsencode(name).decode(errors="backslashreplace")
+            source, reading = settings[matcher.index_of(name) if sources else None]
+            kind = folder_kind or (source.kind if source else "traces")
+            size, modified_ns, mark = state
+            stamp = f"{size}:{modified_ns}:{mark}:{reading}"
+            inputs.append(InputFile(name, kind, source, size, modified_ns, stamp, mark))
+        inputs.sort(key=attrgetter("modified_ns", "name"))
+    return inputs
 
 
-def _candidates(workspace: Workspace, matcher: SourceMatcher) -> dict[str, Kind | None]:
-    """File names, with the kind that their folder gives them."""
-    found: dict[str, Kind | None] = {}
-    for patterns in matcher.patterns:
-        names = glob.iglob(patterns, flags=_GLOB_FLAGS | glob.NODIR, root_dir=workspace.root)
-        found |= {name: None for name in names if _is_data(name.rpartition("/")[2])}
-    for name in _walk(workspace.root, "inbox"):
-        folder = name.split("/")[1].lower()
-        found[name] = next((kind for kind in get_args(Kind) if kind == folder), None)
-    found |= dict.fromkeys(_walk(workspace.root, "tasks"), "tasks")
-    return found
+def _candidates(
+    workspace: Workspace, matcher: SourceMatcher, searched: tuple[Source, ...]
+) -> Iterator[tuple[str, State, Kind | None]]:
+    """Each file once, with the kind that its folder gives it."""
+    folders = Folders(workspace.root)
+    folders.add_tree("inbox")
+    folders.add_tree("tasks")
+    own_count = len(folders.files)
+    for source, patterns in zip(workspace.config.sources, matcher.patterns, strict=True):
+        if source in searched and not is_in_bucket(source.path):
+            for name in glob.iglob(patterns, flags=_GLOB_FLAGS, root_dir=workspace.root):
+                folders.add_match(name)
+    for number, (name, state) in enumerate(folders.files.items()):
+        yield name, state, _folder_kind(name) if number < own_count else None
+    for name, state in s3.list_objects(each for each in searched if is_in_bucket(each.path)):
+        if is_data(name.rpartition("/")[2]) and matcher.index_of(name) is not None:
+            yield name, state, None
 
 
-def _walk(root: Path, folder: str) -> Iterator[str]:
-    for parent, folders, files in os.walk(root / folder, onerror=_unless_gone, followlinks=True):
-        here = Path(parent).resolve()
-        # A link to a folder above would be followed round and round.
-        folders[:] = (
-            name
-            for name in folders
-            if _is_data(name) and not here.is_relative_to(os.path.realpath(here / name))
-        )
-        prefix = Path(parent).relative_to(root).as_posix()
-        yield from (f"{prefix}/{name}" for name in files if _is_data(name))
-
-
-def _unless_gone(error: OSError) -> None:
-    """A folder that cannot be listed must not pass for an empty one, which would retire tasks."""
-    if error.errno not in _NOT_THERE:
-        raise error
-
-
-def _is_data(name: str) -> bool:
-    return not name.startswith(_NOT_DATA) and not name.endswith(_UNFINISHED)
+def _folder_kind(name: str) -> Kind | None:
+    top, folder, *_ = name.split("/", 2)
+    return "tasks" if top == "tasks" else _KINDS.get(folder.lower())
 
 
 def _reading(source: Source, root: Path) -> str:

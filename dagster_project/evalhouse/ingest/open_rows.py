@@ -8,6 +8,7 @@ import hmac
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from evalhouse.errors import SourceError
 from evalhouse.ingest.inputs import InputFile
 from evalhouse.ingest.opening import open_input
 from evalhouse.warehouse.connections import Connection
@@ -46,7 +47,7 @@ def open_row(key: bytes, file_id: int, record_number: int, content: bytes) -> Op
 def settle_open_rows(db: Connection, workspace: Workspace, changed: Iterable[InputFile]) -> int:
     """Call it before the files' new records are stored. Returns how many rows were taken back."""
     count = 0
-    for row, table, is_cut in list(_outgrown(db, workspace, {file.name for file in changed})):
+    for row, table, is_cut in list(_outgrown(db, workspace, {file.name: file for file in changed})):
         place = {"file_id": row.file_id, "record_number": row.record_number}
         db.execute(f"delete from open_rows where {_PLACE}", place)
         if is_cut:
@@ -58,7 +59,7 @@ def settle_open_rows(db: Connection, workspace: Workspace, changed: Iterable[Inp
 
 
 def _outgrown(
-    db: Connection, workspace: Workspace, changed: set[str]
+    db: Connection, workspace: Workspace, changed: dict[str, InputFile]
 ) -> Iterator[tuple[OpenRow, str, bool]]:
     """The rows whose file is longer now, with their table and whether their own line grew."""
     noted = db.execute("select path, kind, open_rows.* from open_rows join files using (file_id)")
@@ -67,8 +68,10 @@ def _outgrown(
             continue
         row = OpenRow(*values)
         try:
-            with open_input(workspace.root / name) as stream:
+            with open_input(workspace.root, changed[name]) as stream:
                 former, following = stream.read(row.file_size), stream.read(1)
+        except SourceError:
+            raise
         except Exception:  # its reader rejects the file, and the row stays open
             continue
         if following:

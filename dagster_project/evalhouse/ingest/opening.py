@@ -1,34 +1,81 @@
-"""Opens an input file, gzipped or not, within the limits on what it may hold."""
+"""Opens an input file or object, gzipped or not, within the limits on what it may hold."""
 
+import errno
 import gzip
 import io
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, cast
 
+from evalhouse.config.sources import is_in_bucket
 from evalhouse.errors import BadRecordError
+from evalhouse.ingest import s3
+from evalhouse.ingest.inputs import InputFile
 from evalhouse.readers import limits
 
 MAX_WHOLE_FILE_BYTES = 1 << 30
 _BLOCK_BYTES = 1 << 20
+_REQUEST_BYTES = 8 << 20
+
+_downloads: dict[tuple[str, str], Future[bytes | None]] = {}
+"""The objects that are being fetched ahead, by name and stamp."""
 
 
 @contextmanager
-def open_input(path: Path, start: int = 0, end: int | None = None) -> Iterator[BinaryIO]:
+def open_input(
+    root: Path, file: InputFile, start: int = 0, end: int | None = None
+) -> Iterator[BinaryIO]:
     """The bytes from `start` to `end`. Without an `end`, the whole file, unpacked."""
-    with path.open("rb") as file:
+    with open_bytes(root, file, in_parts=end is not None) as stream:
         if end is not None:
-            file.seek(start)
-            yield io.BytesIO(file.read(end - start))
-        elif file.peek(2).startswith(b"\x1f\x8b"):
-            with _Unpacking(file) as stream:
-                stream.look_ahead()
-                yield cast(BinaryIO, stream)
+            stream.seek(start)
+            yield io.BytesIO(stream.read(end - start))
+        elif stream.peek(2).startswith(b"\x1f\x8b"):
+            with _Unpacking(stream) as unpacked:
+                unpacked.look_ahead()
+                yield cast(BinaryIO, unpacked)
         else:
-            yield file
+            yield stream
+
+
+def open_bytes(root: Path, file: InputFile, *, in_parts: bool = False) -> io.BufferedReader:
+    """The file as it is stored. An object never gives bytes of two versions.
+
+    Args:
+        in_parts: Only some of it will be read, so nothing is fetched ahead.
+    """
+    if not (file.source and is_in_bucket(file.name)):
+        return (root / file.name).open("rb")
+    if in_parts or file.size > _REQUEST_BYTES:
+        stream = s3.ObjectStream(file.source, file.name, file.mark)
+        return io.BufferedReader(stream, 1 if in_parts else _REQUEST_BYTES)
+    ahead = _downloads.pop((file.name, file.stamp), None)
+    content = ahead.result() if ahead else s3.download(file.source, file.name)
+    if content is None:
+        raise FileNotFoundError(errno.ENOENT, "No such object")
+    return io.BufferedReader(cast(io.RawIOBase, io.BytesIO(content)))
+
+
+@contextmanager
+def fetching_ahead(files: Iterable[InputFile]) -> Iterator[None]:
+    """Download a job's small objects side by side, since each costs a round trip."""
+    pool = ThreadPoolExecutor(s3.CONNECTIONS)
+    started = {
+        (file.name, file.stamp): pool.submit(s3.download, file.source, file.name)
+        for file in files
+        if file.source and is_in_bucket(file.name) and file.size <= _REQUEST_BYTES
+    }
+    _downloads.update(started)
+    try:
+        yield
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+        for key in started:
+            _downloads.pop(key, None)
 
 
 def read_whole(stream: BinaryIO) -> bytes:

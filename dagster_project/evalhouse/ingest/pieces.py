@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from evalhouse.ingest.inputs import InputFile
-from evalhouse.readers.documents import has_independent_lines
+from evalhouse.ingest.opening import open_bytes
+from evalhouse.readers.documents import has_independent_lines, starts_as_json
 
 JOB_BYTES = 16 << 20
 _BYTES_PER_FILE = 8 << 10  # opening a file costs about as much as reading this much
-_SEARCH_BYTES = 1 << 20
+_SEARCH_BYTES = 64 << 10
 
 
 class Piece(NamedTuple):
@@ -46,8 +47,8 @@ def _pieces(root: Path, file_id: int, file: InputFile) -> list[Piece]:
     if file.size <= JOB_BYTES or file.kind != "traces" or (file.source and file.source.reader):
         return whole
     try:
-        with (root / file.name).open("rb") as stream:
-            if not has_independent_lines(stream.read(JOB_BYTES)):
+        with open_bytes(root, file, in_parts=True) as stream:
+            if not _can_be_cut(stream):
                 return whole
             cuts = [0]
             while cuts[-1] < file.size:
@@ -55,6 +56,14 @@ def _pieces(root: Path, file_id: int, file: InputFile) -> list[Piece]:
     except OSError:
         return whole  # reading it fails too, and is reported
     return [Piece(file_id, file, start, end) for start, end in pairwise(cuts)]
+
+
+def _can_be_cut(stream: BinaryIO) -> bool:
+    """The first few lines mostly settle it, which matters when each byte is downloaded."""
+    head = stream.read(_SEARCH_BYTES)
+    return has_independent_lines(head) or (
+        starts_as_json(head) and has_independent_lines(head + stream.read(JOB_BYTES))
+    )
 
 
 def _next_record(stream: BinaryIO, offset: int, size: int) -> int:

@@ -39,7 +39,7 @@ class PieceReader:
     def __iter__(self) -> Iterator[Record]:
         piece = self._piece
         try:
-            with open_input(self._root / piece.file.name, piece.start, piece.end) as stream:
+            with open_input(self._root, piece.file, piece.start, piece.end) as stream:
                 streak = 0
                 for record in self._records(stream):
                     streak = streak + 1 if type(record) is Rejection else 0

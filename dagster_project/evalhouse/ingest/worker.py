@@ -5,6 +5,7 @@ from pathlib import Path
 
 from evalhouse.ingest.batch import Batch
 from evalhouse.ingest.open_rows import OpenRow, open_row
+from evalhouse.ingest.opening import fetching_ahead
 from evalhouse.ingest.pieces import JOB_BYTES, Piece
 from evalhouse.ingest.reading import PieceReader
 from evalhouse.parallel import without_garbage_collection
@@ -31,7 +32,7 @@ def read_job(workspace: Workspace, folder: Path, job: list[Piece]) -> list[Piece
     """Write the job's rows under `folder`, in a folder per table."""
     batch = Batch(workspace.key, workspace.redactor, folder)
     reports = [PieceReport(piece) for piece in job]
-    with without_garbage_collection():
+    with without_garbage_collection(), fetching_ahead(piece.file for piece in job):
         for report in reports:
             _read_piece(workspace, report, batch)
         batch.flush()

@@ -10,6 +10,7 @@ from evalhouse.config import Config
 from evalhouse.config.fields import field_keys
 from evalhouse.config.sources import RUN_FIELDS, Source
 from evalhouse.errors import EvalhouseError
+from evalhouse.ingest.inputs import still_there
 from evalhouse.ingest.load import load_inputs
 from evalhouse.ingest.schemas import RECORD_TABLES
 from evalhouse.privacy.redaction import Redactor
@@ -108,8 +109,8 @@ def plan_erasure(workspace: Workspace, run_ids: Sequence[str], where: Sequence[s
             f"There is no run '{unknown[0]}', so nothing was erased. Look its id up with: "
             'evalhouse sql "select run_id from agent_runs"'
         )
-    on_disk = sorted(name for name in files if (workspace.root / name).exists())
-    return Erasure(sorted(ids), sorted(hashes), counts, on_disk, repeating)
+    remaining = still_there(workspace, files)
+    return Erasure(sorted(ids), sorted(hashes), counts, remaining, repeating)
 
 
 def _parse(condition: str) -> tuple[str, str]:

@@ -1,14 +1,17 @@
 """Deletes loaded files from the inbox, since they are not redacted."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
+from functools import cache
 
+from evalhouse.ingest.folders import State, state_of
 from evalhouse.ingest.inputs import find_inputs
 from evalhouse.warehouse.connections import Connection
 from evalhouse.workspace import Workspace
 
-Deadlines = Mapping[tuple[str, str], datetime]
-"""When a file may go, by its name and the stamp that it must still have."""
+Deadlines = Mapping[tuple[str, State], datetime]
+"""When a file may go, by its name and the state that it must still have."""
 
 # Tasks are a snapshot, so deleting their file would retire them. An open row may be half written.
 _WHOLLY_LOADED = """
@@ -25,20 +28,23 @@ qualify
 def inbox_deadlines(db: Connection, workspace: Workspace) -> Deadlines:
     if (age := workspace.config.retention.age("inbox")) is None:
         return {}
-    loaded, inbox = set(db.execute(_WHOLLY_LOADED).fetchall()), workspace.inbox
+    loaded = set(db.execute(_WHOLLY_LOADED).fetchall())
+    is_plain_folder = cache(lambda name: (path := workspace.root / name).resolve() == path)
     return {
-        (file.name, file.stamp): datetime.fromtimestamp(file.modified_ns / 1e9, UTC) + age
+        (file.name, file.state): datetime.fromtimestamp(file.modified_ns / 1e9, UTC) + age
         for file in find_inputs(workspace)
         if (file.name, file.stamp) in loaded
         and file.size > 0  # or its writer has yet to begin
-        and (path := workspace.root / file.name).is_relative_to(inbox)
-        and path.resolve() == path
+        and file.name.startswith(f"{workspace.inbox.name}/")
+        and is_plain_folder(file.name.rpartition("/")[0])
+        and not (workspace.root / file.name).is_symlink()
     }
 
 
 def delete_loaded_files(workspace: Workspace, deadlines: Deadlines) -> None:
     """Call it once the warehouse is published."""
-    due = {file for file, deadline in deadlines.items() if deadline <= datetime.now(UTC)}
-    for file in find_inputs(workspace) if due else ():
-        if (file.name, file.stamp) in due:
-            (workspace.root / file.name).unlink(missing_ok=True)
+    now = datetime.now(UTC)
+    for (name, state), deadline in deadlines.items():
+        with suppress(FileNotFoundError):
+            if deadline <= now and state_of((path := workspace.root / name).lstat()) == state:
+                path.unlink()

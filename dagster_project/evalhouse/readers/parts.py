@@ -8,7 +8,7 @@ from typing import TypeVar
 import msgspec
 from msgspec import Raw
 
-from evalhouse.errors import BadRecordError
+from evalhouse.errors import BadRecordError, SourceError
 from evalhouse.records import Record, Rejection
 
 Part = TypeVar("Part")
@@ -36,7 +36,7 @@ def reason_for(error: Exception) -> str:
     match error:
         case BadRecordError():
             return str(error)
-        case MemoryError():
+        case MemoryError() | SourceError():
             raise error  # no fault of the record, which a rejection would lose
         case msgspec.DecodeError():
             return f"The record does not fit its format: {error}."

@@ -10,7 +10,8 @@ from typing import Any
 from evalhouse.errors import BadRecordError, EvalhouseError
 from evalhouse.files import append_lines
 from evalhouse.grading.resolution import Resolver, TaskTerms
-from evalhouse.ingest.inputs import find_inputs
+from evalhouse.ingest.inputs import find_task_files
+from evalhouse.ingest.opening import open_bytes, read_whole
 from evalhouse.inspection import InspectedRun
 from evalhouse.privacy.redaction import PSEUDONYM
 from evalhouse.readers.tables import read_table
@@ -128,11 +129,8 @@ def _advice(
 
 def _tasks_on_disk(workspace: Workspace) -> Iterator[tuple[str, Task]]:
     """From the files, since the warehouse lacks what was promoted after the last build."""
-    for file in find_inputs(workspace):
-        if file.kind == "tasks":
-            content = (workspace.root / file.name).read_bytes()
-            with suppress(BadRecordError):  # the build reports it
-                rows = read_table(
-                    "tasks", content, fields=file.source.renames if file.source else {}
-                )
-                yield from ((file.name, row) for row in rows if isinstance(row, Task))
+    for file in find_task_files(workspace):
+        with open_bytes(workspace.root, file) as stream, suppress(BadRecordError):
+            fields = file.source.renames if file.source else {}
+            rows = read_table("tasks", read_whole(stream), fields=fields)  # builds report faults
+            yield from ((file.name, row) for row in rows if isinstance(row, Task))

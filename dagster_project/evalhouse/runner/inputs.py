@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from evalhouse.config.fields import SET_PRIORITY, field_keys
 from evalhouse.config.sources import Source
 from evalhouse.errors import EvalhouseError
-from evalhouse.ingest.inputs import InputFile, find_inputs
+from evalhouse.ingest.inputs import InputFile, find_inputs, find_task_files
 from evalhouse.ingest.pieces import Piece
 from evalhouse.ingest.reading import PieceReader
 from evalhouse.records import Rejection, Run, Span, Task
@@ -26,8 +26,7 @@ _FIELDS = ("agent_version", "task_id", "trial")
 def read_tasks(workspace: Workspace) -> list[Task]:
     """The tasks as they are written. One that cannot be read would go missing from the results."""
     tasks: dict[str, tuple[Task, str]] = {}
-    files = [file for file in find_inputs(workspace) if file.kind == "tasks"]
-    for file in sorted(files, key=lambda file: file.name):
+    for file in sorted(find_task_files(workspace), key=lambda file: file.name):
         for record in PieceReader(workspace.root, Piece(0, file)):
             if isinstance(record, Rejection):
                 place = f"{file.name}, line {record.line}" if record.line else file.name

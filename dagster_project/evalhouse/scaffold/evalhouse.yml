@@ -5,7 +5,7 @@
 
 # Files outside inbox/, or files that need help.
 # sources:
-#   - path: ../exports/**/*.json
+#   - path: ../exports/**/*.json    # or s3://bucket/prefix/**/*.jsonl
 #     kind: traces
 #     set: {agent_version: v7}      # what the files do not say
 #     fields: {task_id: case.id}    # what they say under another name

@@ -12,12 +12,12 @@ import msgspec
 from evalhouse import __version__
 from evalhouse.bundled import bundled
 from evalhouse.grading.rules import config_files
-from evalhouse.ingest.inputs import find_inputs
+from evalhouse.ingest.inputs import find_inputs, listed_once
 from evalhouse.plugins import module_source
 from evalhouse.privacy import purge
 from evalhouse.release.log import Log
 from evalhouse.warehouse.connections import Connection, open_published
-from evalhouse.warehouse.digests import unloaded_files
+from evalhouse.warehouse.digests import kind_and_stamp, loaded_stamps, unloaded_files
 from evalhouse.workspace import Workspace
 
 # Which work a change to a section of the config undoes. Every other section regrades.
@@ -87,21 +87,21 @@ def read_build_info(db: Connection) -> BuildInfo | None:
 
 def staleness(workspace: Workspace) -> Staleness:
     """Compares file stamps and hashes only, so it is quick and needs no lock."""
-    on_disk = {file.name: (file.kind, file.stamp) for file in find_inputs(workspace)}
+    files = find_inputs(workspace)
     info, loaded, decisions = None, {}, 0
     if workspace.published.exists():
         with open_published(workspace) as db:
             if info := read_build_info(db):
-                rows = db.execute("select file, kind, stamp from loaded_files").fetchall()
-                loaded = {file: (kind, stamp) for file, kind, stamp in rows}
+                loaded = loaded_stamps(db)
                 decisions = _count_decisions(db)
+    changed = [f.name for f in files if loaded.pop(f.name, None) != kind_and_stamp(f)]
     return Staleness(
         has_other_config=info is None or info.versions != Versions.of(workspace),
         has_expired=bool(info and info.valid_until and info.valid_until <= datetime.now(UTC)),
         has_text_to_remove=purge.is_pending(workspace)
         or bool(info and info.expires_at and info.expires_at <= datetime.now(UTC)),
         has_new_decisions=len(Log(workspace).entries) != decisions,
-        changed_files=sorted({name for name, _ in on_disk.items() ^ loaded.items()}),
+        changed_files=sorted([*changed, *loaded]),
     )
 
 
@@ -110,19 +110,21 @@ def reason_to_build(workspace: Workspace) -> str | None:
 
     It compares content where stamps differ, since a copied workspace is as good as its original.
     """
-    lag = staleness(workspace)
     if not workspace.published.exists():
         return "There is no warehouse yet."
+    with listed_once(workspace):
+        lag, names = staleness(workspace), []
+        if lag.changed_files:
+            with open_published(workspace) as db:
+                names = unloaded_files(db, workspace) if read_build_info(db) else []
     reasons = ["The config or evalhouse has changed since the last build."] * lag.has_other_config
     if lag.has_expired and workspace.config.release.gates_production:
         reasons.append("Production runs have settled since the last build, or wait for the judge.")
     if purge.is_pending(workspace):
         reasons.append("The removal of some data is unfinished.")
-    if lag.changed_files:
-        with open_published(workspace) as db:
-            names = unloaded_files(db, workspace) if read_build_info(db) else []
+    if names:
         more = f" and {len(names) - _FILES_NAMED:,} more" if len(names) > _FILES_NAMED else ""
-        reasons += [f"Not loaded yet: {', '.join(names[:_FILES_NAMED])}{more}."] if names else []
+        reasons.append(f"Not loaded yet: {', '.join(names[:_FILES_NAMED])}{more}.")
     return " ".join(reasons) or None
 
 
