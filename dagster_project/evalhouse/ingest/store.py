@@ -29,6 +29,20 @@ from parquet_rows
 left join repeats using (file_id, record_number);
 """
 
+# Most content is new and arrives once. Setting apart the rest keeps every later join small.
+_FIND_FAMILIAR = """
+create or replace temp table familiar as
+select digest, true as is_known from incoming semi join {table} using (digest) where {is_first_row}
+union all
+select digest, false from incoming where {is_first_row} group by digest having count(*) > 1;
+
+create or replace temp table deliveries as
+select file_id, digest, ({key}) as key, max(record_number) as record_number
+from incoming
+semi join familiar using (digest)
+group by all
+"""
+
 # A record is stored if its content is new, or if an edit made it its file's last word on its key
 # again. Known content from a path that has not delivered it before is noted as a copy.
 _CLASSIFY = """
@@ -40,16 +54,22 @@ with reread_files as (
     where files.file_id >= $first_file_id
 ),
 
+rivals as (
+    select file_id, record_number, digest, ({key}) as key
+    from {table}
+    where ({key}) in (select key from deliveries semi join reread_files using (file_id))
+),
+
 delivered_before as (
-    select reread_files.file_id, stored.digest, ({key}) as key,
-        (stored.file_id, stored.record_number) as place,
-    from {table} as stored
-    inner join reread_files on stored.file_id = reread_files.earlier_file_id
+    select reread_files.file_id, rivals.digest, rivals.key,
+        (rivals.file_id, rivals.record_number) as place,
+    from rivals
+    inner join reread_files on rivals.file_id = reread_files.earlier_file_id
     union all
-    select reread_files.file_id, stored.digest, ({key}), (copies.file_id, copies.record_number)
+    select reread_files.file_id, rivals.digest, rivals.key, (copies.file_id, copies.record_number)
     from copies
     inner join reread_files on copies.file_id = reread_files.earlier_file_id
-    inner join {table} as stored on copies.digest = stored.digest
+    inner join rivals on copies.digest = rivals.digest
 ),
 
 last_before as (
@@ -70,18 +90,14 @@ edits as (
     where last_now.digest != last_before.digest
 ),
 
-deliveries as (
-    select file_id, digest, max(record_number) as record_number from incoming group by all
-),
-
 unknown as (
     select min(file_id) as file_id, digest, true as is_unknown
     from deliveries
-    anti join {table} using (digest)
+    anti join (from familiar where is_known) using (digest)
     group by digest
 )
 
-select deliveries.*, coalesce(is_unknown, is_edit, false) as is_stored
+select deliveries.* exclude (key), coalesce(is_unknown, is_edit, false) as is_stored
 from deliveries
 left join unknown using (file_id, digest)
 left join edits using (file_id, digest)
@@ -93,10 +109,13 @@ where is_stored or is_repeat is null
 _APPEND_RECORDS = """
 insert into copies by name select * exclude (is_stored) from arrivals where not is_stored;
 
-insert into {table} by name
-select *
+create or replace temp table left_out as
+select file_id, record_number
 from incoming
-semi join (from arrivals where is_stored) using (file_id, record_number);
+semi join familiar using (digest)
+anti join (from arrivals where is_stored) using (file_id, record_number);
+
+insert into {table} by name from incoming anti join left_out using (file_id, record_number);
 """
 
 # Once text has been removed, a file that is read again must not bring it back. Only a new span
@@ -162,6 +181,8 @@ def _append(db: Connection, table: RawTable, first_file_id: int, is_erased: str)
     if table.key is None:
         db.execute(f"insert into {table.name} by name from incoming")
         return
+    is_first_row = "position = 0" if table is SPANS else "true"
+    db.execute(_FIND_FAMILIAR.format(table=table.name, key=table.key, is_first_row=is_first_row))
     db.execute(_CLASSIFY.format(table=table.name, key=table.key), {"first_file_id": first_file_id})
     db.execute(_APPEND_RECORDS.format(table=table.name))
 
