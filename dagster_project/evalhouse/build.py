@@ -1,13 +1,17 @@
 """Runs the Dagster job once, here and now."""
 
+import atexit
+import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
 
 from evalhouse.errors import EvalhouseError
 from evalhouse.failures import explained
 from evalhouse.ingest.inputs import listed_once
-from evalhouse.parallel import collect_garbage_rarely
+from evalhouse.parallel import collect_garbage_rarely, without_garbage_collection
 from evalhouse.warehouse.connections import open_raw
 from evalhouse.warehouse.recovery import is_in_step, publication, refuse_newer_format
 from evalhouse.warehouse.state import staleness
@@ -53,7 +57,7 @@ def build(workspace: Workspace, *, full_refresh: bool = False, force: bool = Fal
 
 
 def _run_job(workspace: Workspace, full_refresh: bool) -> None:
-    collect_garbage_rarely()
+    _import_frameworks()
     from evalhouse.assets.instance import open_instance
     from evalhouse.definitions import JOB_NAME, definitions_for
 
@@ -64,6 +68,19 @@ def _run_job(workspace: Workspace, full_refresh: bool) -> None:
     }
     with open_instance(workspace) as instance:
         job.execute_in_process(run_config, instance=instance)
+
+
+@cache
+def _import_frameworks() -> None:
+    """Their objects live as long as the process, so the collector is kept away from them.
+
+    It would go through them several times in a build, and again at the exit.
+    """
+    collect_garbage_rarely()
+    with without_garbage_collection():
+        import_module("evalhouse.definitions")
+        gc.freeze()
+    atexit.register(gc.freeze)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Dagster's event log, without the cost of connecting anew for each of a build's events."""
 
+import sqlite3
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
@@ -22,6 +23,12 @@ class PooledEventLog(SqliteEventLogStorage):
     def index_connection(self) -> AbstractContextManager[sqlalchemy.Connection]:
         return self._pooled("index", super().index_connection())
 
+    def has_table(self, table_name: str) -> bool:
+        """Dagster asks this for every materialization, and never drops a table."""
+        if table_name not in self._tables and super().has_table(table_name):
+            self._tables.add(table_name)
+        return table_name in self._tables
+
     def dispose(self) -> None:
         for engine in self._engines.values():
             engine.dispose()
@@ -30,6 +37,10 @@ class PooledEventLog(SqliteEventLogStorage):
     @cached_property
     def _engines(self) -> dict[str, sqlalchemy.Engine]:
         return {}
+
+    @cached_property
+    def _tables(self) -> set[str]:
+        return set()
 
     @contextmanager
     def _pooled(
@@ -40,5 +51,11 @@ class PooledEventLog(SqliteEventLogStorage):
                 self._engines[shard] = sqlalchemy.create_engine(
                     first.engine.url, connect_args={"timeout": 30}
                 )
+            sqlalchemy.event.listen(self._engines[shard], "connect", _sync_rarely)
         with self._engines[shard].begin() as connection:
             yield connection
+
+
+def _sync_rarely(connection: sqlite3.Connection, _: object) -> None:
+    """With SQLite's write-ahead log, a power cut can then lose the last events, and no more."""
+    connection.execute("pragma synchronous = normal")

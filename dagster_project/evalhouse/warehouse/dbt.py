@@ -1,12 +1,13 @@
 """Runs the bundled dbt project on a workspace, in this process."""
 
 import os
-import shutil
 import signal
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from importlib import metadata
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import msgspec
@@ -26,8 +27,11 @@ class _Parsed(msgspec.Struct):
     manifest: dict[str, Any]
 
 
-# It is the same for every workspace, so one process loads it at most once.
+# The project is the same for every workspace, so its parse is kept where Python keeps bytecode.
+_INSTALLATION_CACHE = Path(__file__).parent / "__pycache__"
 _parsed: dict[str, _Parsed] = {}
+# dbt keeps its settings and connections in globals.
+_ONE_AT_A_TIME = threading.Lock()
 
 
 class DbtError(RuntimeError):
@@ -35,26 +39,21 @@ class DbtError(RuntimeError):
 
 
 def load_manifest(workspace: Workspace) -> dict[str, Any]:
-    return _project(workspace.home).manifest
+    return _project(workspace).manifest
 
 
 def build_models(
     workspace: Workspace, names: Iterable[str], *, on_finish: Callable[[], None]
 ) -> list[Any]:
     """Run the named models and tests, and return dbt's result for each."""
-    from dbt.contracts.graph.manifest import Manifest
-    from dbt.parser.manifest import extended_mashumuro_decoder
-
-    packed = _project(workspace.home).packed
-    manifest = Manifest.from_msgpack(packed, decoder=extended_mashumuro_decoder)
-    manifest.build_flat_graph()
+    manifest = _unpacked(_project(workspace).packed)
 
     def on_event(event: Any) -> None:
         if event.info.name == "NodeFinished":
             on_finish()
 
     arguments = ["build", "--select", *names, "--indirect-selection", "empty"]
-    outcome = _invoke(workspace, arguments, manifest=manifest, callbacks=[on_event])
+    outcome = _invoke(workspace.private, arguments, manifest=manifest, callbacks=[on_event])
     return list(outcome.result.results)
 
 
@@ -69,40 +68,74 @@ def raise_on_failure(results: Iterable[Any]) -> None:
 
 
 def _project(workspace: Workspace) -> _Parsed:
-    """Parsing takes seconds, so its result is kept in the workspace."""
-    version = code_version()
-    if version not in _parsed:
-        path = _folder(workspace) / f"parsed-{version}.msgpack.zst"
-        with FileLock(workspace.private / "dbt.lock"):
-            try:
-                content = zstandard.decompress(path.read_bytes())
-            except (FileNotFoundError, zstandard.ZstdError):  # its checksum shows any damage
-                shutil.rmtree(_folder(workspace), ignore_errors=True)
-                content = msgspec.msgpack.encode(_parse(workspace), enc_hook=str)
-                packer = zstandard.ZstdCompressor(write_checksum=True)
-                write_atomically(path, packer.compress(content))
-            _parsed[version] = msgspec.msgpack.decode(content, type=_Parsed)
-    return _parsed[version]
+    """Parsing takes seconds, so its result is kept: in the workspace if need be."""
+    name = "-".join([code_version(), *map(metadata.version, ("dbt-core", "dbt-duckdb"))])
+    if name not in _parsed:
+        try:
+            _parsed[name] = _kept_in(_INSTALLATION_CACHE, name)
+        except OSError:  # such as an installation that is read-only
+            _parsed[name] = _kept_in(workspace.home.private / "dbt", name)
+    return _parsed[name]
 
 
-def _parse(workspace: Workspace) -> _Parsed:
+def _kept_in(folder: Path, name: str) -> _Parsed:
+    path = folder / f"parsed-{name}.msgpack.zst"
+    if parsed := _read(path):
+        return parsed
+    folder.mkdir(exist_ok=True)
+    with FileLock(folder / "parsed.lock"):
+        if parsed := _read(path):  # by the process that held the lock
+            return parsed
+        for outdated in folder.glob("parsed-*"):
+            outdated.unlink()
+        content = msgspec.msgpack.encode(_parse(), enc_hook=str)
+        write_atomically(path, zstandard.ZstdCompressor(write_checksum=True).compress(content))
+    return msgspec.msgpack.decode(content, type=_Parsed)
+
+
+def _read(path: Path) -> _Parsed | None:
+    with suppress(FileNotFoundError, zstandard.ZstdError):  # its checksum shows any damage
+        return msgspec.msgpack.decode(zstandard.decompress(path.read_bytes()), type=_Parsed)
+    return None
+
+
+def _parse() -> _Parsed:
+    """Config reaches the models as tables, so their SQL too is the same in every build.
+
+    It is compiled here, without a database, and takes the place of each model's template.
+    """
     from dbt.parser.manifest import extended_mashumaro_encoder
 
-    result = _invoke(workspace, ["parse", "--no-partial-parse"]).result
-    packed = result.to_msgpack(extended_mashumaro_encoder)
-    return _Parsed(packed, result.writable_manifest().to_dict(omit_none=False))
+    with TemporaryDirectory() as folder:
+        project = _invoke(Path(folder), ["parse", "--no-partial-parse"]).result
+        manifest = project.writable_manifest().to_dict(omit_none=False)
+        copy = _unpacked(project.to_msgpack(extended_mashumaro_encoder))
+        _invoke(Path(folder), ["compile", "--no-introspect", "--no-populate-cache"], manifest=copy)
+    for unique_id, node in project.nodes.items():
+        if not node.is_ephemeral_model:
+            node.raw_code = "{% raw %}" + copy.nodes[unique_id].compiled_code + "{% endraw %}"
+    return _Parsed(project.to_msgpack(extended_mashumaro_encoder), manifest)
 
 
-def _invoke(workspace: Workspace, arguments: list[str], **runner: Any) -> Any:
+def _unpacked(packed: bytes) -> Any:
+    from dbt.contracts.graph.manifest import Manifest
+    from dbt.parser.manifest import extended_mashumuro_decoder
+
+    manifest = Manifest.from_msgpack(packed, decoder=extended_mashumuro_decoder)
+    manifest.build_flat_graph()
+    return manifest
+
+
+def _invoke(private: Path, arguments: list[str], **runner: Any) -> Any:
     from dbt.cli.main import dbtRunner
     from dbt_common.behavior_flags import BehaviorFlagRendered
 
     # To label a log line, dbt searches every loaded module for each frame of our deep stack.
     BehaviorFlagRendered._default_source = staticmethod(lambda: "dbt")  # type: ignore[method-assign]
-    project, folder = str(bundled("dbt")), str(_folder(workspace))
+    project, folder = str(bundled("dbt")), str(private / "dbt")
     options = ["--project-dir", project, "--profiles-dir", project, "--target-path", folder]
     options += ["--log-path", folder, "--log-level", "none", "--log-level-file", "none"]
-    with _pointed_at(workspace), _plain_interrupts():
+    with _ONE_AT_A_TIME, _pointed_at(private), _plain_interrupts():
         outcome = dbtRunner(**runner).invoke([*arguments, *options, "--no-write-json"])
     if outcome.exception:
         raise outcome.exception
@@ -110,12 +143,12 @@ def _invoke(workspace: Workspace, arguments: list[str], **runner: Any) -> Any:
 
 
 @contextmanager
-def _pointed_at(workspace: Workspace) -> Iterator[None]:
+def _pointed_at(private: Path) -> Iterator[None]:
     """A user's own dbt settings, such as DBT_TARGET, are not meant for this project."""
     from dbt.adapters.duckdb.connections import DuckDBConnectionManager
 
     hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("DBT_")}
-    os.environ["EVALHOUSE_PRIVATE"] = str(workspace.private)
+    os.environ["EVALHOUSE_PRIVATE"] = str(private)
     try:
         yield
     finally:
@@ -134,7 +167,3 @@ def _plain_interrupts() -> Iterator[None]:
         yield
     finally:
         signal.signal(signal.SIGINT, former)
-
-
-def _folder(workspace: Workspace) -> Path:
-    return workspace.private / "dbt"
