@@ -52,6 +52,8 @@ def map_in_processes(function: Callable[[Job], Result], jobs: Sequence[Job]) -> 
 
 
 def _start_worker() -> None:
+    # Arrow imports NumPy, whose idle threads would spin on the other workers' cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     collect_garbage_rarely()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C
     threading.Thread(target=_exit_with_parent, daemon=True).start()

@@ -7,11 +7,12 @@ import re
 import pytest
 
 from evalhouse.errors import EvalhouseError
-from evalhouse.ingest import pieces
+from evalhouse.ingest import batch, pieces
 from evalhouse.ingest.inputs import find_inputs
 from evalhouse.ingest.load import load_inputs
 from evalhouse.warehouse.connections import open_raw
 from evalhouse.workspace import Workspace
+from tests.readers.spans.building import otlp_span
 from tests.support.traces import agent_span, model_span, otlp, run
 
 
@@ -57,6 +58,34 @@ def test_a_value_too_large_for_its_column_costs_only_its_record(project):
     assert raw(project, "select distinct trace_id from spans order by all") == [("r1",), ("r3",)]
     [(line, reason)] = raw(project, "select line, reason from rejections")
     assert (line, "input_tokens" in reason) == (2, True)
+
+
+def test_token_counts_whose_sum_overflows_cost_only_their_span(project):
+    names = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+    counts = {f"gen_ai.usage.{name}": 2**31 - 3 + n for n, name in enumerate(names)}
+    spans = [otlp_span({}), otlp_span(counts), otlp_span({"a": 1})]
+    project.write("inbox/traces/a.jsonl", list(map(otlp, spans)))
+    assert load(project).new_records["spans"] == 2
+    [(line, reason)] = raw(project, "select line, reason from rejections")
+    assert (line, "input_tokens is out of range" in reason) == (2, True)
+
+
+def test_the_size_of_chunks_and_files_changes_no_row(project, monkeypatch):
+    monkeypatch.setattr(batch, "_RECORDS_PER_CHUNK", 2)
+    monkeypatch.setattr(batch, "_RECORDS_PER_FILE", 4)
+    spans = [model_span(f"t{number}", "m") for number in range(9)]
+    records = [run(f"r{n}", input=f"{n % 3} pat@example.com", output=f"a{n}") for n in range(9)]
+    project.write("inbox/traces/a.jsonl", [*records, otlp(*spans)])
+    everything = "select spans::varchar from spans union all select messages::varchar from messages"
+    load(project)
+    in_chunks = sorted(raw(project, everything))
+
+    monkeypatch.undo()
+    Workspace.open(project.root).raw_database.unlink()
+    load(project)
+
+    assert sorted(raw(project, everything)) == in_chunks
+    assert (len(in_chunks) > 18, "pat@" in str(in_chunks)) == (True, False)
 
 
 def test_text_is_redacted_alike_in_every_input_and_ids_are_not(project):

@@ -141,6 +141,30 @@ def test_the_work_on_damaged_input_grows_in_step_with_its_size(monkeypatch, line
     assert sum(sizes) < 3 * len(content)
 
 
+@pytest.mark.parametrize("block_size", [3, 10, 1 << 20])
+def test_a_shortcut_gets_each_line_whole_and_may_pass_it_on(block_size):
+    lines = [b'{"a": "%b"}\n' % (b"x" * size) for size in (40, 41, 42)]
+
+    def shortcut(line):
+        return "taken" if line in lines[::2] else None
+
+    with patch.object(documents, "_BLOCK_BYTES", block_size):
+        found = list(Scanner(io.BytesIO(b"".join(lines)), shortcut=shortcut))
+
+    assert [(each.line, each.value, list(each.keys)) for each in found] == [
+        (1, "taken", []),
+        (2, None, ["a"]),
+        (3, "taken", []),
+    ]
+
+
+def test_objects_without_line_ends_are_not_read_far_ahead():
+    stream = io.BytesIO(b'{"a": 1}' * 1000)
+    with patch.object(documents, "_BLOCK_BYTES", 100):
+        next(iter(Scanner(stream)))
+    assert stream.tell() == 100
+
+
 def test_an_endless_record_is_refused_at_the_limit(monkeypatch):
     monkeypatch.setattr(documents, "MAX_DOCUMENT_BYTES", 1000)
 

@@ -18,7 +18,7 @@ Origin = tuple[list[Rejection], int | None]
 """Where to report a record that cannot be stored, and its line."""
 
 # Few enough that their objects are converted and freed while still in the processor's cache.
-_RECORDS_PER_CHUNK = 512
+_RECORDS_PER_CHUNK = 2048
 _RECORDS_PER_FILE = 100_000
 _MISFIT = (OverflowError, TypeError, ValueError)
 
@@ -96,7 +96,7 @@ def _to_arrow(table: RawTable, values: Values) -> pa.RecordBatch:
 
 def _array(values: Values, kind: pa.DataType) -> pa.Array:
     if isinstance(kind, pa.ListType):  # pyarrow cannot build lists of UUIDs directly
-        return pa.array(values, pa.list_(pa.binary(16))).view(kind)
+        return pa.array(values, pa.list_(pa.binary(16))).cast(kind)
     return pa.array(values, kind)
 
 

@@ -6,13 +6,15 @@ the `0.` of `0.75`. So the row is noted, and taken back if the file later goes o
 
 import hmac
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from evalhouse.errors import SourceError
 from evalhouse.ingest.inputs import InputFile
 from evalhouse.ingest.opening import open_input
-from evalhouse.warehouse.connections import Connection
 from evalhouse.workspace import Workspace
+
+if TYPE_CHECKING:  # workers import this module, and need no DuckDB
+    from evalhouse.warehouse.connections import Connection
 
 _PLACE = "(file_id, record_number) = ($file_id, $record_number)"
 
@@ -44,7 +46,7 @@ def open_row(key: bytes, file_id: int, record_number: int, content: bytes) -> Op
     return OpenRow(file_id, record_number, len(content), _digest(key, content))
 
 
-def settle_open_rows(db: Connection, workspace: Workspace, changed: Iterable[InputFile]) -> int:
+def settle_open_rows(db: "Connection", workspace: Workspace, changed: Iterable[InputFile]) -> int:
     """Call it before the files' new records are stored. Returns how many rows were taken back."""
     count = 0
     for row, table, is_cut in list(_outgrown(db, workspace, {file.name: file for file in changed})):
@@ -59,7 +61,7 @@ def settle_open_rows(db: Connection, workspace: Workspace, changed: Iterable[Inp
 
 
 def _outgrown(
-    db: Connection, workspace: Workspace, changed: dict[str, InputFile]
+    db: "Connection", workspace: Workspace, changed: dict[str, InputFile]
 ) -> Iterator[tuple[OpenRow, str, bool]]:
     """The rows whose file is longer now, with their table and whether their own line grew."""
     noted = db.execute("select path, kind, open_rows.* from open_rows join files using (file_id)")

@@ -15,6 +15,7 @@ from evalhouse.readers.misplaced import table_kind
 FORMATS: tuple[Format, ...] = (*spans.FORMATS, *exports.FORMATS, *runs.FORMATS)
 
 
+@lru_cache(maxsize=64)
 def formats_named(name: str | None) -> tuple[Format, ...]:
     """The formats that a source's `format` allows."""
     named = tuple(each for each in FORMATS if name in (None, each.name))

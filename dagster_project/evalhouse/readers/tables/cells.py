@@ -26,6 +26,7 @@ _THUMBS = {
 _NO_VERDICT = {NOT_ENOUGH_EVIDENCE, "insufficient evidence", "abstain"}
 
 _PLAIN_NUMBER = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d{1,3})?")
+_UNMISTAKABLE = re.compile(r"0\.[0-9]+|[0-9]+(?:\.[0-9][0-9]?)?")
 _COMMA_DECIMAL = re.compile(r"[+-]?\d*,\d+(?:e[+-]?\d{1,3})?")
 _DECIMAL_OR_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 _GROUPED = re.compile(r"([+-]?[1-9]\d{0,2}([.,' ])\d{3}(?:\2\d{3})*)(?:(?!\2)[.,](\d+))?")
@@ -48,10 +49,12 @@ def parse_text(value: object, habits: Habits = ALONE) -> str | None:
     """Text as typed, and a list or object as canonical JSON."""
     if value is None or isinstance(value, str):
         return value if value and not value.isspace() else None
-    if is_blank(value):
-        return None
+    if type(value) is int:
+        return str(value)
     if isinstance(value, Raw):
         return bytes(value).decode()
+    if is_blank(value):
+        return None
     if isinstance(value, date | time):
         return value.isoformat()
     return str(value) if isinstance(value, Decimal) else canonical_json(value)
@@ -61,7 +64,7 @@ def parse_name(value: object, habits: Habits = ALONE) -> str | None:
     """An id, name or version as typed, without the space around it."""
     if isinstance(value, str):
         return value.strip() or None
-    if isinstance(value, dict | list):
+    if isinstance(value, (dict, list)):
         raise BadRecordError(f"{shown(value)} is not a single value. Give one text.")
     return parse_text(value)
 
@@ -135,6 +138,8 @@ def _spelled_number(typed: str, habits: Habits) -> float:
     """The number that a person typed, or NaN."""
     if len(typed) > 100:
         return math.nan
+    if _UNMISTAKABLE.fullmatch(typed):
+        return float(typed)
     text = typed.translate(_TYPOGRAPHY).lower()
     is_percent = text.endswith("%")
     text = text.removesuffix("%").strip()

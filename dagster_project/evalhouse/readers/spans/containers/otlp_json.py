@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -17,6 +18,7 @@ from evalhouse.readers.spans.conventions.interpret import interpret
 from evalhouse.readers.values import flatten
 from evalhouse.records import Attributes, Record, Span
 
+_LARGEST_WHOLE = 32 << 20
 _PARTIAL = (1, "PARTIAL")
 # A Collector writes its metrics to the same file. They say nothing of a run, but are no fault.
 _SIGNALS = frozenset(
@@ -49,22 +51,23 @@ def _camel_case(document: bytes) -> bytes:
 
 def read_export(document: bytes) -> Iterator[Record]:
     """The spans of one export request, and the messages among its log records."""
-    document = _camel_case(document)
-    export: otlp.Export[Any]
-    try:
-        export = _WHOLE.decode(document)
-    except UNREADABLE:
-        # Slower, but a span of the wrong shape then costs only itself.
-        export = _OUTLINE.decode(document)
-    return _records(export)
+    return _records(_export(_camel_case(document)))
 
 
 def read_line(line: bytes) -> Iterator[Record] | None:
     """The same for a line of a Collector's file. None for any other, and for a damaged one."""
     try:
-        return _records(_WHOLE.decode(line)) if line.startswith(b'{"resourceSpans"') else None
+        return _records(_export(line)) if line.startswith(b'{"resourceSpans"') else None
     except UNREADABLE:
         return None
+
+
+def _export(document: bytes) -> otlp.Export[Any]:
+    """An outline takes a second pass, but holds one span at a time and loses only a bad one."""
+    if len(document) <= _LARGEST_WHOLE:
+        with suppress(*UNREADABLE):
+            return _WHOLE.decode(document)
+    return _OUTLINE.decode(document)
 
 
 def _records(export: otlp.Export[Any]) -> Iterator[Record]:
