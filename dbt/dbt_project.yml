@@ -9,24 +9,22 @@ flags:
 # on to their rows from night to night: see macros/incremental.sql.
 models:
   evalhouse:
-    +materialized: incremental
-    +incremental_strategy: replace_runs
-    +on_schema_change: ignore # a new release rebuilds everything
+    +materialized: replace_runs
     +persist_docs: {relation: true, columns: true}
     staging:
       +materialized: ephemeral
     runs:
-      +meta: {batch: int_retraced_runs}
+      +meta: {batch: retraced}
       intermediate: &scratch
-        +materialized: table
+        +materialized: scratch
         +database: scratch
         +persist_docs: {relation: false, columns: false}
     tasks:
-      +meta: {batch: int_changed_runs}
+      +meta: {batch: changed}
       intermediate: *scratch
     grades:
-      +meta: {batch: int_changed_runs}
+      +meta: {batch: changed}
       intermediate: *scratch
     records:
-      +meta: {batch: int_changed_runs}
+      +meta: {batch: changed}
       intermediate: *scratch

@@ -1,41 +1,6 @@
-{#
-  Like the replace_runs strategy, but grades the batch one part at a time. The graders' joins and
-  lists are all in memory at once, so a large batch in one statement would not fit.
-
-  Joins run as they are written, and the right side is the one held in memory. DuckDB cannot tell
-  how few rows a grader finds, so it would take long to plan them and then choose worse.
-#}
-{% materialization grades_in_parts, default %}
-    {% set target_relation = this.incorporate(type='table') %}
-    {% set parts = run_query('select distinct part from scratch.grading.run_contracts').columns[0].values() %}
-
-    {% call statement('main') %}
-        {# Grades repeat their texts. Saying so spares DuckDB a trial of each compression. #}
-        create table if not exists {{ this }} (
-            {% for column in model.columns.values() %}
-            {{ column.name }} {{ column.data_type }} {{ 'using compression dictionary' if column.data_type == 'varchar' }},
-            {% endfor %}
-        );
-        delete from {{ this }} where run_id in (select run_id from scratch.main.{{ model.config.meta.batch }});
-
-        set disabled_optimizers = 'join_order,build_side_probe_side,common_subplan,statistics_propagation';
-        {% for part in parts %}
-        set variable graded_part = {{ part }};
-        insert into {{ this }} by name {{ sql }}
-        ;
-        {% endfor %}
-        reset disabled_optimizers;
-    {% endcall %}
-
-    {% do persist_docs(target_relation, model) %}
-    {% do adapter.commit() %}
-    {{ return({'relations': [target_relation]}) }}
-{% endmaterialization %}
-
-
 {# The runs of the part that is being graded, each with its contract's id. #}
 {% macro graded_runs() -%}
-    (select run_id, contract_id from {{ source('grading', 'run_contracts') }} where part = getvariable('graded_part'))
+    {{ in_part(source('grading', 'run_contracts')) }}
 {%- endmacro %}
 
 

@@ -1,24 +1,36 @@
 {#
-  A published model selects the rows of tonight's batch of runs. This strategy first deletes all
-  that the table holds about those runs, so a row that no longer applies goes too, and doing the
-  same batch twice does no harm. The model's `meta.batch` names the table of run ids.
+  A build derives a batch of runs, one part at a time, so that memory does not grow with the batch.
+  A model's `meta.batch` names its batch, and its SQL selects the rows of the part that is due.
 #}
-{% macro get_incremental_replace_runs_sql(arg_dict) %}
-    delete from {{ arg_dict.target_relation }}
-    where run_id in (select run_id from scratch.main.{{ model.config.meta.batch }});
-
-    insert into {{ arg_dict.target_relation }} by name
-    select * from {{ arg_dict.temp_relation }}
-{% endmacro %}
-
-
-{# The rows of a model that belong to runs with new spans. #}
-{% macro retraced(relation) -%}
-    (from {{ relation }} semi join {{ ref('int_retraced_runs') }} using (run_id))
+{% macro batch_runs(batch) -%}
+    {%- if batch == 'retraced' -%}
+        scratch.main.int_retraced_runs
+    {%- elif batch == 'graded' -%}
+        scratch.grading.run_contracts
+    {%- elif batch == 'changed' -%}
+        (
+            select run_id, runs.rowid // runs_per_part as batch_part
+            from scratch.main.int_changed_runs as runs
+            cross join scratch.settings.build
+        )
+    {%- endif -%}
 {%- endmacro %}
 
 
-{# The rows of a model that belong to runs with any new input. #}
+{# The rows of a scratch table that belong to the part. #}
+{% macro in_part(relation) -%}
+    (select * exclude (batch_part) from {{ relation }} where batch_part = getvariable('batch_part'))
+{%- endmacro %}
+
+
+{# The rows of a model that belong to the part's runs with new spans, each with its `run_key`. #}
+{% macro keyed(relation) -%}
+    (from {{ relation }} inner join {{ in_part(ref('int_retraced_runs')) }} using (run_id))
+{%- endmacro %}
+
+
+{# The rows of a model that belong to the part's runs with any new input. #}
 {% macro changed(relation) -%}
-    (from {{ relation }} semi join {{ ref('int_changed_runs') }} using (run_id))
+    {%- do ref('int_changed_runs') -%}
+    (from {{ relation }} semi join {{ in_part(batch_runs('changed')) }} using (run_id))
 {%- endmacro %}

@@ -9,8 +9,6 @@
 
 
 {# Aggregates rows into a JSON object with sorted keys, so that row order cannot show in it. #}
-{% macro json_object_of(key, value, where='true') -%}
-    to_json(map_from_entries(list_sort(
-        list({'key': {{ key }}, 'value': {{ value }}}) filter (where {{ where }})
-    )))
+{% macro json_object_of(key, value) -%}
+    to_json(map_from_entries(list_sort(list({'key': {{ key }}, 'value': {{ value }}}))))
 {%- endmacro %}

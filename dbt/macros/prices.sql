@@ -5,14 +5,18 @@
 {% macro prices_of(relation) -%}
     (
         select models.model, prices.* exclude (model)
-        from (select distinct model from {{ relation }}) as models
-        inner join {{ source('settings', 'prices') }} as prices
-            on prices.model in (
-                models.model,
-                regexp_replace(models.model, '^.*/', ''),
-                regexp_replace(models.model, '[-@](\d{4}-?\d\d-?\d\d|\d{4}|latest)$', ''),
-                regexp_replace(models.model, '^.*/|[-@](\d{4}-?\d\d-?\d\d|\d{4}|latest)$', '', 'g')
-            )
+        from (
+            select
+                model,
+                unnest([
+                    model,
+                    regexp_replace(model, '^.*/', ''),
+                    regexp_replace(model, '[-@](\d{4}-?\d\d-?\d\d|\d{4}|latest)$', ''),
+                    regexp_replace(model, '^.*/|[-@](\d{4}-?\d\d-?\d\d|\d{4}|latest)$', '', 'g')
+                ]) as alias,
+            from (select distinct model from {{ relation }})
+        ) as models
+        inner join {{ source('settings', 'prices') }} as prices on prices.model = models.alias
         qualify row_number() over (
             partition by models.model order by length(prices.model) desc, prices.model
         ) = 1

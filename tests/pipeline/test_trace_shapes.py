@@ -4,6 +4,9 @@ import json
 
 import pytest
 
+from evalhouse.warehouse import settings
+from evalhouse.warehouse.connections import open_working
+from evalhouse.workspace import Workspace
 from tests.support.project import Project
 from tests.support.traces import (
     agent_span,
@@ -327,3 +330,17 @@ def test_a_tasks_cohort_replaces_a_built_in_one(built):
         ("model", "small"),
         ("model_name", "any"),
     ]
+
+
+def test_deriving_in_many_parts_gives_the_same_tables(built, tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        settings, "SPANS_PER_PART", built.value("select count(*) // 3 from trace_spans")
+    )
+    monkeypatch.setattr(
+        settings, "RUNS_PER_PART", built.value("select count(*) // 2 from agent_runs")
+    )
+    project = built.copy(tmp_path / "copy")
+    project.build("--full-refresh")
+    with open_working(Workspace.open(project.root)) as db:
+        assert db.sql("from scratch.int_retraced_runs where batch_part = 2").fetchall()
+    assert project.snapshot() == built.snapshot()

@@ -88,7 +88,8 @@ def assign_contracts(db: Connection, resolver: Resolver) -> list[Resolved]:
     db.register("run_groups", groups.append_column("contract_id", pa.array(ids, pa.int32())))
     db.execute(
         f"create or replace table {RUN_CONTRACTS} as select run_id, contract_id, "
-        f"sum(span_count) over (rows unbounded preceding)::bigint // {SPANS_PER_PART} as part "
+        f"sum(span_count) over (rows unbounded preceding)::bigint // {SPANS_PER_PART} "
+        "as batch_part "
         "from keyed_runs as runs inner join run_groups as groups "
         "on runs.task_id is not distinct from groups.task_id "
         "and runs.pairs is not distinct from groups.pairs and runs.has_crashed = groups.has_crashed"

@@ -17,6 +17,11 @@ from evalhouse.warehouse.state import Versions, read_build_info
 from evalhouse.warehouse.tables import replace_table
 from evalhouse.workspace import Workspace
 
+SPANS_PER_PART = 900_000
+"""dbt derives runs from spans in parts of this size, which bounds its memory."""
+RUNS_PER_PART = 125_000
+"""The same, for the models that derive records from runs."""
+
 _TEXT, _INTEGER, _NUMBER = pa.string(), pa.int64(), pa.float64()
 
 
@@ -38,7 +43,8 @@ def prepare_build(workspace: Workspace, *, full_refresh: bool = False) -> str:
         db.execute(
             "create table scratch.settings.build as select ?::bigint as after_file_id, "
             "(select coalesce(max(file_id), 0) from raw.files) as last_file_id, "
-            "?::boolean as is_regrading, ?::varchar[] as cohorts, now() as started_at",
+            "?::boolean as is_regrading, ?::varchar[] as cohorts, now() as started_at, "
+            f"{SPANS_PER_PART} as spans_per_part, {RUNS_PER_PART} as runs_per_part",
             [last.last_file_id if last else 0, is_regrading, list(workspace.config.cohorts)],
         )
         _write_sources(db, workspace)

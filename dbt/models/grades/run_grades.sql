@@ -1,4 +1,4 @@
-{{ config(materialized='grades_in_parts') }}
+{{ config(meta={'parts': 'graded', 'compression': 'dictionary'}) }}
 
 {% set topics = ['answer', 'path', 'permission', 'argument', 'effect', 'loop'] %}
 

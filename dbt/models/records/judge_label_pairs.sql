@@ -14,7 +14,7 @@ pairs as (
         is_whole,
     from {{ changed(ref('llm_judge_results')) }} as results
     inner join labelled using (run_id, criterion)
-    semi join {{ ref('agent_runs') }} using (run_id)
+    semi join {{ changed(ref('agent_runs')) }} using (run_id)
     inner join {{ ref('int_label_metrics') }} as labels using (run_id)
     where
         labels.metric = 'human.' || criterion

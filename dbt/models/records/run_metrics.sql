@@ -1,3 +1,5 @@
+{{ config(meta={'compression': 'dictionary'}) }}
+
 {% set measures = ['latency_ms', 'cost_usd', 'input_tokens', 'output_tokens', 'retry_count'] %}
 
 with runs as (
@@ -36,4 +38,4 @@ metrics as (
 -- What was said about a run that has not arrived waits for it.
 select run_id, metric, scorer_version, value::double as value
 from metrics
-semi join runs using (run_id)
+semi join (select run_id from runs) using (run_id)

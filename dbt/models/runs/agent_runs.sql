@@ -2,44 +2,37 @@
     'task_id', 'agent_version', 'prompt_version', 'model_name', 'trial', 'origin',
     'conversation_id', 'cluster_id', 'tenant', 'retry_count',
 ] %}
-{% set groups = ['cohorts', 'outcomes', 'tool_versions', 'environment'] %}
+{% set groups = ['tool_versions', 'environment', 'cohorts', 'outcomes'] %}
 
 with fields as (
     select
-        run_id,
+        run_key,
         {% for field in fields %}
         any_value(value) filter (field = '{{ field }}') as {{ field }},
         {% endfor %}
-        {% for group in groups %}
-        {{ json_object_of(
-            'field[' ~ (group | length + 2) ~ ':]', 'value', "starts_with(field, '" ~ group ~ ".')"
-        ) }} as {{ group }},
-        {% endfor %}
-    from {{ ref('int_run_fields') }}
-    group by run_id
+    from {{ in_part(ref('int_run_fields')) }}
+    where not contains(field, '.')
+    group by run_key
 ),
 
-shapes as (
-    select
-        run_id,
-        any_value(trace_id) as trace_id,
-        max(file_id) filter (depth = 0 or depth is null) as file_id,
-        min(started_ns) as started_ns,
-        max(ended_ns) as ended_ns,
-        count(*) filter (depth = 0) as top_count,
-    from {{ ref('int_steps') }}
-    group by run_id
+{% for group in groups %}
+{{ group }} as (
+    select run_key, {{ json_object_of('field[' ~ (group | length + 2) ~ ':]', 'value') }} as object
+    from {{ in_part(ref('int_run_fields')) }}
+    where starts_with(field, '{{ group }}.')
+    group by run_key
 ),
+{% endfor %}
 
 calls as (
-    select run_id, count(*) as call_count, count(*) filter (is_retry) as retry_count
-    from {{ retraced(ref('tool_calls')) }}
-    group by run_id
+    select run_key, count(*) as call_count, count(*) filter (is_retry) as retry_count
+    from {{ keyed(ref('tool_calls')) }}
+    group by run_key
 )
 
 select
-    shapes.run_id,
-    shapes.trace_id,
+    runs.run_id,
+    root.trace_id,
     case
         when lower(fields.origin) in ('production', 'prod') then 'production'
         when lower(fields.origin) = 'suite' or fields.task_id is not null then 'suite'
@@ -53,29 +46,28 @@ select
     fields.tenant,
     coalesce(fields.agent_version, files.default_version, 'unknown') as agent_version,
     fields.prompt_version,
-    coalesce(fields.model_name, usage.model_name) as model_name,
-    coalesce(fields.tool_versions, '{}') as tool_versions,
-    coalesce(fields.environment, '{}') as environment,
-    coalesce(fields.cohorts, '{}') as cohorts,
-    coalesce(fields.outcomes, '{}') as outcomes,
-    {{ instant('shapes.started_ns') }} as started_at,
+    coalesce(fields.model_name, totals.model_name) as model_name,
+    {% for group in groups %}
+    coalesce({{ group }}.object, '{}') as {{ group }},
+    {% endfor %}
+    {{ instant('totals.started_ns') }} as started_at,
     -- What has arrived of a run without its root would make it look fast and cheap.
     case
         when faults.lacks_root then null
-        when shapes.top_count = 1 and root.latency_ms is not null then root.latency_ms
-        when shapes.ended_ns >= shapes.started_ns
-            then (shapes.ended_ns - shapes.started_ns) / 1e6
+        when totals.top_count = 1 and root.latency_ms is not null then root.latency_ms
+        when totals.ended_ns >= totals.started_ns
+            then (totals.ended_ns - totals.started_ns) / 1e6
     end as latency_ms,
-    case when faults.lacks_root is not true then usage.input_tokens end as input_tokens,
-    case when faults.lacks_root is not true then usage.output_tokens end as output_tokens,
-    case when faults.lacks_root is not true then usage.cost_usd end as cost_usd,
-    endings.span_count,
-    usage.model_call_count,
+    case when faults.lacks_root is not true then totals.input_tokens end as input_tokens,
+    case when faults.lacks_root is not true then totals.output_tokens end as output_tokens,
+    case when faults.lacks_root is not true then totals.cost_usd end as cost_usd,
+    totals.span_count,
+    totals.model_call_count,
     coalesce(calls.call_count, 0)::integer as tool_call_count,
     coalesce(
         try_cast(try_cast(fields.retry_count as uinteger) as integer),
-        case when usage.model_call_count > 0 or calls.call_count > 0
-            then usage.model_retry_count + coalesce(calls.retry_count, 0)
+        case when totals.model_call_count > 0 or calls.call_count > 0
+            then totals.model_retry_count + coalesce(calls.retry_count, 0)
         end
     )::integer as retry_count,
     endings.input,
@@ -96,13 +88,15 @@ select
     files.path as source_file,
     coalesce(kept.expired_fields, []) as expired_fields,
     kept.record_id as kept_as,
-from shapes
-inner join {{ ref('int_run_endings') }} as endings on shapes.run_id = endings.run_id
-inner join {{ retraced(ref('trace_spans')) }} as root
-    on endings.run_id = root.run_id and endings.root_position = root.position
-inner join {{ ref('stg_files') }} as files on shapes.file_id = files.file_id
-inner join {{ ref('int_run_usage') }} as usage on shapes.run_id = usage.run_id
-left join {{ ref('int_kept_runs') }} as kept on shapes.run_id = kept.run_id
-left join fields on shapes.run_id = fields.run_id
-left join calls on shapes.run_id = calls.run_id
-left join {{ ref('int_run_faults') }} as faults on shapes.run_id = faults.run_id
+from {{ ref('int_spans') }} as root
+inner join {{ in_part(ref('int_run_endings')) }} as endings on root.span_key = endings.root_key
+inner join {{ in_part(ref('int_retraced_runs')) }} as runs on root.run_key = runs.run_key
+inner join {{ in_part(ref('int_run_totals')) }} as totals on root.run_key = totals.run_key
+inner join {{ ref('stg_files') }} as files on totals.file_id = files.file_id
+left join {{ ref('int_kept_runs') }} as kept on root.run_key = kept.run_key
+left join fields on root.run_key = fields.run_key
+{% for group in groups %}
+left join {{ group }} on root.run_key = {{ group }}.run_key
+{% endfor %}
+left join calls on root.run_key = calls.run_key
+left join {{ ref('int_run_faults') }} as faults on root.run_key = faults.run_key

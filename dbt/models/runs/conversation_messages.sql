@@ -1,26 +1,31 @@
-with spans_with_messages as (
-    select run_id, position, kind, is_whole, input_message_ids, output_message_ids
-    from {{ ref('int_steps') }}
-    where len(input_message_ids) > 0 or len(output_message_ids) > 0
+with steps as not materialized (
+    select * from {{ in_part(ref('int_steps')) }}
 ),
 
 -- A span above the model calls gives a summary, which serves only where they give nothing.
 histories as (
-    select run_id, position, list_concat(input_message_ids, output_message_ids) as ids
-    from spans_with_messages
+    select
+        run_key,
+        position,
+        list_concat(input_message_ids, output_message_ids) as ids,
+        list_unique(ids) < len(ids) as has_repeats,
+    from {{ ref('int_spans') }}
     where
-        kind = 'model'
-        or is_whole
-        or run_id not in (select run_id from spans_with_messages where kind = 'model')
+        has_messages
+        and (
+            kind = 'model'
+            or is_whole
+            or run_key not in (select distinct run_key from steps where kind = 'model' and has_messages)
+        )
 ),
 
 mentions as not materialized (
     select
-        run_id,
+        run_key,
         position,
         unnest(ids) as message_id,
         generate_subscripts(ids, 1) as place,
-        list_unique(ids) < len(ids) as has_repeats,
+        has_repeats,
     from histories
 ),
 
@@ -28,7 +33,7 @@ mentions as not materialized (
 numbered_mentions as (
     select *, 1 as occurrence from mentions where not has_repeats
     union all
-    select *, row_number() over (partition by run_id, position, message_id order by place)
+    select *, row_number() over (partition by run_key, position, message_id order by place)
     from mentions
     where has_repeats
 ),
@@ -36,33 +41,38 @@ numbered_mentions as (
 -- Each model call repeats the history, so a message stands where it is first mentioned.
 first_mentions as (
     select
-        run_id,
+        run_key,
         message_id,
         min((position::bigint << 32) + place) as first_place,
     from numbered_mentions
-    group by run_id, message_id, occurrence
+    group by run_key, message_id, occurrence
 ),
 
 ordered as (
     select
-        run_id,
+        run_key,
         message_id,
-        row_number() over (partition by run_id order by first_place)::integer as position,
+        row_number() over (partition by run_key order by first_place)::integer as position,
         (first_place >> 32)::integer as span_position,
     from first_mentions
+),
+
+placed as (
+    select ordered.*, steps.span_id
+    from ordered
+    inner join steps on ordered.run_key = steps.run_key and ordered.span_position = steps.position
 )
 
 select
-    ordered.run_id,
-    ordered.position,
-    steps.span_id,
-    ordered.span_position,
+    runs.run_id,
+    placed.position,
+    placed.span_id,
+    placed.span_position,
     messages.role,
     messages.content,
     messages.tool_calls::json as tool_calls,
     messages.tool_call_id,
     messages.is_error,
-from ordered
-inner join {{ ref('int_steps') }} as steps
-    on ordered.run_id = steps.run_id and ordered.span_position = steps.position
-inner join {{ source('raw', 'messages') }} as messages using (message_id)
+from {{ source('raw', 'messages') }} as messages
+inner join placed using (message_id)
+inner join {{ in_part(ref('int_retraced_runs')) }} as runs using (run_key)

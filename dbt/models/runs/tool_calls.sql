@@ -1,52 +1,49 @@
 with spans as not materialized (
-    select * from {{ retraced(ref('trace_spans')) }}
+    select * from {{ ref('int_spans') }}
 ),
 
-calls as (
-    select * from {{ ref('int_matched_calls') }}
+calls as not materialized (
+    select * from {{ in_part(ref('int_matched_calls')) }}
 ),
 
 -- Calls of one turn may share an id or have none. Then the nth result answers the nth call.
 requests_without_result as (
-    select *
-    from (
-        select
-            *,
-            row_number() over (
-                partition by run_id, request_position, call_id order by request_order
-            ) as nth,
-        from calls
-    ) as calls
-    anti join (from spans where kind = 'tool' and output is not null) as answered
-        on calls.run_id = answered.run_id and calls.execution_position = answered.position
+    select
+        *,
+        row_number() over (
+            partition by run_key, request_position, call_id order by request_order
+        ) as nth,
+    from calls
+    semi join (from calls where not has_output) using (run_key)
+    qualify not has_output
 ),
 
 shown_results as (
     select
-        run_id,
+        run_key,
         coalesce(tool_call_id, '') as call_key,
         span_position,
-        row_number() over (partition by run_id, call_key order by position) as place,
+        row_number() over (partition by run_key, call_key order by position) as place,
         {'content': content, 'is_error': is_error} as message,
-    from {{ retraced(ref('conversation_messages')) }}
-    semi join requests_without_result using (run_id)
+    from {{ keyed(ref('conversation_messages')) }}
+    semi join requests_without_result using (run_key)
     where role = 'tool'
 ),
 
 -- Where no span holds it, a call's result is what a later model call was shown for it.
 results as (
-    select requests.run_id, requests.request_order, shown_results.message
+    select requests.run_key, requests.request_order, shown_results.message
     from requests_without_result as requests
     asof inner join (
-        select run_id, call_key, span_position, min(place) as place from shown_results group by all
+        select run_key, call_key, span_position, min(place) as place from shown_results group by all
     ) as firsts
         on
-            requests.run_id = firsts.run_id
+            requests.run_key = firsts.run_key
             and coalesce(requests.call_id, '') = firsts.call_key
             and requests.request_position < firsts.span_position
     inner join shown_results
         on
-            firsts.run_id = shown_results.run_id
+            firsts.run_key = shown_results.run_key
             and firsts.call_key = shown_results.call_key
             and firsts.place + requests.nth - 1 = shown_results.place
     where requests.request_position is not null
@@ -54,17 +51,17 @@ results as (
 
 interruptions as (
     select
-        run_id,
+        run_key,
         max(position) filter (guardrail_action = 'block') as last_block_position,
         bool_or(kind = 'handoff') as has_handoff,
     from spans
     where kind in ('guardrail', 'handoff')
-    group by run_id
+    group by run_key
 ),
 
 described as (
     select
-        calls.run_id,
+        calls.run_key,
         calls.request_order,
         coalesce(spans.span_id, calls.request_span_id) as span_id,
         coalesce(calls.execution_position, calls.request_position) as span_position,
@@ -90,10 +87,10 @@ described as (
         spans.latency_ms,
     from calls
     left join (from spans where kind = 'tool') as spans
-        on calls.run_id = spans.run_id and calls.execution_position = spans.position
+        on calls.run_key = spans.run_key and calls.execution_position = spans.position
     left join results
-        on calls.run_id = results.run_id and calls.request_order = results.request_order
-    left join interruptions on calls.run_id = interruptions.run_id
+        on calls.run_key = results.run_key and calls.request_order = results.request_order
+    left join interruptions on calls.run_key = interruptions.run_key
     -- Frameworks offer handoffs to the model as tools.
     where not coalesce(
         spans.span_id is null and has_handoff and starts_with(calls.tool_name, 'transfer_to_'),
@@ -103,17 +100,22 @@ described as (
 
 ordered as (
     select
-        run_id,
+        run_key,
         request_order,
-        row_number() over (partition by run_id order by request_order)::integer as position,
-        -- Calls that one model turn asked for together are not retries of each other.
-        coalesce(
-            lag(tool_call_status) over same_tool = 'error'
-            and coalesce(lag(request_span_id) over same_tool != request_span_id, true),
-            false
-        ) as is_retry,
+        row_number() over (partition by run_key order by request_order)::integer as position,
     from described
-    window same_tool as (partition by run_id, tool_name order by request_order)
+),
+
+-- Calls that one model turn asked for together are not retries of each other.
+retries as (
+    select
+        run_key,
+        request_order,
+        lag(tool_call_status) over same_tool = 'error'
+        and coalesce(lag(request_span_id) over same_tool != request_span_id, true) as is_retry,
+    from described
+    semi join (from described where tool_call_status = 'error') using (run_key, tool_name)
+    window same_tool as (partition by run_key, tool_name order by request_order)
 )
 
 select
@@ -128,8 +130,10 @@ select
     tool_call_status,
     result,
     error,
-    is_retry,
+    is_retry is true as is_retry,
     started_at,
     latency_ms,
 from described
-inner join ordered using (run_id, request_order)
+inner join ordered using (run_key, request_order)
+left join retries using (run_key, request_order)
+inner join {{ in_part(ref('int_retraced_runs')) }} using (run_key)

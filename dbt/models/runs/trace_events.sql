@@ -1,19 +1,19 @@
 with spans as not materialized (
-    select * from {{ retraced(ref('trace_spans')) }}
+    select * from {{ ref('int_spans') }}
 ),
 
 calls as not materialized (
-    select * from {{ retraced(ref('tool_calls')) }}
+    select * from {{ keyed(ref('tool_calls')) }}
 ),
 
 events as (
     select
-        run_id,
+        run_key,
         span_id,
         position as span_position,
         0 as step,
         case kind when 'model' then 'model_call' else kind end as event_type,
-        coalesce(name, model_name) as name,
+        coalesce(name, model) as name,
         case status when 'open' then 'unanswered' else status end as status,
         call_id,
         retrieved_doc_ids,
@@ -26,7 +26,7 @@ events as (
     union all by name
 
     select
-        run_id,
+        run_key,
         span_id,
         span_position,
         2 * position as step,
@@ -42,7 +42,7 @@ events as (
 
     -- Most sources say only that a tool ran. Some record its effect as an event of its own.
     select
-        calls.run_id,
+        calls.run_key,
         calls.span_id,
         calls.span_position,
         2 * calls.position + 1 as step,
@@ -57,28 +57,35 @@ events as (
     from calls
     anti join (from spans where kind = 'effect_completed') as effects
         on
-            calls.run_id = effects.run_id
+            calls.run_key = effects.run_key
             and coalesce(calls.call_id, calls.tool_name) = coalesce(effects.call_id, effects.name)
     left join (from spans where kind = 'tool' and retrieved_doc_ids is not null) as tools
-        on calls.run_id = tools.run_id and calls.span_position = tools.position
+        on calls.run_key = tools.run_key and calls.span_position = tools.position
     where calls.tool_call_status in ('ok', 'error')
 
     union all by name
 
     select
-        run_id,
+        run_key,
         answer_span_id as span_id,
         span_count + 1 as span_position,
         0 as step,
         'answer' as event_type,
         'ok' as status,
-    from {{ retraced(ref('agent_runs')) }}
+    from {{ keyed(ref('agent_runs')) }}
     where final_output is not null
+),
+
+ordered as (
+    select
+        *,
+        row_number() over (partition by run_key order by span_position, step)::integer as position,
+    from events
 )
 
 select
     run_id,
-    row_number() over (partition by run_id order by span_position, step)::integer as position,
+    position,
     span_id,
     event_type,
     name,
@@ -89,4 +96,5 @@ select
     guardrail_action,
     started_at,
     latency_ms,
-from events
+from ordered
+inner join {{ in_part(ref('int_retraced_runs')) }} using (run_key)

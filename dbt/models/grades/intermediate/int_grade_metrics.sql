@@ -23,7 +23,8 @@ metrics as (
 
     select run_id, 'looped', 1 - {{ all_passed }}
     from grades
-    semi join (from {{ ref('agent_runs') }} where model_call_count + tool_call_count > 0) using (run_id)
+    semi join (from {{ changed(ref('agent_runs')) }} where model_call_count + tool_call_count > 0)
+        using (run_id)
     where grader in ('max_repeats', 'repeated_calls', 'alternation')
     group by run_id
 )

@@ -29,7 +29,8 @@ opposites (signal, opposite) as (
 
 -- Whoever pressed one button did not press the other. Otherwise each rate would always be 1.
 looked_for as (
-    select run_id, unnest(signals) as signal from {{ source('feedback', 'signal_searches') }}
+    select run_id, unnest(signals) as signal
+    from {{ changed(source('feedback', 'signal_searches')) }}
     union all
     select run_id, opposite from found inner join opposites using (signal) where value > 0
 ),

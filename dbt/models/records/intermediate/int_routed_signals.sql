@@ -40,9 +40,9 @@ placed as materialized (
                 as former_call_count,
         from exchanges
     ) as exchanges using (run_id, message_position)
-    left join {{ ref('agent_runs') }} as runs using (run_id)
-    left join {{ ref('agent_runs') }} as said_in
-        on signals.said_in_run_id = said_in.run_id and signals.message_position is null
+    left join (from {{ ref('agent_runs') }} semi join signals using (run_id)) as runs using (run_id)
+    left join (from {{ ref('agent_runs') }} where run_id in (select said_in_run_id from signals))
+        as said_in on signals.said_in_run_id = said_in.run_id and signals.message_position is null
 ),
 
 steps as (

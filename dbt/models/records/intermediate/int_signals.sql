@@ -16,4 +16,4 @@ from {{ ref('stg_feedback') }}
 union all by name
 
 select *, if(said_in_run_id is null, 'trace', 'conversation') as source
-from {{ source('feedback', 'extracted_signals') }}
+from {{ changed(source('feedback', 'extracted_signals')) }}

@@ -3,6 +3,8 @@ models:
     description: >-
       One row per stored span of each trace with new input, and per source that delivered it.
     columns:
+      - name: span_row
+        description: "{{ doc('span_row') }}"
       - name: file_id
         description: "{{ doc('file_id') }}"
       - name: record_number
@@ -11,10 +13,12 @@ models:
         description: "{{ doc('raw_position') }}"
       - name: trace_id
         description: "{{ doc('trace_id') }}"
-      - name: span_id
-        description: "{{ doc('span_id') }}"
-      - name: part
-        description: The fragment's name. Empty for the span itself.
+      - name: span_hash
+        description: A hash of its `span_id`, to find the few spans that may share one.
+      - name: part_hash
+        description: A hash of the fragment's name.
+      - name: is_fragment
+        description: Whether it adds to a span, rather than being one.
       - name: is_whole
         description: Whether the record is a whole run.
       - name: is_root
@@ -27,26 +31,6 @@ models:
         description: The reading that delivered it, which differs from file_id for a copy.
       - name: source
         description: "{{ doc('source') }}"
-
-  - name: int_span_fields
-    description: One row per delivered span and value that it offers for a field of its run.
-    columns:
-      - name: file_id
-        description: "{{ doc('file_id') }}"
-      - name: record_number
-        description: "{{ doc('record_number') }}"
-      - name: position
-        description: "{{ doc('raw_position') }}"
-      - name: source
-        description: "{{ doc('source') }}"
-      - name: field
-        description: The field, such as `task_id` or `cohorts.workflow`.
-      - name: value
-        description: The value, as text.
-      - name: priority
-        description: How directly the value was given. The lowest wins.
-      - name: distance
-        description: Breaks ties in favour of the root and the agent. The lowest wins.
 
   - name: int_shared_ids
     description: >-
@@ -63,28 +47,13 @@ models:
       - name: whole_record
         description: The file and record of a whole run. Null for loose spans.
 
-  - name: int_current_spans
+  - name: int_assigned_spans
     description: >-
-      One row per run, span and fragment: where its latest version lies in the raw table.
+      One row per delivery of a span and run that it belongs to. It has the columns of
+      `int_span_deliveries`, and these.
     columns:
       - name: run_id
         description: "{{ doc('run_id') }}"
-      - name: trace_id
-        description: "{{ doc('trace_id') }}"
-      - name: span_id
-        description: "{{ doc('span_id') }}"
-      - name: part
-        description: The fragment's name. Empty for the span itself.
-      - name: file_id
-        description: "{{ doc('file_id') }}"
-      - name: record_number
-        description: "{{ doc('record_number') }}"
-      - name: position
-        description: "{{ doc('raw_position') }}"
-      - name: source
-        description: "{{ doc('source') }}"
-      - name: is_whole
-        description: Whether the record is a whole run.
       - name: has_shared_id
         description: Whether another run has the same trace id.
 
@@ -93,39 +62,78 @@ models:
     columns:
       - name: run_id
         description: "{{ doc('run_id') }}"
+      - name: run_key
+        description: "{{ doc('run_key') }}"
+      - name: batch_part
+        description: The part of the batch that the run is derived in.
+
+  - name: int_current_spans
+    description: >-
+      One row per run, span and fragment: where its latest version lies in the raw table.
+    columns:
+      - name: span_key
+        description: "{{ doc('span_key') }}"
+      - name: run_key
+        description: "{{ doc('run_key') }}"
+      - name: run_id
+        description: "{{ doc('run_id') }}"
+      - name: trace_id
+        description: "{{ doc('trace_id') }}"
+      - name: span_row
+        description: "{{ doc('span_row') }}"
+      - name: span_hash
+        description: A hash of its `span_id`, to find the few spans that may share one.
+      - name: file_id
+        description: "{{ doc('file_id') }}"
+      - name: record_number
+        description: "{{ doc('record_number') }}"
+      - name: source
+        description: "{{ doc('source') }}"
+      - name: is_fragment
+        description: Whether it adds to a span, rather than being one.
+      - name: is_root
+        description: Whether the span has no parent.
+      - name: is_whole
+        description: Whether the record is a whole run.
+      - name: has_shared_id
+        description: Whether another run has the same trace id.
+      - name: batch_part
+        description: The part of the batch that the run is derived in.
+
+  - name: int_merged_fragments
+    description: >-
+      One row per span that came in fragments: the columns of the raw table, with the fragments
+      merged in.
+    columns:
+      - name: span_key
+        description: "{{ doc('span_key') }}"
 
   - name: int_merged_spans
     description: >-
-      One row per span of a retraced run, with its fragments merged in.
+      One row per span of the part, with the stored columns that decide its place and kind.
     columns:
-      - name: run_id
-        description: "{{ doc('run_id') }}"
-      - name: span_id
-        description: "{{ doc('span_id') }}"
+      - name: span_key
+        description: "{{ doc('span_key') }}"
+      - name: span_row
+        description: "{{ doc('span_row') }}"
+      - name: run_key
+        description: "{{ doc('run_key') }}"
       - name: has_shared_id
         description: Whether another run has the same trace id.
-      - name: file_id
-        description: "{{ doc('file_id') }}"
-      - name: is_whole
-        description: Whether the run arrived whole.
-      - name: position
-        description: "{{ doc('raw_position') }}"
-      - name: trace_id
-        description: "{{ doc('trace_id') }}"
+      - name: span_id
+        description: "{{ doc('span_id') }}"
       - name: parent_span_id
         description: Its parent. Null for a root.
+      - name: position
+        description: "{{ doc('raw_position') }}"
       - name: kind
         description: What the step is, such as `model` or `tool`.
       - name: name
         description: The span's name, or its tool's.
-      - name: status
-        description: One of `ok`, `error`, `blocked` and `open`.
       - name: started_ns
         description: Its start, in nanoseconds since 1970.
       - name: ended_ns
         description: Its end, in nanoseconds since 1970.
-      - name: latency_ms
-        description: Its duration, if the source states one.
       - name: model
         description: The model.
       - name: response_id
@@ -142,48 +150,26 @@ models:
         description: The output tokens spent on reasoning.
       - name: cost_usd
         description: US dollars, as recorded.
-      - name: call_id
-        description: "{{ doc('call_id') }}"
-      - name: doc_ids
-        description: The ids of the retrieved documents, as a JSON array.
-      - name: guardrail_action
-        description: "{{ doc('guardrail_action') }}"
-      - name: defect
-        description: What the reader found wrong with its shape.
       - name: input_message_ids
         description: The messages that were sent, in order.
       - name: output_message_ids
         description: The messages that came back, in order.
-      - name: error
-        description: Why it failed.
-      - name: input
-        description: A tool's arguments, a retrieval's query, or what an agent was asked.
-      - name: output
-        description: A tool's result, or the retrieved documents.
-      - name: answer
-        description: The text that an agent gave back.
-      - name: attributes
-        description: What no other column holds, as a flat JSON object.
-      - name: resource
-        description: The attributes of the process that wrote it, as a flat JSON object.
 
   - name: int_span_tree
     description: One row per span that can be reached from the top of its run.
     columns:
-      - name: run_id
-        description: "{{ doc('run_id') }}"
-      - name: span_id
-        description: "{{ doc('span_id') }}"
+      - name: span_key
+        description: "{{ doc('span_key') }}"
       - name: depth
         description: How many spans stand above it.
-      - name: outer_model_id
+      - name: outer_model_key
         description: The outermost of the nested model spans that it is in.
-      - name: wrapper_id
+      - name: wrapper_key
         description: For a model span, the model span that wraps it.
-      - name: is_delegated
-        description: Whether an agent or tool span stands above it.
       - name: is_tool_echo
         description: Whether it repeats the tool span that it is in.
+      - name: is_delegated
+        description: Whether an agent or tool span stands above it.
       - name: is_input_tokens_above
         description: >-
           Whether a span above this one reports input_tokens, and so includes this one's.
@@ -193,13 +179,13 @@ models:
       - name: is_cost_usd_above
         description: Whether a span above this one reports cost_usd, and so includes this one's.
 
-  - name: int_model_calls
-    description: One row per call of a model, however many spans recorded it.
+  - name: int_repeated_calls
+    description: >-
+      One row per model span of a call that was recorded more than once. The span that stands for
+      the call has what any of them says about it.
     columns:
-      - name: run_id
-        description: "{{ doc('run_id') }}"
-      - name: span_id
-        description: "{{ doc('span_id') }}"
+      - name: span_key
+        description: "{{ doc('span_key') }}"
       - name: model
         description: The model.
       - name: input_tokens
@@ -213,81 +199,83 @@ models:
       - name: reasoning_tokens
         description: The output tokens spent on reasoning.
       - name: cost_usd
-        description: >-
-          US dollars: as recorded, else from the price table.
+        description: US dollars, as recorded.
       - name: input_message_ids
         description: The messages that were sent, in order.
       - name: output_message_ids
         description: The messages that came back, in order.
+      - name: is_echo
+        description: Whether it records a call that another span stands for.
 
   - name: int_steps
     description: >-
-      One row per span of a retraced run: its place, kind and usage, without its text.
+      One row per span of a retraced run: its place and kind.
     columns:
-      - name: run_id
-        description: "{{ doc('run_id') }}"
+      - name: span_key
+        description: "{{ doc('span_key') }}"
+      - name: span_row
+        description: "{{ doc('span_row') }}"
+      - name: run_key
+        description: "{{ doc('run_key') }}"
       - name: span_id
         description: "{{ doc('span_id') }}"
-      - name: position
-        description: Its place in the run, from 1.
-      - name: trace_id
-        description: "{{ doc('trace_id') }}"
-      - name: parent_span_id
-        description: Its parent. Null for a root.
-      - name: depth
-        description: How many spans stand above it. Null in a cycle.
-      - name: kind
-        description: Its kind; `other` if it repeats a call.
-      - name: status
-        description: >-
-          `ok`, `error`, `blocked` or `open`.
-      - name: is_whole
-        description: Whether the run arrived whole.
       - name: has_shared_id
         description: Whether another run has the same trace id.
+      - name: depth
+        description: How many spans stand above it. Null in a cycle.
+      - name: is_delegated
+        description: Whether an agent or tool span stands above it.
+      - name: is_input_tokens_above
+        description: >-
+          Whether a span above this one reports input_tokens, and so includes this one's.
+      - name: is_output_tokens_above
+        description: >-
+          Whether a span above this one reports output_tokens, and so includes this one's.
+      - name: is_cost_usd_above
+        description: Whether a span above this one reports cost_usd, and so includes this one's.
+      - name: kind
+        description: Its kind; `other` if it repeats a call.
+      - name: has_messages
+        description: Whether it holds any message.
+      - name: position
+        description: Its place in the run, from 1.
+
+  - name: int_spans
+    description: >-
+      One row per span of the part, with all that is known of it. It has the columns of `int_steps`
+      and `trace_spans`, and these.
+    columns:
+      - name: trace_id
+        description: "{{ doc('trace_id') }}"
       - name: file_id
         description: "{{ doc('file_id') }}"
+      - name: is_whole
+        description: Whether the run arrived whole.
+      - name: defect
+        description: What the reader found wrong with its shape.
       - name: started_ns
         description: Its start, in nanoseconds since 1970.
       - name: ended_ns
         description: Its end, in nanoseconds since 1970.
-      - name: latency_ms
-        description: "{{ doc('latency_ms') }}"
-      - name: defect
-        description: What the reader found wrong with its shape.
       - name: model
         description: The model.
-      - name: input_tokens
-        description: Tokens sent, cached ones included.
-      - name: output_tokens
-        description: Tokens written, reasoning included.
-      - name: cache_read_tokens
-        description: The input tokens that were read from a cache.
-      - name: cache_write_tokens
-        description: The input tokens that were written to a cache.
-      - name: reasoning_tokens
-        description: The output tokens spent on reasoning.
-      - name: cost_usd
-        description: >-
-          US dollars: as recorded, else from the price table.
-      - name: is_input_tokens_above
-        description: >-
-          Whether a span above this one reports input_tokens, and so includes this one's.
-      - name: is_output_tokens_above
-        description: >-
-          Whether a span above this one reports output_tokens, and so includes this one's.
-      - name: is_cost_usd_above
-        description: Whether a span above this one reports cost_usd, and so includes this one's.
       - name: input_message_ids
         description: The messages that were sent, in order.
       - name: output_message_ids
         description: The messages that came back, in order.
 
+  - name: int_priced_spans
+    description: The rows of `int_spans`, with a cost for the model calls that record none.
+    columns:
+      - name: cost_usd
+        description: >-
+          US dollars: as recorded, else from the price table.
+
   - name: int_model_outputs
     description: One row per message that a model call wrote.
     columns:
-      - name: run_id
-        description: "{{ doc('run_id') }}"
+      - name: run_key
+        description: "{{ doc('run_key') }}"
       - name: span_id
         description: "{{ doc('span_id') }}"
       - name: position
@@ -303,8 +291,8 @@ models:
     description: >-
       One row per tool call: a model's request, the span that ran it, or both.
     columns:
-      - name: run_id
-        description: "{{ doc('run_id') }}"
+      - name: run_key
+        description: "{{ doc('run_key') }}"
       - name: request_order
         description: Sorts the run's calls as they were requested.
       - name: request_span_id
@@ -319,22 +307,22 @@ models:
         description: The arguments requested.
       - name: execution_position
         description: The tool span's place in the run. Null if there is none.
+      - name: has_output
+        description: Whether that span holds the call's result.
 
   - name: int_run_endings
     description: One row per retraced run, with what was asked and how it ended.
     columns:
-      - name: run_id
-        description: "{{ doc('run_id') }}"
+      - name: run_key
+        description: "{{ doc('run_key') }}"
+      - name: root_key
+        description: The top span's `span_key`.
       - name: input
         description: The first user message.
       - name: final_output
         description: "{{ doc('final_output') }}"
       - name: answer_span_id
         description: The span that gave the answer.
-      - name: span_count
-        description: How many spans the run has.
-      - name: root_position
-        description: The top span's place in the run.
       - name: terminal_state
         description: >-
           `answered`, `error`, `blocked`, or `ended` with no recorded answer.
@@ -344,6 +332,8 @@ models:
   - name: int_run_fields
     description: One row per retraced run and field.
     columns:
+      - name: run_key
+        description: "{{ doc('run_key') }}"
       - name: run_id
         description: "{{ doc('run_id') }}"
       - name: field
@@ -351,11 +341,11 @@ models:
       - name: value
         description: The value that won, as text.
 
-  - name: int_run_usage
-    description: One row per retraced run, with what its model calls spent.
+  - name: int_run_totals
+    description: One row per retraced run, with its extent and what its model calls spent.
     columns:
-      - name: run_id
-        description: "{{ doc('run_id') }}"
+      - name: run_key
+        description: "{{ doc('run_key') }}"
       - name: input_tokens
         description: "{{ doc('input_tokens') }}"
       - name: output_tokens
@@ -368,12 +358,22 @@ models:
         description: "{{ doc('model_name') }}"
       - name: model_retry_count
         description: Failed model calls that another followed.
+      - name: span_count
+        description: How many spans the run has.
+      - name: top_count
+        description: How many of them have nothing above them.
+      - name: file_id
+        description: The last reading that delivered a top span.
+      - name: started_ns
+        description: Its first start, in nanoseconds since 1970.
+      - name: ended_ns
+        description: Its last end, in nanoseconds since 1970.
 
   - name: int_run_faults
     description: One row per retraced run whose shape is wrong, with its worst fault.
     columns:
-      - name: run_id
-        description: "{{ doc('run_id') }}"
+      - name: run_key
+        description: "{{ doc('run_key') }}"
       - name: trace_status
         description: "{{ doc('trace_status') }}"
       - name: reason
@@ -386,8 +386,8 @@ models:
   - name: int_kept_runs
     description: One row per retraced run of which something is kept in place of expired text.
     columns:
-      - name: run_id
-        description: "{{ doc('run_id') }}"
+      - name: run_key
+        description: "{{ doc('run_key') }}"
       - name: record_id
         description: The stored record whose text has expired.
       - name: expired_fields

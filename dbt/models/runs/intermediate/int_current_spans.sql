@@ -1,67 +1,67 @@
-with deliveries as (
-    select * from {{ ref('int_span_deliveries') }}
-),
+{{ config(meta={'batch': none}) }}
 
-shared_ids as (
-    select * from {{ ref('int_shared_ids') }}
-),
-
-assigned as (
-    select *, trace_id as run_id, false as has_shared_id
-    from deliveries
-    anti join shared_ids using (trace_id)
-
-    union all
-
-    select deliveries.*, shared_ids.run_id, true
-    from deliveries
-    inner join shared_ids
-        on
-            deliveries.trace_id = shared_ids.trace_id
-            and deliveries.delivery_file_id = shared_ids.delivery_file_id
-            and deliveries.source = shared_ids.source
-            and shared_ids.whole_record is not distinct from
-            case when deliveries.is_whole then [deliveries.file_id, deliveries.record_number] end
+with assigned as not materialized (
+    select *
+    from {{ ref('int_assigned_spans') }}
+    inner join {{ ref('int_retraced_runs') }} using (run_id)
 ),
 
 -- The later version of a whole run replaces all the spans of an earlier one.
 latest_whole_runs as (
-    select run_id, file_id, record_number, source
+    select run_key, (file_id, record_number, source) as record
     from assigned
     where is_whole and position = 0
     qualify row_number() over (
-        partition by run_id
+        partition by run_key
         order by started_ns desc nulls last, file_id desc, record_number desc, source desc
     ) = 1
 ),
 
-candidates as (
-    select *
+candidates as not materialized (
+    select *, hash(run_key, span_hash, part_hash) as identity_hash
     from assigned
-    semi join latest_whole_runs using (run_id, file_id, record_number, source)
-    union all
-    select * from assigned anti join latest_whole_runs using (run_id) where not is_whole
+    left join latest_whole_runs using (run_key)
+    where if(record is null, not is_whole, record = (file_id, record_number, source))
+),
+
+-- Nearly every span is delivered once. Hashes find the others without a look at their ids.
+contested as (
+    select *
+    from candidates
+    semi join (select identity_hash from candidates group by all having count(*) > 1)
+        using (identity_hash)
+),
+
+superseded as (
+    select run_key, span_row, source
+    from (select rowid as span_row, span_id, part from {{ source('raw', 'spans') }})
+    inner join contested using (span_row)
+    qualify row_number() over (
+        partition by run_key, span_id, part
+        order by
+            has_ended desc,
+            started_ns desc nulls last,
+            file_id desc,
+            record_number desc,
+            source desc,
+            position
+    ) > 1
 )
 
 select
+    row_number() over () as span_key,
+    run_key,
     run_id,
     trace_id,
-    span_id,
-    part,
+    span_row,
+    span_hash,
     file_id,
     record_number,
-    position,
     source,
+    is_fragment,
+    is_root,
     is_whole,
     has_shared_id,
+    batch_part,
 from candidates
-qualify row_number() over (
-    partition by run_id, span_id, part
-    order by
-        has_ended desc,
-        started_ns desc nulls last,
-        file_id desc,
-        record_number desc,
-        source desc,
-        position
-) = 1
+anti join superseded using (run_key, span_row, source)

@@ -1,11 +1,11 @@
 {{ config(materialized='ephemeral') }}
 
-select run_id, kept.record_id, kept.expired_fields, kept.naming_input
+select run_key, kept.record_id, kept.expired_fields, kept.naming_input
 from (
     select distinct
-        run_id,
+        run_key,
         raw.main.record_id(trace_id, is_whole, file_id, record_number) as record_id,
-    from {{ ref('int_current_spans') }}
+    from {{ in_part(ref('int_current_spans')) }}
     semi join {{ source('raw', 'kept_runs') }} using (trace_id)
 )
 inner join {{ source('raw', 'kept_runs') }} as kept using (record_id)

@@ -9,13 +9,13 @@ with request_lists as (
         *,
         from_json(tool_calls, '[{"call_id": "varchar", "name": "varchar", "arguments": "varchar"}]')
             as calls,
-    from {{ ref('int_model_outputs') }}
+    from {{ in_part(ref('int_model_outputs')) }}
     where tool_calls is not null
 ),
 
 requests_0 as materialized (
     select
-        run_id,
+        run_key,
         (position::bigint << 32) + (place << 20) + generate_subscripts(calls, 1) as request_order,
         span_id as request_span_id,
         position as request_position,
@@ -26,31 +26,31 @@ requests_0 as materialized (
 ),
 
 executions_0 as materialized (
-    select run_id, position, call_id, name as tool_name, input as arguments
-    from {{ retraced(ref('trace_spans')) }}
+    select run_key, position, call_id, name as tool_name, input as arguments, output is not null as has_output
+    from {{ ref('int_spans') }}
     where kind = 'tool'
 ),
 
 {% for key in rounds %}
 {% set before, after = loop.index0, loop.index %}
 matches_{{ after }} as materialized (
-    select run_id, request_order, position
+    select run_key, request_order, position, has_output
     from (
-        select *, row_number() over (partition by run_id, {{ key }} order by request_order) as nth
+        select *, row_number() over (partition by run_key, {{ key }} order by request_order) as nth
         from requests_{{ before }}
     )
     inner join (
-        select *, row_number() over (partition by run_id, {{ key }} order by position) as nth
+        select *, row_number() over (partition by run_key, {{ key }} order by position) as nth
         from executions_{{ before }}
-    ) using (run_id, {{ key }}, nth)
+    ) using (run_key, {{ key }}, nth)
 ),
 
 requests_{{ after }} as (
-    from requests_{{ before }} anti join matches_{{ after }} using (run_id, request_order)
+    from requests_{{ before }} anti join matches_{{ after }} using (run_key, request_order)
 ),
 
 executions_{{ after }} as (
-    from executions_{{ before }} anti join matches_{{ after }} using (run_id, position)
+    from executions_{{ before }} anti join matches_{{ after }} using (run_key, position)
 ),
 {% endfor %}
 
@@ -60,11 +60,11 @@ matches as (
     {% endfor %}
 )
 
-select requests_0.*, matches.position as execution_position
+select requests_0.*, matches.position as execution_position, has_output is true as has_output
 from requests_0
-left join matches using (run_id, request_order)
+left join matches using (run_key, request_order)
 
 union all by name
 
-select run_id, position::bigint << 32 as request_order, position as execution_position
+select run_key, position::bigint << 32 as request_order, position as execution_position, has_output
 from executions_{{ rounds | length }}

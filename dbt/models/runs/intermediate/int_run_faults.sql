@@ -1,6 +1,9 @@
+{{ config(materialized='ephemeral') }}
+
+-- Only these spans can show a fault.
 with steps as (
     select
-        run_id,
+        run_key,
         span_id,
         position,
         parent_span_id,
@@ -12,7 +15,8 @@ with steps as (
         started_ns,
         ended_ns,
         defect,
-    from {{ ref('int_steps') }}
+    from {{ ref('int_spans') }}
+    where coalesce(depth, 0) = 0 or defect is not null or ended_ns < started_ns or status = 'open'
 ),
 
 -- The spans with nothing above them: the root, and those whose parent is not here.
@@ -25,9 +29,10 @@ top_spans as (
     where depth = 0
 ),
 
+-- Under true roots alone, nothing is loose.
 tops as (
     select
-        run_id,
+        run_key,
         arg_min(span_id, (parent_span_id is null, position)) as span_id,
         arg_min(parent_span_id, position) as missing_parent_id,
         bool_or(has_shared_id and not is_whole) as is_mixed,
@@ -42,36 +47,41 @@ tops as (
         and count(ended_ns) filter (kind = 'agent' or parent_span_id is null) = 0
             as has_loose_branches,
     from top_spans
-    group by run_id
+    semi join (from top_spans where parent_span_id is not null or has_shared_id) using (run_key)
+    group by run_key
+),
+
+endings as not materialized (
+    select * from {{ in_part(ref('int_run_endings')) }}
 ),
 
 stopped_runs as (
-    select run_id from {{ ref('int_run_endings') }} where terminal_state in ('error', 'blocked')
+    select run_key from endings where terminal_state in ('error', 'blocked')
 ),
 
 faults as (
-    select run_id, span_id, 1 as rank, 'malformed' as trace_status, defect as reason
+    select run_key, span_id, 1 as rank, 'malformed' as trace_status, defect as reason
     from steps
     where defect is not null
 
     union all
 
     select
-        run_id, span_id, 2, 'malformed',
+        run_key, span_id, 2, 'malformed',
         'The span is its own ancestor, or hangs under one that is.'
     from steps
     where depth is null
 
     union all
 
-    select run_id, span_id, 3, 'malformed', 'The span ends before it starts.'
+    select run_key, span_id, 3, 'malformed', 'The span ends before it starts.'
     from steps
     where ended_ns < started_ns
 
     union all
 
     select
-        run_id, span_id, 4, 'malformed',
+        run_key, span_id, 4, 'malformed',
         'Another run has this trace id, so their spans may be mixed.'
     from tops
     where is_mixed
@@ -79,34 +89,34 @@ faults as (
     union all
 
     select
-        run_id, span_id, 5, 'incomplete',
+        run_key, span_id, 5, 'incomplete',
         format('The span {} has not arrived.', missing_parent_id)
     from tops
     where has_loose_steps or has_loose_branches
 
     union all
 
-    select run_id, span_id, 6, 'incomplete', format('The call of {} has no result.', tool_name)
-    from {{ retraced(ref('tool_calls')) }}
-    anti join stopped_runs using (run_id)
+    select run_key, span_id, 6, 'incomplete', format('The call of {} has no result.', tool_name)
+    from {{ keyed(ref('tool_calls')) }}
+    anti join stopped_runs using (run_key)
     where tool_call_status = 'unanswered'
 
     union all
 
-    select run_id, span_id, 7, 'incomplete', 'The run stops with no answer, error or other ending.'
+    select run_key, span_id, 7, 'incomplete', 'The run stops with no answer, error or other ending.'
     from steps
-    anti join stopped_runs using (run_id)
+    anti join stopped_runs using (run_key)
     where status = 'open'
 
     union all
 
-    select run_id, span_id, 8, 'incomplete', 'Only the start of the trace has arrived.'
+    select run_key, span_id, 8, 'incomplete', 'Only the start of the trace has arrived.'
     from top_spans
-    semi join (from {{ ref('int_run_endings') }} where terminal_state = 'ended' and span_count = 1)
-        using (run_id)
+    semi join (from endings where terminal_state = 'ended') using (run_key)
+    semi join (from {{ in_part(ref('int_run_totals')) }} where span_count = 1) using (run_key)
     where can_stand_above and not is_whole and ended_ns is null
 )
 
-select run_id, trace_status, reason, span_id, rank = 5 as lacks_root
+select run_key, trace_status, reason, span_id, rank = 5 as lacks_root
 from faults
-qualify row_number() over (partition by run_id order by rank, span_id, reason) = 1
+qualify row_number() over (partition by run_key order by rank, span_id, reason) = 1

@@ -1,37 +1,49 @@
-with candidates as (
-    select spans.run_id, fields.field, fields.value, fields.priority, fields.distance
-    from {{ ref('int_span_fields') }} as fields
-    inner join {{ ref('int_current_spans') }} as spans
-        using (file_id, record_number, position, source)
+with current_spans as not materialized (
+    select * from {{ in_part(ref('int_current_spans')) }}
+),
+
+field_keys as not materialized (
+    select * from {{ source('settings', 'field_keys') }}
+),
+
+-- These two keys name no attribute: the first user message, and a span's model, which is a column.
+named_keys as (
+    select distinct run_key, field_keys.*
+    from current_spans
+    inner join field_keys using (source)
+    where key = 'input' or (key = 'model_name' and field != 'model_name')
+),
+
+candidates as (
+    from {{ field_offers('current_spans', 'run_key') }}
 
     union all
 
-    -- `fields: {task_id: input}` means the first user message.
     select
-        run_id,
-        field_keys.field,
+        run_key,
+        field,
         if(list_contains(kept.expired_fields, 'messages'), kept.naming_input, texts.input) as text,
-        field_keys.priority,
+        priority,
         0
-    from (select distinct run_id, source from {{ ref('int_current_spans') }})
-    inner join {{ source('settings', 'field_keys') }} as field_keys using (source)
-    inner join {{ ref('int_run_endings') }} as texts using (run_id)
-    left join {{ ref('int_kept_runs') }} as kept using (run_id)
-    where field_keys.key = 'input' and text is not null
+    from {{ in_part(ref('int_run_endings')) }} as texts
+    inner join (from named_keys where key = 'input') using (run_key)
+    left join {{ ref('int_kept_runs') }} as kept using (run_key)
+    where text is not null
 
     union all
 
-    -- A span's model is a column, and no longer an attribute.
-    select run_id, field_keys.field, usage.model_name, field_keys.priority, 9
-    from (select distinct run_id, source from {{ ref('int_current_spans') }})
-    inner join {{ source('settings', 'field_keys') }} as field_keys using (source)
-    inner join {{ ref('int_run_usage') }} as usage using (run_id)
-    where
-        field_keys.key = 'model_name'
-        and field_keys.field != 'model_name'
-        and usage.model_name is not null
+    select run_key, field, model_name, priority, 9
+    from {{ in_part(ref('int_run_totals')) }}
+    inner join (from named_keys where key = 'model_name') using (run_key)
+    where model_name is not null
+),
+
+winners as (
+    select run_key, field, arg_min(value, (priority, distance, value)) as value
+    from candidates
+    group by run_key, field
 )
 
-select run_id, field, arg_min(value, (priority, distance, value)) as value
-from candidates
-group by run_id, field
+select run_key, run_id, field, value
+from winners
+inner join {{ in_part(ref('int_retraced_runs')) }} using (run_key)

@@ -1,14 +1,19 @@
+{{ config(meta={'batch': none}) }}
+
 {% set identity = ['agent_version', 'task_id', 'trial'] %}
 
-with roots as (
+with roots as not materialized (
     select * from {{ ref('int_span_deliveries') }} where is_root
 ),
 
 -- Nearly every trace has one root, delivered once.
 contested_roots as (
-    select * from roots semi join (from roots select trace_id group by all having count(*) > 1)
-        using (trace_id)
+    select *, span_row as root_row, source as root_source
+    from roots
+    semi join (from roots select trace_id group by all having count(*) > 1) using (trace_id)
 ),
+
+offers as {{ field_offers('contested_roots', 'root_row, root_source') }},
 
 claims as (
     select
@@ -20,7 +25,7 @@ claims as (
         arg_min(value, (priority, distance, value)) filter (field = '{{ field }}') as {{ field }},
         {% endfor %}
     from contested_roots as roots
-    left join {{ ref('int_span_fields') }} using (file_id, record_number, position, source)
+    left join offers on roots.span_row = offers.root_row and roots.source = offers.root_source
     group by roots.trace_id, delivery_file_id, source, is_whole, file_id, record_number
 )
 

@@ -1,16 +1,20 @@
+{{ config(meta={'batch': none}) }}
+
 with files as (
     select file_id, source, is_new from {{ ref('stg_files') }}
 ),
 
-spans as (
+spans as not materialized (
     select
+        rowid as span_row,
         file_id,
         record_number,
         position,
         digest,
         trace_id,
-        span_id,
-        part,
+        hash(span_id) as span_hash,
+        hash(part) as part_hash,
+        part != '' as is_fragment,
         is_whole,
         parent_span_id is null and part = '' as is_root,
         started_ns,
@@ -19,7 +23,7 @@ spans as (
 ),
 
 -- A copy of a record matters only where a source's `set` or `fields` says something about it.
-copies as (
+copies as not materialized (
     select copies.digest, copies.file_id as delivery_file_id, files.source, files.is_new
     from {{ source('raw', 'copies') }} as copies
     inner join files using (file_id)
@@ -34,7 +38,7 @@ changed_traces as (
     select trace_id from {{ source('settings', 'due_records') }}
 ),
 
-originals as (
+originals as not materialized (
     select spans.*, spans.file_id as delivery_file_id, files.source
     from spans
     semi join changed_traces using (trace_id)

@@ -1,3 +1,5 @@
+{{ config(meta={'batch': none}) }}
+
 {% set annotations = ['labels', 'judgments', 'feedback', 'outcomes'] %}
 
 with new_files as (

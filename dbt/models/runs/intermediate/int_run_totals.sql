@@ -6,12 +6,12 @@ with steps as (
         kind = 'model' as is_call,
         -- A failed call often reports no usage, and that leaves no gap.
         kind = 'model' and status = 'ok' as must_report,
-    from {{ ref('int_steps') }}
+    from {{ ref('int_priced_spans') }}
 ),
 
 totals as (
     select
-        run_id,
+        run_key,
         -- A sum with a gap in it would be too low, so it is null instead.
         {% for measure in measures %}
         {% set is_gap = 'must_report and ' ~ measure ~ ' is null' %}
@@ -36,12 +36,17 @@ totals as (
         count(*) filter (is_call and status = 'error')
         - coalesce(arg_max(status = 'error', position) filter (is_call), false)::int
             as model_retry_count,
+        count(*)::integer as span_count,
+        count(*) filter (depth = 0) as top_count,
+        max(file_id) filter (depth = 0 or depth is null) as file_id,
+        min(started_ns) as started_ns,
+        max(ended_ns) as ended_ns,
     from steps
-    group by run_id
+    group by run_key
 )
 
 select
-    run_id,
+    run_key,
     input_tokens,
     output_tokens,
     -- A run that names one model can be priced from its totals, where its calls cannot.
@@ -49,5 +54,10 @@ select
     model_call_count,
     model_name,
     model_retry_count,
+    span_count,
+    top_count,
+    file_id,
+    started_ns,
+    ended_ns,
 from totals
 left join {{ prices_of('totals') }} as prices using (model)

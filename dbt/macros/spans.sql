@@ -1,0 +1,17 @@
+{#
+  Each row of a relation beside the given columns of its span as that is stored: merged if it came in
+  fragments, and else straight from the raw table. The relation has `span_key` and `span_row`.
+#}
+{% macro with_stored(relation, columns) -%}
+    select given.*, {% for column in columns %}stored.{{ column }}, {% endfor %}
+    from {{ source('raw', 'spans') }} as stored
+    inner join (
+        from {{ relation }} anti join {{ in_part(ref('int_merged_fragments')) }} using (span_key)
+    ) as given on stored.rowid = given.span_row
+
+    union all
+
+    select given.*, {% for column in columns %}stored.{{ column }}, {% endfor %}
+    from {{ relation }} as given
+    inner join {{ in_part(ref('int_merged_fragments')) }} as stored using (span_key)
+{%- endmacro %}
