@@ -13,6 +13,6 @@ def test_dbt_tests_find_the_faults_of_the_batch_and_look_no_further(demo, tmp_pa
         db.execute(
             "update conversation_messages set role = run_id where run_id in ?", [[first, last]]
         )
-    tests = ["eval_records_has_its_grain", "role_is_known"]
-    results = build_models(workspace, tests, on_finish=lambda: None)
-    assert [(each.status, each.failures) for each in results] == [("fail", 1), ("fail", 1)]
+    for test in ("eval_records_has_its_grain", "role_is_known"):
+        [result] = build_models(workspace, [test], on_finish=lambda: None)
+        assert (result.status, result.failures) == ("fail", 1)
