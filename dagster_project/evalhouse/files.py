@@ -15,10 +15,10 @@ def replacing(path: Path, *, mode: int = 0o644) -> Iterator[Path]:
     draft.touch(mode=0o600)
     try:
         yield draft
-        _sync(draft)
+        sync(draft)
         draft.chmod(mode)
         draft.replace(path)
-        _sync(path.parent)
+        sync(path.parent)
     finally:
         draft.unlink(missing_ok=True)
 
@@ -36,10 +36,10 @@ def append_lines(path: Path, lines: Iterable[bytes]) -> None:
         opening = b"" if stream.read(1) in (b"", b"\n") else b"\n"
         stream.write(opening + b"".join(line + b"\n" for line in lines))
     for each in (path, path.parent, path.parent.parent):
-        _sync(each)
+        sync(each)
 
 
-def _sync(path: Path) -> None:
+def sync(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

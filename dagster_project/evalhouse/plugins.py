@@ -9,6 +9,9 @@ from typing import Any
 
 from evalhouse.errors import EvalhouseError, suggest
 
+_roots: set[str] = set()
+_named_modules: set[str] = set()
+
 
 def load_function(reference: str, root: Path) -> Callable[..., Any]:
     """Import the function from the workspace folder `root`, or else from the environment."""
@@ -17,12 +20,14 @@ def load_function(reference: str, root: Path) -> Callable[..., Any]:
         raise EvalhouseError(f"'{reference}' does not name a function. Write module:function.")
     if str(root) not in sys.path:
         sys.path.insert(0, str(root))
+    _roots.add(str(root))
     try:
         module = importlib.import_module(module_name.removesuffix(".py").replace("/", "."))
     except Exception as error:
         raise EvalhouseError(
             f"'{reference}' cannot be imported from {root}: {type(error).__name__}: {error}"
         ) from None
+    _named_modules.add(module.__name__)
     function: Callable[..., Any] | None = getattr(module, function_name, None)
     if not callable(function):
         names = [name for name in vars(module) if not name.startswith("_")]
@@ -30,6 +35,19 @@ def load_function(reference: str, root: Path) -> Callable[..., Any]:
             f"{module_name} has no function '{function_name}'. {suggest(function_name, names)}"
         )
     return function
+
+
+def forget_modules() -> None:
+    """For a process that outlives a build, after which the code may change or be another's."""
+    for name, module in list(sys.modules.items()):
+        path, top = getattr(module, "__dict__", {}).get("__file__") or "", name.partition(".")[0]
+        starts = tuple(f"{root}/{top}{end}" for root in _roots for end in (".py", "/"))
+        if top != __package__ and (name in _named_modules or path.startswith(starts)):
+            del sys.modules[name]
+    sys.path[:] = [folder for folder in sys.path if folder not in _roots]
+    _roots.clear()
+    _named_modules.clear()
+    importlib.invalidate_caches()
 
 
 def module_source(reference: str, root: Path) -> bytes:

@@ -128,6 +128,11 @@ class Workspace:
         """Disposable: one build's settings and intermediate tables."""
         return self.private / "scratch.duckdb"
 
+    @property
+    def step_index(self) -> Path:
+        """Disposable: which step files go with the derived tables."""
+        return self.private / "step_files.json"
+
     @cached_property
     def key(self) -> bytes:
         """The secret behind this workspace's pseudonyms and digests."""

@@ -1,8 +1,9 @@
 -- Negative feedback against the length of a run's retrieval chain.
 --
 -- A retrieval is a retrieval span, or a tool call that returned documents without one. The rate is
--- of the runs whose feedback was measured. Broken traces are left out, since their length is not
--- known. Hard questions cause both long chains and complaints, so this shows no cause.
+-- of the runs whose feedback was measured. Broken traces and runs whose steps are not published
+-- are left out, since their length is not known. Hard questions cause both long chains and
+-- complaints, so this shows no cause.
 --
 -- $origin production|suite = production: Which runs.
 -- $longest integer = 5: Longer chains are counted with this length.
@@ -41,6 +42,7 @@ left join chains using (run_id)
 where
     origin = $origin
     and trace_status = 'ok'
+    and run_id in (select run_id from trace_spans)
     and ($agent_version is null or agent_version = $agent_version)
     and ($since is null or started_at >= $since)
 group by all

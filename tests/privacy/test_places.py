@@ -1,6 +1,6 @@
 """A new published column must either expire, or be listed here as holding no run's words."""
 
-from evalhouse.privacy.places import published_places
+from evalhouse.privacy.places import record_places, run_places, step_places
 
 # These mean the same in every table. Columns that end in _id, _ids or _version are names too.
 NAMES = """
@@ -45,7 +45,8 @@ where not internal and regexp_matches(data_type, 'VARCHAR|JSON|BLOB')
 
 def test_every_published_text_column_expires_or_has_a_reason_not_to(demo):
     published = set(demo.rows(TEXT_COLUMNS))
-    listed = {(place.table, column) for place in published_places() for column in place.values}
+    places = [*step_places(), *run_places(), *record_places()]
+    listed = {(place.table, column) for place in places for column in place.values}
     for group in (OTHER_NAMES, DERIVED_AFTER_EXPIRY, CLEARED_ELSEWHERE, KEPT_WITH_THEIR_FILE):
         listed |= {(table, column) for table, names in group.items() for column in names.split()}
     names = {

@@ -4,6 +4,7 @@ import contextlib
 import zlib
 
 import duckdb
+import pyarrow.parquet as pq
 
 
 def leaks(project, *texts):
@@ -25,6 +26,8 @@ def _contents(path):
     yield content
     with contextlib.suppress(zlib.error):
         yield zlib.decompress(content)
+    if path.suffix == ".parquet":
+        yield repr(pq.ParquetFile(path).read().to_pylist()).encode()
     if path.suffix == ".duckdb":
         with duckdb.connect(path, read_only=True) as db:
             tables = db.execute("select schema_name, table_name from duckdb_tables()").fetchall()

@@ -7,14 +7,14 @@ import dagster as dg
 from dagster_dbt import DagsterDbtTranslator, DagsterDbtTranslatorSettings, dbt_assets
 
 from evalhouse.assets.resources import WorkspaceParam
+from evalhouse.deriving import RECORD_FOLDERS, RUN_FOLDERS, derive_records, derive_runs
 from evalhouse.progress import tracking
-from evalhouse.warehouse.dbt import build_models, load_manifest, raise_on_failure
+from evalhouse.warehouse.dbt import load_manifest, raise_on_failure
 from evalhouse.workspace import Workspace
 
-# Python enriches runs between the two stages, so each is a step of its own.
 _STAGES = {
-    "dbt_runs": "evalhouse.runs evalhouse.tasks",
-    "dbt_records": "evalhouse.grades evalhouse.records",
+    "dbt_runs": (RUN_FOLDERS, derive_runs),
+    "dbt_records": (RECORD_FOLDERS, derive_records),
 }
 _UNIQUE_ID = "dagster_dbt/unique_id"
 
@@ -30,10 +30,13 @@ _TRANSLATOR = _Translator(DagsterDbtTranslatorSettings(enable_duplicate_source_a
 
 def model_assets(workspace: Workspace) -> list[dg.AssetsDefinition]:
     manifest = load_manifest(workspace)
-    return [_stage(name, selection, manifest) for name, selection in _STAGES.items()]
+    return [_stage(name, manifest) for name in _STAGES]
 
 
-def _stage(name: str, selection: str, manifest: dict[str, Any]) -> dg.AssetsDefinition:
+def _stage(name: str, manifest: dict[str, Any]) -> dg.AssetsDefinition:
+    folders, derive = _STAGES[name]
+    selection = " ".join(f"evalhouse.{folder}" for folder in folders)
+
     @dbt_assets(manifest=manifest, select=selection, name=name, dagster_dbt_translator=_TRANSLATOR)
     def stage(
         context: dg.AssetExecutionContext, workspace: WorkspaceParam
@@ -50,7 +53,7 @@ def _stage(name: str, selection: str, manifest: dict[str, Any]) -> dg.AssetsDefi
         }
         nodes = [manifest["nodes"][unique_id]["name"] for unique_id in [*models, *checks]]
         with tracking(f"Deriving {name.removeprefix('dbt_')}", len(nodes)) as advance:
-            results = build_models(workspace, nodes, on_finish=lambda: advance(1))
+            results = derive(workspace, nodes, lambda: advance(1))
         for result in results:
             unique_id, seconds = result.node.unique_id, round(result.execution_time, 3)
             if unique_id in models and result.status == "success":

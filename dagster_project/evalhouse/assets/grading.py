@@ -5,8 +5,7 @@ from collections.abc import Iterator
 import dagster as dg
 
 from evalhouse.assets.resources import WorkspaceParam
-from evalhouse.grading.batch import prepare_grades
-from evalhouse.warehouse.connections import open_working
+from evalhouse.deriving import run_python_graders
 
 TABLES = ("contracts", "run_contracts", "findings", "expired_grades")
 _UPSTREAM = ("extracted_signals", "agent_runs", "tool_calls", "tasks", "run_cohorts")
@@ -21,8 +20,7 @@ _UPSTREAM = ("extracted_signals", "agent_runs", "tool_calls", "tasks", "run_coho
 )
 def python_graders(workspace: WorkspaceParam) -> Iterator[dg.MaterializeResult[None]]:
     """The contract of each changed run, and what the graders in Python found in it."""
-    with open_working(workspace) as db:
-        count = prepare_grades(db, workspace)
+    count = run_python_graders(workspace)
     for name in TABLES:
         yield dg.MaterializeResult(asset_key=["grading", name], metadata={"contracts": count})
 

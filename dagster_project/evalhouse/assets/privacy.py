@@ -10,7 +10,6 @@ import dagster as dg
 from evalhouse.assets.resources import WorkspaceParam
 from evalhouse.privacy import purge
 from evalhouse.privacy.expiry import expire_text
-from evalhouse.warehouse.connections import open_working
 from evalhouse.workspace import Workspace
 
 _WITH_TEXT = ["eval_records", "run_grades", "user_feedback_signals", "pairwise_verdicts"]
@@ -23,8 +22,7 @@ def expired_text(
     """Removes the text that is past its age under `retention`, and keeps what came of it."""
     if Path(context.instance.root_directory).is_relative_to(workspace.private):
         _forget_runs(context.instance, _quoting_runs(context.instance, workspace))
-    with open_working(workspace) as db:
-        return dg.MaterializeResult(metadata={"rows_cleared": expire_text(db, workspace)})
+    return dg.MaterializeResult(metadata={"rows_cleared": expire_text(workspace)})
 
 
 def with_expiry(assets: list[dg.AssetsDefinition]) -> list[dg.AssetsDefinition]:

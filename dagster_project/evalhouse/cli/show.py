@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from evalhouse.cli.options import HERE, Format, FormatOption, WorkspaceOption, open_workspace
-from evalhouse.cli.output import print_rows, say
+from evalhouse.cli.output import print_rows, say, warn
 from evalhouse.text import number_text
 
 if TYPE_CHECKING:
@@ -35,10 +35,13 @@ def show(
     from evalhouse.inspection.tree import run_tree
     from evalhouse.text import one_line
     from evalhouse.warehouse.connections import open_published
+    from evalhouse.warehouse.steps import UNPUBLISHED_STEPS
 
     with open_published(open_workspace(folder, read_only=True)) as db:
         found = load_run(db, run)
     tree = run_tree(found)
+    if not found.has_steps:
+        warn(f"This run's steps are not shown. They are {UNPUBLISHED_STEPS}.")
     if format_ is Format.TABLE:
         lines = _lines(found, tree, (lambda text: one_line(text, len(text))) if full else one_line)
         say("\n".join(lines))

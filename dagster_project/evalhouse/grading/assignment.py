@@ -69,7 +69,7 @@ _GROUPS = """
 
 def assign_contracts(db: Connection, resolver: Resolver) -> list[Resolved]:
     """Write `run_contracts` and `contracts`. A contract's id is its place in the result."""
-    _regrade_crashes_if_tasks_changed(db)
+    regrade_crashes_if_tasks_changed(db)
     db.execute(_KEYED_RUNS, [resolver.scoped_cohorts])
     groups = db.sql(_GROUPS).to_arrow_table()
     rows = list(zip(*groups.to_pydict().values(), strict=True))
@@ -97,7 +97,7 @@ def assign_contracts(db: Connection, resolver: Resolver) -> list[Resolved]:
     return [contract for contract, _ in numbers]
 
 
-def _regrade_crashes_if_tasks_changed(db: Connection) -> None:
+def regrade_crashes_if_tasks_changed(db: Connection) -> None:
     """Whether a crash fails `grade.task` depends on the other tasks too."""
     mark_changed(
         db,

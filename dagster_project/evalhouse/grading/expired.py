@@ -95,6 +95,10 @@ def recall_grades(db: Connection) -> None:
 
 
 def keep_grades(db: Connection) -> None:
-    """Store the grades that rest on the `fields` of `expiring_runs`. Defines `lasting_reason`."""
-    db.execute(_MACROS)
+    """Store the grades that rest on the `fields` of `expiring_runs`."""
+    define_lasting_reason(db)
     db.execute(_KEEP)
+
+
+def define_lasting_reason(db: Connection) -> None:
+    db.execute(_MACROS)

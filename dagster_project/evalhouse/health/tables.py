@@ -27,7 +27,7 @@ _UNMATCHED_RECORDS = described(
 
 _LOADS = """
 with last_files as (
-    select trace_id, max(file_id) as file_id from raw.spans group by trace_id
+    select trace_id, max(file_id) as file_id from raw.deliveries where not is_copy group by trace_id
 ),
 
 records as (
@@ -57,7 +57,8 @@ readings as (
         greatest(coalesce(rejections, 0) - coalesce(lag(rejections) over same_path, 0), 0) as news,
         row_number() over same_path = 1
             and rejections > 0
-            and file_id not in (select file_id from raw.copies union select file_id from raw.spans)
+            and file_id not in (select file_id from raw.copies)
+            and file_id not in (select file_id from raw.deliveries)
             and records is null as is_refused,
     from raw.files
     left join record_counts using (file_id)

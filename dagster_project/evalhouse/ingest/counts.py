@@ -3,12 +3,14 @@
 from evalhouse.ingest.schemas import RECORD_TABLES, SPANS, TASKS
 from evalhouse.warehouse.connections import Connection
 
-# A run that arrives whole counts once, and so does a task, which every reading stores again.
+# A task counts once, although every reading of its file stores it again.
 _IS_COUNTED = {
     "files": "stamp is not null",
-    SPANS.name: "position = 0",
     TASKS.name: "digest not in (select digest from tasks where file_id <= $file_id)",
 }
+_SPAN_RECORDS = f"""
+select '{SPANS.name}', coalesce(sum(record_count), 0) from deliveries where file_id > $file_id
+"""
 
 
 def records_after(db: Connection, file_id: int) -> dict[str, int]:
@@ -16,6 +18,7 @@ def records_after(db: Connection, file_id: int) -> dict[str, int]:
     counts = (
         f"select '{name}', count(*) from {name} "
         f"where file_id > $file_id and {_IS_COUNTED.get(name, 'true')}"
-        for name in ("files", *(table.name for table in RECORD_TABLES))
+        for name in ("files", *(table.name for table in RECORD_TABLES if table is not SPANS))
     )
-    return dict(db.execute(" union all ".join(counts), {"file_id": file_id}).fetchall())
+    query = " union all ".join([_SPAN_RECORDS, *counts])
+    return dict(db.execute(query, {"file_id": file_id}).fetchall())

@@ -11,18 +11,20 @@ from typing import Any
 
 import pyarrow as pa
 
+from evalhouse.cluster.loading import gather_deliveries, read_on_workers, store_on_shards
+from evalhouse.cluster.resharding import reshard
 from evalhouse.ingest.counts import records_after
+from evalhouse.ingest.deliveries import store_with_deliveries
 from evalhouse.ingest.inputs import InputFile, find_inputs
 from evalhouse.ingest.open_rows import settle_open_rows
 from evalhouse.ingest.pieces import plan_jobs
-from evalhouse.ingest.store import store
 from evalhouse.ingest.worker import PieceReport, read_job
 from evalhouse.parallel import map_in_processes
 from evalhouse.plugins import load_function
 from evalhouse.progress import tracking
 from evalhouse.readers.recognition import formats_named
 from evalhouse.records import Rejection
-from evalhouse.warehouse.connections import Connection, delete_database, open_raw
+from evalhouse.warehouse.connections import Connection, delete_derived, open_raw
 from evalhouse.warehouse.recovery import begin_build
 from evalhouse.workspace import Workspace
 
@@ -47,6 +49,7 @@ def load_inputs(workspace: Workspace) -> Load:
     """The caller holds the workspace's lock."""
     _check_formats(workspace)
     begin_build(workspace)
+    reshard(workspace)
     inputs = find_inputs(workspace)
     with open_raw(workspace) as db:
         known = {path: rest for path, *rest in db.execute(_KNOWN_FILES).fetchall()}
@@ -73,19 +76,22 @@ def load_inputs(workspace: Workspace) -> Load:
         ]
         shared = {"stamp": None, "default_version": None, "loaded_at": datetime.now(UTC)}
         file_rows = [{"file_id": i} | shared | row for i, row in enumerate(files + gone, first_id)]
+        store_on_shards(workspace, folder, pa.Table.from_pylist(file_rows), first_id)
         with open_raw(workspace) as db:
+            gather_deliveries(db, workspace, first_id)
             db.begin()
+            db.execute("insert into deliveries from shard_deliveries")
             withdrawn = settle_open_rows(db, workspace, changed)
             _insert(db, "files", file_rows)
             _insert(db, "open_rows", open_rows)
             _insert(db, "rejections", rejections)
-            store(db, folder, first_id)
+            store_with_deliveries(db, folder, first_id)
             db.commit()
             new_records = records_after(db, first_id - 1)
     finally:
-        shutil.rmtree(folder)
+        shutil.rmtree(folder, ignore_errors=True)  # a lost worker may still be writing
     if withdrawn:  # dbt finds its night's work among new rows, and cannot see one that has gone
-        delete_database(workspace.derived_database)
+        delete_derived(workspace)
     return Load(new_records.pop("files"), new_records, len(rejections))
 
 
@@ -102,8 +108,12 @@ def _read(
 ) -> dict[int, list[PieceReport]]:
     jobs = list(plan_jobs(workspace.root, files))
     reports = defaultdict(list)
+    if workspace.shards:
+        results = read_on_workers(workspace, folder, jobs)
+    else:
+        results = map_in_processes(partial(read_job, workspace, folder), jobs)
     with tracking(f"Reading {len(files):,} files", sum(file.size for _, file in files)) as advance:
-        for job_reports in map_in_processes(partial(read_job, workspace, folder), jobs):
+        for job_reports in results:
             for report in job_reports:
                 reports[report.piece.file_id].append(report)
                 advance(report.piece.size)

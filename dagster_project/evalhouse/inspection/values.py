@@ -149,3 +149,8 @@ class InspectedRun:
     judgments: list[Judgment]
     feedback: list[Signal]
     outcomes: list[Outcome]
+
+    @property
+    def has_steps(self) -> bool:
+        """Every run has a span, so one without is older than `warehouse.step_days`."""
+        return bool(self.spans)

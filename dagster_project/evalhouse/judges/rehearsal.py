@@ -1,10 +1,11 @@
 """A dry run: the start of a build, up to the point where the judge would be called."""
 
+from evalhouse.deriving import RUN_FOLDERS, derive_runs
 from evalhouse.ingest.load import load_inputs
 from evalhouse.judges.judging import Estimate, estimate
 from evalhouse.judges.panel import Panel
 from evalhouse.warehouse.connections import open_working
-from evalhouse.warehouse.dbt import build_models, raise_on_failure
+from evalhouse.warehouse.dbt import nodes_in, raise_on_failure
 from evalhouse.warehouse.settings import prepare_build
 from evalhouse.workspace import Workspace
 
@@ -14,7 +15,6 @@ def rehearse(workspace: Workspace, panel: Panel) -> Estimate:
     with workspace.locked():
         load_inputs(workspace)
         prepare_build(workspace)
-        stages = ["evalhouse.runs", "evalhouse.tasks"]
-        raise_on_failure(build_models(workspace, stages, on_finish=lambda: None))
+        raise_on_failure(derive_runs(workspace, nodes_in(workspace, RUN_FOLDERS), lambda: None))
         with open_working(workspace) as db:
             return estimate(db, workspace, panel)

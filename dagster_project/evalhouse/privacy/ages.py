@@ -14,13 +14,12 @@ _DEADLINES = """
 create or replace temp view deadlines as
 with records as (
     select
-        raw.main.record_id(trace_id, is_whole, file_id, record_number) as record_id,
+        coalesce(whole_record_id, trace_id) as record_id,
         trace_id,
-        least(make_timestamptz((min(nullif(started_ns, 0)) // 1000)::bigint), min(loaded_at))
-            as born_at,
-    from raw.spans
+        least(make_timestamptz((min(started_ns) // 1000)::bigint), min(loaded_at)) as born_at,
+    from raw.deliveries
     inner join raw.files using (file_id)
-    where exists (from ages)
+    where not is_copy and exists (from ages)
     group by record_id, trace_id
 )
 

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import pyarrow as pa
 from msgspec.structs import replace
 
+from evalhouse.cluster.workers import on_shards
 from evalhouse.config import Config
 from evalhouse.config.fields import field_keys
 from evalhouse.config.sources import RUN_FIELDS, Source
 from evalhouse.errors import EvalhouseError
 from evalhouse.ingest.inputs import still_there
 from evalhouse.ingest.load import load_inputs
-from evalhouse.ingest.schemas import RECORD_TABLES
+from evalhouse.ingest.schemas import RECORD_TABLES, SPANS
 from evalhouse.privacy.redaction import Redactor
 from evalhouse.privacy.tombstones import load_tombstones, naming_columns
 from evalhouse.warehouse.connections import Connection, open_published, open_raw
@@ -94,8 +95,8 @@ def plan_erasure(workspace: Workspace, run_ids: Sequence[str], where: Sequence[s
     lag = staleness(workspace)
     if lag.changed_files or lag.has_other_config or not is_in_step(workspace):
         load_inputs(workspace)
+    matches = [_matching(workspace, *condition) for condition in conditions]
     with open_raw(workspace) as db:
-        matches = [_matching(db, workspace, *condition) for condition in conditions]
         ids = {*run_ids, *(set.intersection(*matches) if matches else ())}
         ids, repeating = _with_relatives(workspace, ids)
         _register(db, ids)
@@ -120,18 +121,24 @@ def _parse(condition: str) -> tuple[str, str]:
     return name.strip(), value
 
 
-def _matching(db: Connection, workspace: Workspace, name: str, value: str) -> set[str]:
+def _matching(workspace: Workspace, name: str, value: str) -> set[str]:
     """The value may be stored as typed or as a pseudonym, under today's rules or the built-in."""
     redactors = (workspace.redactor, Redactor(workspace.key))
     values = [value, *(str(each.value({name: value}).get(name, value)) for each in redactors)]
     keys = _attribute_keys(workspace.config, name)
-    found = _texts(db, _WITH_ATTRIBUTE, keys=keys, values=values)
+    found = _with_attribute(workspace, keys, values)
+    found = found.union(*on_shards(workspace, _with_attribute, keys, values))
     if workspace.published.exists():  # for what `sources` set, or a reader worked out
         field = f"{name}::varchar" if name in (*RUN_FIELDS, "run_id", "trace_id") else "null"
         with open_published(workspace) as published:
             query = _WITH_FIELD.format(field=field)
             found |= _texts(published, query, name=name.removeprefix("cohorts."), values=values)
     return found
+
+
+def _with_attribute(workspace: Workspace, keys: list[str], values: list[str]) -> set[str]:
+    with open_raw(workspace) as db:
+        return _texts(db, _WITH_ATTRIBUTE, keys=keys, values=values)
 
 
 def _attribute_keys(config: Config, name: str) -> list[str]:
@@ -155,16 +162,17 @@ def _with_relatives(workspace: Workspace, ids: set[str]) -> tuple[set[str], list
 
 def _holdings(db: Connection) -> tuple[dict[str, int], set[str], set[str]]:
     """The count by table, the files, and the ids that occur."""
-    counts, files, known = {}, set(), set()
-    naming = naming_columns(db)
-    for table in (each.name for each in RECORD_TABLES):
+    traces = "deliveries where trace_id in (from erased)"
+    known = _texts(db, f"select distinct trace_id from {traces}")
+    files = _texts(db, f"select path from files where file_id in (select file_id from {traces})")
+    counts, naming = {SPANS.name: len(known)}, naming_columns(db)
+    for table in (each.name for each in RECORD_TABLES if each is not SPANS):
         is_named = " or ".join(f"({column}) in (from erased)" for column in naming[table])
         db.execute(
             f"create or replace temp table held as "
             f"select file_id, digest, {naming[table][0]} as run_id from {table} where {is_named}"
         )
-        unit = "run_id" if table == "spans" else "digest"
-        [(counts[table],)] = db.execute(f"select count(distinct {unit}) from held").fetchall()
+        [(counts[table],)] = db.execute("select count(distinct digest) from held").fetchall()
         known |= _texts(db, "select distinct run_id from held")
         files |= _texts(
             db,

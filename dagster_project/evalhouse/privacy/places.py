@@ -3,11 +3,16 @@
 Each place is a table, a join that gives its rows their expired `fields`, and new values by column.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from evalhouse.config.privacy import EXPIRED
 from evalhouse.config.sources import RUN_FIELD_GROUPS
+from evalhouse.grading.expired import define_lasting_reason
+from evalhouse.warehouse.connections import Connection
+from evalhouse.workspace import Workspace
+
+EXPIRED_RUNS = "scratch.main.expired_runs"
 
 # Frameworks' own spans and attributes hold dumps of their state, which repeat all three.
 _DUMPED = "['messages', 'tool_arguments', 'tool_results']"
@@ -19,7 +24,7 @@ _DUMP_NAME = (
 _DUMP_VALUE = r'^"?(\{|\[\s*[{\[])'
 _ERROR_NAME = "(?i)error|exception|traceback"
 
-MACROS = f"""
+_MACROS = f"""
 create or replace temp macro after(text, fields, causes) as
     if(text is not null and list_has_any(fields, causes), '{EXPIRED}', text);
 
@@ -70,12 +75,32 @@ class Place(NamedTuple):
     values: dict[str, str]
 
 
-def raw_places() -> Iterator[Place]:
-    """The joins are to the temporary tables of `expiry`."""
+def clear(db: Connection, workspace: Workspace, places: Iterable[Place]) -> int:
+    """Returns how many rows changed."""
+    db.execute("set variable expiry_key = ?", [workspace.key.hex()])
+    db.execute(_MACROS)
+    define_lasting_reason(db)
+    total = 0
+    for table, join, values in places:
+        changes = ", ".join(f"{column} = {value}" for column, value in values.items())
+        differs = " or ".join(
+            f"{column}::varchar is distinct from ({value})::varchar"
+            for column, value in values.items()
+        )
+        statement = f"update {table} set {changes} from {join} and ({differs})"
+        total += db.execute(statement).fetchall()[0][0]
+    return total
+
+
+def raw_step_places() -> Iterator[Place]:
+    """Here and below, the joins are to the tables of `expiry` and `expiry_steps`."""
     same_span = "expiring_spans as e where spans.rowid = e.place"
     yield Place("raw.spans", same_span, _span("e.step_kind", "e.step_status", is_raw=True))
     same_message = "expiring_messages as e where messages.message_id = e.message_id"
     yield Place("raw.messages", same_message, _message(is_raw=True))
+
+
+def raw_remark_places() -> Iterator[Place]:
     yield _remark("raw.labels", "note", "['notes']")
     yield _remark("raw.judgments", "reason", ids="run_id, other_run_id")
     yield _remark("raw.feedback", "text")
@@ -90,22 +115,9 @@ def raw_places() -> Iterator[Place]:
     )
 
 
-def published_places() -> Iterator[Place]:
-    answer = {"final_output": _said("final_output")}
+def step_places() -> Iterator[Place]:
     yield _of_runs("trace_spans", _span("kind", "status", is_raw=False))
     yield _of_runs("conversation_messages", _message(is_raw=False))
-    yield _of_runs("eval_records", answer | {"user_input": _said("user_input")})
-    yield _of_runs(
-        "agent_runs",
-        {
-            **answer,
-            "input": _said("input"),
-            "error": "after(error, e.fields, ['errors'])",
-            "attributes": "attributes_after(attributes, e.fields, e.naming_keys)",
-            "expired_fields": "e.fields",
-            "kept_as": "e.record_id",
-        },
-    )
     yield _of_runs(
         "tool_calls",
         {
@@ -114,7 +126,27 @@ def published_places() -> Iterator[Place]:
             "error": "result_after(error, e.fields, true)",
         },
     )
+
+
+def run_places() -> Iterator[Place]:
+    """On a cluster, both the shards and the coordinator have these tables."""
+    yield _of_runs(
+        "agent_runs",
+        {
+            "final_output": _said("final_output"),
+            "input": _said("input"),
+            "error": "after(error, e.fields, ['errors'])",
+            "attributes": "attributes_after(attributes, e.fields, e.naming_keys)",
+            "expired_fields": "e.fields",
+            "kept_as": "e.record_id",
+        },
+    )
     yield _of_runs("run_grades", {"reason": "lasting_reason(grader, verdict, reason, e.fields)"})
+
+
+def record_places() -> Iterator[Place]:
+    said = {column: _said(column) for column in ("final_output", "user_input")}
+    yield _of_runs("eval_records", said)
     yield _remark("human_labels", "note", "['notes']")
     yield _remark("user_feedback_signals", "text", only="source = 'event'")
     yield _remark("llm_judge_results", "reason")
@@ -157,7 +189,7 @@ def _said(column: str) -> str:
 
 
 def _of_runs(table: str, values: dict[str, str]) -> Place:
-    return Place(table, f"expired_runs as e where {table}.run_id = e.run_id", values)
+    return Place(table, f"{EXPIRED_RUNS} as e where {table}.run_id = e.run_id", values)
 
 
 def _remark(

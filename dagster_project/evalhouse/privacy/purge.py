@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from evalhouse.config.privacy import EXPIRED
-from evalhouse.files import append_lines, replacing
-from evalhouse.warehouse.connections import delete_database, open_working, quote
+from evalhouse.files import append_lines
+from evalhouse.warehouse.connections import delete_database, open_working, rewrite_database
 from evalhouse.workspace import Workspace
 
 # A reason can quote its record. The row stays, since health and tasks count on it.
@@ -38,13 +38,7 @@ def rewrite_storage(workspace: Workspace) -> None:
     with open_working(workspace) as db:
         db.execute(_CLEAR_PAST_REJECTIONS)
     for path in (workspace.raw_database, workspace.derived_database):
-        with replacing(path, mode=0o600) as draft:
-            delete_database(draft)
-            with open_working(workspace) as db:
-                db.execute(
-                    f"checkpoint {path.stem}; attach {quote(draft)} as draft; "
-                    f"copy from database {path.stem} to draft; detach draft"
-                )
+        rewrite_database(workspace, path)
     delete_database(workspace.scratch_database)
 
 

@@ -52,7 +52,8 @@ def _redact_again(db: Connection, workspace: Workspace) -> None:
     """Digests stay, as they are of the text as it came. So a file read again adds nothing."""
     for table, column, kind in _TEXT_COLUMNS:
         _redact_column(db, workspace, table, column, kind)
-    _redact_decisions(workspace)
+    if not workspace.shard:
+        _redact_decisions(workspace)
 
 
 def _redact_column(

@@ -16,6 +16,7 @@ create or replace temp macro is_erased(id) as
 _ID_COLUMNS = """
 select table_name, column_name
 from duckdb_columns()
+semi join duckdb_tables() using (table_oid)
 where database_name = current_database() and column_name in ('trace_id', 'run_id', 'other_run_id')
 """
 _UNUSED = """

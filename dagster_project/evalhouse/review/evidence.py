@@ -12,6 +12,7 @@ from evalhouse.inspection.values import Span
 from evalhouse.review.blinding import Blindfold
 from evalhouse.text import printable
 from evalhouse.warehouse.connections import Connection
+from evalhouse.warehouse.steps import UNPUBLISHED_STEPS
 
 MAX_TEXT_LENGTH = 100_000
 _EARLIER_TURNS = 5
@@ -71,6 +72,8 @@ def _steps(run: InspectedRun) -> list[Step]:
     """The answer follows the actions, though its span may have been the first to start."""
     summary = run.summary
     steps = list(_recorded_steps(run))
+    if not run.has_steps:
+        steps = [Step(None, "missing_steps", {"": f"They are {UNPUBLISHED_STEPS}."})]
     if summary.input and not any(step.kind == "user" for step in steps):
         steps.insert(0, Step(None, "user", {"": summary.input}))
     if not summary.final_output:

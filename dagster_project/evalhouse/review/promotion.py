@@ -18,6 +18,7 @@ from evalhouse.readers.tables import read_table
 from evalhouse.records import Task
 from evalhouse.review.drafts import Draft, known_fault, like_run, unlike_run
 from evalhouse.warehouse.connections import Connection
+from evalhouse.warehouse.steps import UNPUBLISHED_STEPS
 from evalhouse.workspace import Workspace
 
 TASK_FILE = "tasks/promoted.jsonl"
@@ -44,6 +45,11 @@ def draft_task(
 ) -> Promotion:
     """The task keeps all that the run's own task demands, and shares its cluster."""
     summary = run.summary
+    if not run.has_steps:
+        raise EvalhouseError(
+            f"A draft needs the steps of {summary.run_id}, and they are {UNPUBLISHED_STEPS}. "
+            "Raise that setting, and build."
+        )
     [(task_input, *stated, cohorts, cluster_id)] = db.execute(
         _ORIGINAL, [summary.run_id]
     ).fetchall()

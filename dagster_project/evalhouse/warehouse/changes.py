@@ -3,6 +3,7 @@
 from evalhouse.warehouse.connections import Connection
 
 CHANGED_RUNS = "scratch.main.int_changed_runs"
+RETRACED_RUNS = "scratch.main.int_retraced_runs"
 
 
 def mark_changed(db: Connection, query: str) -> None:

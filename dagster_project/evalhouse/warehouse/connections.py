@@ -10,6 +10,7 @@ from pathlib import Path
 import duckdb
 
 from evalhouse.errors import EvalhouseError, UnusableFileError
+from evalhouse.files import replacing
 from evalhouse.workspace import Workspace
 
 Connection = duckdb.DuckDBPyConnection
@@ -20,6 +21,7 @@ _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "autoload_known_extensions": False,
     "storage_compatibility_version": "v1.2.0",  # so that analysts' older clients can read it
 }
+STEPS_VARIABLE = "evalhouse_steps"
 _LOCKED = "Could not set lock"
 _DAMAGE = ("not a valid DuckDB", "Corrupt database", "Could not read enough bytes", "replaying WAL")
 _PATIENCE_SECONDS = 10
@@ -64,7 +66,7 @@ def peek_at_raw(workspace: Workspace) -> Iterator[Connection]:
 
 @contextmanager
 def open_published(workspace: Workspace) -> Iterator[Connection]:
-    """The published warehouse. No statement on it can write to it or touch another file."""
+    """The published warehouse. No statement can write to it, or reach beyond its step files."""
     if not workspace.published.exists():
         raise EvalhouseError(f"{workspace.root} has no warehouse yet. Run `evalhouse build`.")
     try:
@@ -76,6 +78,9 @@ def open_published(workspace: Workspace) -> Iterator[Connection]:
             f"  {error}"
         ) from None
     with db:
+        if steps := [str(path) for path in workspace.published_steps.rglob("*.parquet")]:
+            db.execute(f"set variable {STEPS_VARIABLE} = {quote(workspace.published_steps)}")
+            db.execute(f"set allowed_paths = [{', '.join(map(quote, steps))}]")
         db.execute("set enable_external_access = false")
         yield db
 
@@ -88,9 +93,40 @@ def has_table(db: Connection, name: str) -> bool:
     return True
 
 
+@contextmanager
+def open_in_memory() -> Iterator[Connection]:
+    with _connect(Path(":memory:"), temp_directory="") as db:
+        db.execute("set preserve_insertion_order = false")
+        yield db
+
+
+@contextmanager
+def attached(db: Connection, path: Path, name: str) -> Iterator[None]:
+    """Another file, to read from. After an error it stays until the connection is closed."""
+    db.execute(f"attach {quote(path)} as {name} (read_only)")
+    yield
+    db.execute(f"detach {name}")
+
+
 def create_database(path: Path) -> None:
     delete_database(path)
     _connect(path).close()
+
+
+def rewrite_database(workspace: Workspace, path: Path) -> None:
+    """Copy a working database's live rows to a new file, which drops deleted rows' bytes."""
+    with replacing(path, mode=0o600) as draft:
+        delete_database(draft)
+        with open_working(workspace) as db:
+            db.execute(
+                f"checkpoint {path.stem}; attach {quote(draft)} as draft; "
+                f"copy from database {path.stem} to draft; detach draft"
+            )
+
+
+def delete_derived(workspace: Workspace) -> None:
+    workspace.step_index.unlink(missing_ok=True)
+    delete_database(workspace.derived_database)
 
 
 def delete_database(path: Path) -> None:

@@ -3,7 +3,7 @@
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from importlib import metadata
 from pathlib import Path
@@ -18,6 +18,8 @@ from evalhouse.bundled import bundled
 from evalhouse.files import write_atomically
 from evalhouse.warehouse.state import code_version
 from evalhouse.workspace import Workspace
+
+_FAILURES = ("error", "fail")
 
 
 class _Parsed(msgspec.Struct):
@@ -57,11 +59,23 @@ def build_models(
     return list(outcome.result.results)
 
 
+def nodes_in(workspace: Workspace, folders: Collection[str]) -> set[str]:
+    """The names of the models and tests under these folders of models/."""
+    nodes = load_manifest(workspace)["nodes"].values()
+    return {
+        node["name"]
+        for node in nodes
+        if node["fqn"][1] in folders and node["config"]["materialized"] != "ephemeral"
+    }
+
+
+def has_failed(results: Iterable[Any]) -> bool:
+    return any(result.status in _FAILURES for result in results)
+
+
 def raise_on_failure(results: Iterable[Any]) -> None:
     failures = [
-        f"{result.node.name}: {result.message}"
-        for result in results
-        if result.status in ("error", "fail")
+        f"{result.node.name}: {result.message}" for result in results if result.status in _FAILURES
     ]
     if failures:
         raise DbtError("\n".join(failures))

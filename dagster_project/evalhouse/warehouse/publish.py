@@ -6,16 +6,24 @@ from datetime import UTC, datetime, timedelta
 
 import pyarrow as pa
 
+from evalhouse.cluster.workers import on_shards
 from evalhouse.files import replacing
 from evalhouse.judges.versions import is_owed_replies
 from evalhouse.privacy import purge
 from evalhouse.privacy.ages import next_expiry
 from evalhouse.privacy.inbox import delete_loaded_files, inbox_deadlines
-from evalhouse.warehouse.connections import Connection, open_working
+from evalhouse.warehouse.connections import Connection, open_working, rewrite_database
+from evalhouse.warehouse.recovery import note_publication
 from evalhouse.warehouse.state import Versions
+from evalhouse.warehouse.step_files import retire_step_files
+from evalhouse.warehouse.step_window import show_recent_steps
 from evalhouse.warehouse.tables import described, replace_table
 from evalhouse.workspace import Workspace
 
+# DuckDB fills the blocks of deleted rows again, but does not give them back.
+_IS_SPARSE = """
+select free_blocks > total_blocks / 3 from pragma_database_size() where database_name = 'warehouse'
+"""
 _INSTANT = pa.timestamp("us", tz="UTC")
 _BUILD_INFO = described(
     "One row, about the build that wrote this file.",
@@ -29,6 +37,7 @@ _BUILD_INFO = described(
     analysis_version=(pa.string(), "The same, with the release policy."),
     seed=(pa.int64(), "`release.seed`, with which the intervals were drawn."),
     settle_hours=(pa.float64(), "`release.settle_hours`, which kept younger runs out of deltas."),
+    steps_from=(pa.date32(), "The first day whose runs have their steps here. Null if all have."),
     build_id=(pa.string(), "Ties this file to the state of the raw tables that it came from."),
 )
 
@@ -45,15 +54,22 @@ def publish(workspace: Workspace) -> int:
         row = [started_at, datetime.now(UTC), _valid_until(db, workspace), expires_at, last_file_id]
         row += astuple(Versions.of(workspace))
         row += [workspace.config.release.seed, workspace.config.release.settle_hours]
+        row.append(show_recent_steps(db, workspace))
         row += db.execute("from raw.last_build").fetchall()[0]
         replace_table(db, "build_info", pa.table([[each] for each in row], schema=_BUILD_INFO))
         db.execute("checkpoint")
-    if purge.is_pending(workspace):
+        [(is_sparse,)] = db.execute(_IS_SPARSE).fetchall()
+    if is_purging := purge.is_pending(workspace):
         purge.rewrite_storage(workspace)
+        on_shards(workspace, purge.rewrite_storage)
+    elif is_sparse and workspace.config.warehouse.step_days:
+        rewrite_database(workspace, workspace.derived_database)
     with replacing(workspace.published, mode=0o444) as draft:
         shutil.copyfile(workspace.derived_database, draft)
         # A log left by someone who opened the old file for writing would corrupt the new one.
         workspace.published.with_name(f"{workspace.published.name}.wal").unlink(missing_ok=True)
+    note_publication(workspace)
+    retire_step_files(workspace, keeps_former=not is_purging)
     purge.finish(workspace)
     delete_loaded_files(workspace, inbox)
     return workspace.published.stat().st_size

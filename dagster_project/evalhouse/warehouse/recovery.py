@@ -6,21 +6,24 @@ the last build to start went on to publish. Otherwise they are derived again fro
 
 import filecmp
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 from uuid import uuid4
 
 import duckdb
 
 from evalhouse.errors import EvalhouseError, UnusableFileError
-from evalhouse.files import replacing
+from evalhouse.files import replacing, write_atomically
 from evalhouse.warehouse.connections import (
     create_database,
     delete_database,
+    delete_derived,
     open_published,
     open_raw,
     peek_at_raw,
 )
 from evalhouse.warehouse.migrations import check_format, migrate
+from evalhouse.warehouse.step_files import has_its_step_files
 from evalhouse.workspace import Workspace
 
 
@@ -48,7 +51,8 @@ def publication(workspace: Workspace) -> Publication:
 def is_in_step(workspace: Workspace) -> bool:
     """Whether the published file is the work of the last build that started on the raw tables."""
     with suppress(UnusableFileError, duckdb.Error), peek_at_raw(workspace) as db:
-        return db.execute("from last_build").fetchall() == [(publication(workspace).build_id,)]
+        is_last = db.execute("from last_build").fetchall() == [(publication(workspace).build_id,)]
+        return is_last and has_its_step_files(workspace)
     return False
 
 
@@ -62,8 +66,13 @@ def begin_build(workspace: Workspace) -> None:
         migrate(db)
         db.execute("create or replace table last_build as select ? as build_id", [uuid4().hex])
     if not is_sound:
-        delete_database(workspace.derived_database)
+        delete_derived(workspace)
     delete_database(workspace.scratch_database)
+
+
+def note_publication(workspace: Workspace) -> None:
+    """Spares the next build from reading both files to find that they are equal."""
+    write_atomically(_stamp_path(workspace), _stamps(workspace).encode())
 
 
 def _create_raw(workspace: Workspace) -> None:
@@ -86,5 +95,18 @@ def _is_derived_as_published(workspace: Workspace) -> bool:
     derived = workspace.derived_database
     if not derived.exists() or derived.with_name(f"{derived.name}.wal").exists():
         return False
+    with suppress(FileNotFoundError):
+        if _stamp_path(workspace).read_text() == _stamps(workspace):
+            return True
     filecmp.clear_cache()
     return filecmp.cmp(derived, workspace.published, shallow=False)
+
+
+def _stamps(workspace: Workspace) -> str:
+    """Any write to a file changes its ctime, which no program can set back."""
+    stats = [path.stat() for path in (workspace.derived_database, workspace.published)]
+    return str([(each.st_ino, each.st_size, each.st_mtime_ns, each.st_ctime_ns) for each in stats])
+
+
+def _stamp_path(workspace: Workspace) -> Path:
+    return workspace.private / "published.stamp"

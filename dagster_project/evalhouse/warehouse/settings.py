@@ -5,6 +5,7 @@ from typing import Any
 import pyarrow as pa
 
 from evalhouse.analysis.changes import begin_analysis
+from evalhouse.cluster.workers import on_shards
 from evalhouse.config import Config
 from evalhouse.config.fields import SET_PRIORITY, field_keys, field_named
 from evalhouse.config.sources import Source
@@ -12,7 +13,12 @@ from evalhouse.ingest.inputs import SourceMatcher
 from evalhouse.privacy import purge
 from evalhouse.privacy.ages import write_due_records
 from evalhouse.privacy.stored import enforce_privacy
-from evalhouse.warehouse.connections import Connection, delete_database, open_working
+from evalhouse.warehouse.connections import (
+    Connection,
+    delete_database,
+    delete_derived,
+    open_working,
+)
 from evalhouse.warehouse.state import Versions, read_build_info
 from evalhouse.warehouse.tables import replace_table
 from evalhouse.workspace import Workspace
@@ -31,12 +37,13 @@ def prepare_build(workspace: Workspace, *, full_refresh: bool = False) -> str:
     delete_database(workspace.scratch_database)
     last = None
     enforce_privacy(workspace)
+    on_shards(workspace, enforce_privacy)
     if not (full_refresh or purge.is_pending(workspace)):
         with open_working(workspace) as db:
             last = read_build_info(db)
     if last is None or last.versions.runs != versions.runs:
         last = None
-        delete_database(workspace.derived_database)
+        delete_derived(workspace)
     is_regrading = last is not None and last.versions.grades != versions.grades
     with open_working(workspace) as db:
         db.execute("create schema scratch.settings")

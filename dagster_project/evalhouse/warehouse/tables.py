@@ -4,6 +4,14 @@ import pyarrow as pa
 
 from evalhouse.warehouse.connections import Connection, quote
 
+_COMMENTS = """
+select null, comment from duckdb_tables() where (database_name, table_name) = ($database, $name)
+union all
+select column_name, comment
+from duckdb_columns()
+where (database_name, table_name) = ($database, $name)
+"""
+
 
 def replace_table(db: Connection, name: str, rows: pa.Table) -> None:
     """Store `rows` as `name`. Each `description` in the schema's metadata becomes a comment."""
@@ -14,6 +22,14 @@ def replace_table(db: Connection, name: str, rows: pa.Table) -> None:
     for target, metadata in {f"table {name}": rows.schema.metadata, **targets}.items():
         if description := (metadata or {}).get(b"description"):
             db.execute(f"comment on {target} is {quote(description.decode())}")
+
+
+def copy_comments(db: Connection, database: str, name: str, kind: str) -> None:
+    """Describe the table or view `name` as the table of that name in `database` is described."""
+    rows = db.execute(_COMMENTS, {"database": database, "name": name}).fetchall()
+    for column, comment in rows:
+        target = f'column {name}."{column}"' if column else f"{kind} {name}"
+        db.execute(f"comment on {target} is {quote(comment or '')}")
 
 
 def described(grain: str, /, **columns: tuple[pa.DataType, str]) -> pa.Schema:

@@ -1,0 +1,1 @@
+"""Runs the steps that look at one run at a time on shards, in Dask workers."""

@@ -1,0 +1,94 @@
+"""Moves the stored spans when `cluster` is added or removed, or its number of shards changes.
+
+The new holders are filled first, one commit then makes them count, and the old ones go last.
+"""
+
+import shutil
+from contextlib import ExitStack
+
+from evalhouse.cluster.routing import messages_of, shard_of
+from evalhouse.cluster.workers import on_shards
+from evalhouse.errors import EvalhouseError
+from evalhouse.files import replacing
+from evalhouse.warehouse.connections import Connection, attached, create_database, open_raw
+from evalhouse.warehouse.migrations import migrate
+from evalhouse.workspace import Shard, Workspace
+
+
+def reshard(workspace: Workspace) -> None:
+    """Bring the raw tables in line with the config. The caller holds the lock."""
+    wanted = len(workspace.shards)
+    with open_raw(workspace) as db:
+        [(present, last_file_id)] = db.execute(
+            "select shard_count, (select coalesce(max(file_id), 0) from files) from sharding"
+        ).fetchall()
+    if present != wanted:
+        sources = [workspace.at(Shard(number, present)) for number in range(present)]
+        for source in sources:
+            _check(source, last_file_id)
+        on_shards(workspace, _fill_shard, sources or [workspace], last_file_id)
+        with open_raw(workspace) as db:
+            _switch(db, sources, wanted, last_file_id)
+    kept = {shard.private for shard in workspace.shards}
+    for folder in set(workspace.private.glob("shards/*")) - kept:
+        shutil.rmtree(folder)
+
+
+def _check(source: Workspace, last_file_id: int) -> None:
+    if source.raw_database.exists():
+        with open_raw(source) as db:
+            migrate(db)
+            [(last,)] = db.execute("select coalesce(max(file_id), 0) from files").fetchall()
+        if last >= last_file_id:
+            return
+    raise EvalhouseError(
+        f"{source.raw_database} is missing, or older than the rest of the workspace. Restore "
+        ".evalhouse/ from a backup."
+    )
+
+
+def _fill_shard(shard: Workspace, sources: list[Workspace], last_file_id: int) -> None:
+    assert shard.shard
+    for leftover in shard.private.glob("*.duckdb*"):
+        shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
+    with replacing(shard.raw_database, mode=0o600) as draft:
+        create_database(draft)
+    with open_raw(shard) as db:
+        migrate(db)
+        with attached(db, shard.home.raw_database, "home"):
+            for table in ("files", "redaction"):
+                db.execute(f"insert into {table} by name from home.{table}")
+        for source in sources:
+            with attached(db, source.raw_database, "source"):
+                is_own = f"{shard_of(shard.shard.total)} = {shard.shard.number}"
+                _pull(db, "source", is_own, last_file_id)
+
+
+def _switch(db: Connection, sources: list[Workspace], wanted: int, last_file_id: int) -> None:
+    pulled = {} if wanted else {f"source_{number}": each for number, each in enumerate(sources)}
+    with ExitStack() as stack:
+        for name, source in pulled.items():
+            stack.enter_context(attached(db, source.raw_database, name))
+        db.begin()
+        db.execute("delete from copies where digest in (select digest from spans)")
+        db.execute("delete from spans; delete from messages")
+        for name in pulled:
+            _pull(db, name, "true", last_file_id)
+        db.execute("update sharding set shard_count = ?", [wanted])
+        db.commit()
+
+
+def _pull(db: Connection, source: str, condition: str, last_file_id: int) -> None:
+    """Rows after `last_file_id` are of a load that was never committed."""
+    spans = f"(from {source}.spans where {condition} and file_id <= {last_file_id})"
+    db.execute(f"""
+        insert into spans by name from {spans};
+
+        insert into copies by name
+        from {source}.copies semi join {spans} using (digest) where file_id <= {last_file_id};
+
+        insert into messages by name
+        from {source}.messages
+        semi join ({messages_of(spans)}) using (message_id)
+        anti join messages as stored using (message_id)
+    """)

@@ -1,0 +1,161 @@
+"""The step tables as Parquet files by day, for a cluster and for `warehouse.step_days`.
+
+Each holder of steps (a shard, or else the workspace) lists its files in an index. A file is never
+changed: new runs add one, and a day is written again only when one of its stored runs changes.
+"""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import date
+from pathlib import Path
+from uuid import uuid4
+
+import msgspec
+
+from evalhouse.files import sync, write_atomically
+from evalhouse.warehouse.changes import RETRACED_RUNS
+from evalhouse.warehouse.connections import STEPS_VARIABLE, Connection, quote
+from evalhouse.warehouse.steps import STEP_TABLES
+from evalhouse.workspace import Workspace
+
+_UNDATED, _NO_DAY = "undated", "none"  # these sort after every day, and so are never too old
+_RUN_DAYS = f"""
+create or replace temp table run_days as
+select
+    run_id,
+    coalesce(strftime(started_at, '%Y-%m-%d'), '{_UNDATED}') as day,
+    run_id in (select run_id from {RETRACED_RUNS}) as is_retraced,
+from agent_runs
+"""
+_COUNTS = "select day, count(*), count(*) filter (not is_retraced) from run_days group by day"
+_WITH_DAYS = """
+select steps.*, day from {steps} as steps inner join run_days using (run_id) where {condition}
+"""
+_FORMAT = "format parquet, compression zstd, compression_level 1"
+
+
+class _File(msgspec.Struct, array_like=True):
+    table: str
+    day: str
+    name: str
+
+
+class _Index(msgspec.Struct):
+    run_counts: dict[str, int]
+    files: list[_File]
+
+
+def uses_step_files(workspace: Workspace) -> bool:
+    return bool(workspace.config.cluster or workspace.config.warehouse.step_days)
+
+
+def write_step_files(db: Connection, workspace: Workspace) -> None:
+    """Bring a holder's files in line with its step tables, which hold the retraced runs."""
+    folder, index = _folder(workspace), _read_index(workspace)
+    if index is None:
+        index = _Index({}, [_write_empty(db, folder, table) for table in STEP_TABLES])
+    db.execute(_RUN_DAYS)
+    counts = db.execute(_COUNTS).fetchall()
+    untouched = {day: count for day, _, count in counts}
+    reopened = {day for day, count in index.run_counts.items() if untouched.get(day) != count}
+    outdated = [each for each in index.files if each.day in reopened]
+    files = [each for each in index.files if each not in outdated]
+    for table in STEP_TABLES:
+        rows = _WITH_DAYS.format(steps=table, condition="is_retraced")
+        if former := [each.name for each in outdated if each.table == table]:
+            kept = _WITH_DAYS.format(steps=_scan(folder, former), condition="not is_retraced")
+            rows += f" union all {kept}"
+        files += _write_days(db, folder, table, rows)
+    index = _Index({day: count for day, count, _ in counts}, files)
+    write_atomically(workspace.step_index, msgspec.json.encode(index))
+
+
+def view_step_files(db: Connection, workspace: Workspace, first_day: date | None = None) -> None:
+    """Define the step tables as views over all holders' files."""
+    files = [each for each in _files(workspace) if each.day >= str(first_day or "")]
+    for table in STEP_TABLES:
+        scan = _scan(_folder(workspace), [each.name for each in files if each.table == table])
+        db.execute(f"create or replace view {table} as from {scan}")
+
+
+def has_its_step_files(workspace: Workspace) -> bool:
+    """Whether all that the last build left for the next one is still there."""
+    if not uses_step_files(workspace):
+        return True
+    folder = _folder(workspace)
+    return all(
+        holder.derived_database.exists() and _read_index(holder) for holder in _holders(workspace)
+    ) and all((folder / each.name).exists() for each in _files(workspace))
+
+
+def retire_step_files(workspace: Workspace, *, keeps_former: bool) -> None:
+    """Delete the files that the new warehouse does not need, also those of another layout.
+
+    Args:
+        keeps_former: Spare those of a cluster's former warehouse, which readers may have open.
+    """
+    note = workspace.private / "published_steps.txt"
+    names = [each.name for each in _files(workspace)] if uses_step_files(workspace) else []
+    kept = {_folder(workspace) / name for name in names}
+    if keeps_former and note.exists():
+        kept |= {workspace.published_steps / name for name in note.read_text().split()}
+    if workspace.shards or note.exists():
+        write_atomically(note, "\n".join(names if workspace.shards else ()).encode())
+    for folder in (workspace.published_steps, workspace.private / "steps"):
+        for path in set(folder.rglob("*.parquet")) - kept:
+            path.unlink()
+        for path in [*folder.glob("*/*/"), *folder.glob("*/"), folder]:
+            with suppress(OSError):  # it is in use
+                path.rmdir()
+
+
+def _write_empty(db: Connection, folder: Path, table: str) -> _File:
+    """It gives a view its columns when there is no run."""
+    name = f"{table}/empty-{uuid4()}.parquet"
+    (folder / table).mkdir(parents=True, exist_ok=True)
+    db.execute(f"copy (from {table} limit 0) to {quote(folder / name)} ({_FORMAT})")
+    _seal(folder / name)
+    return _File(table, _NO_DAY, name)
+
+
+def _write_days(db: Connection, folder: Path, table: str, rows: str) -> Iterator[_File]:
+    [(_, paths)] = db.execute(
+        f"copy ({rows}) to {quote(folder / table)} "
+        f"({_FORMAT}, partition_by day, filename_pattern '{{uuid}}', append, return_files)"
+    ).fetchall()
+    for path in map(Path, paths):
+        _seal(path)
+        day = path.parent.name.removeprefix("day=")
+        yield _File(table, day, path.relative_to(folder).as_posix())
+
+
+def _seal(path: Path) -> None:
+    sync(path)
+    path.chmod(0o444)
+
+
+def _scan(folder: Path, names: Iterable[str]) -> str:
+    """Whoever has the folder at another path names it in a variable."""
+    start = f"coalesce(getvariable('{STEPS_VARIABLE}'), {quote(folder)})"
+    paths = ", ".join(f"{start} || {quote(f'/{name}')}" for name in names)
+    return f"read_parquet([{paths}], hive_partitioning = false)"
+
+
+def _files(workspace: Workspace) -> list[_File]:
+    indexes = filter(None, map(_read_index, _holders(workspace)))
+    return [each for index in indexes for each in index.files]
+
+
+def _holders(workspace: Workspace) -> list[Workspace]:
+    return workspace.shards or [workspace]
+
+
+def _read_index(workspace: Workspace) -> _Index | None:
+    try:
+        return msgspec.json.decode(workspace.step_index.read_bytes(), type=_Index)
+    except (FileNotFoundError, ValueError):
+        return None
+
+
+def _folder(workspace: Workspace) -> Path:
+    return workspace.published_steps if workspace.config.cluster else workspace.private / "steps"

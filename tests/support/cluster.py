@@ -1,0 +1,53 @@
+"""A real `dask scheduler` and `dask worker` processes, on loopback."""
+
+import json
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+_LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+
+class Cluster:
+    def __init__(self, folder):
+        self._folder, self._processes = folder, []
+        self._file = folder / "scheduler.json"
+        self._start("scheduler", "--port", "0")
+
+    @property
+    def address(self):
+        deadline = time.monotonic() + 60
+        while not (self._file.exists() and self._file.read_text().endswith("}")):
+            assert time.monotonic() < deadline, (self._folder / "dask.log").read_text()
+            time.sleep(0.05)
+        return json.loads(self._file.read_text())["address"]
+
+    def add_worker(self):
+        """With no nanny, so that the process is the worker, and stays dead when it is killed."""
+        options = ["--nthreads", "1", "--no-nanny", "--local-directory", self._folder]
+        return self._start("worker", *options)
+
+    def stop(self):
+        for process in self._processes:
+            process.kill()
+            process.wait()
+
+    def _start(self, *arguments):
+        command = [sys.executable, "-m", "dask", *arguments, *_LOOPBACK]
+        with (self._folder / "dask.log").open("a") as log:
+            process = subprocess.Popen(
+                [*command, "--scheduler-file", self._file], stdout=log, stderr=log, cwd=self._folder
+            )
+        self._processes.append(process)
+        return process
+
+
+@contextmanager
+def running_cluster(folder, workers=2):
+    cluster = Cluster(folder)
+    try:
+        cluster.workers = [cluster.add_worker() for _ in range(workers)]
+        yield cluster
+    finally:
+        cluster.stop()
