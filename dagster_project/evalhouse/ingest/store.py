@@ -36,7 +36,7 @@ select digest, true as is_known from incoming semi join {table} using (digest) w
 union all
 select digest, false from incoming where {is_first_row} group by digest having count(*) > 1;
 
-create or replace temp table deliveries as
+create or replace temp table offers as
 select file_id, digest, ({key}) as key, max(record_number) as record_number
 from incoming
 semi join familiar using (digest)
@@ -57,7 +57,7 @@ with reread_files as (
 rivals as (
     select file_id, record_number, digest, ({key}) as key
     from {table}
-    where ({key}) in (select key from deliveries semi join reread_files using (file_id))
+    where ({key}) in (select key from offers semi join reread_files using (file_id))
 ),
 
 delivered_before as (
@@ -92,13 +92,13 @@ edits as (
 
 unknown as (
     select min(file_id) as file_id, digest, true as is_unknown
-    from deliveries
+    from offers
     anti join (from familiar where is_known) using (digest)
     group by digest
 )
 
-select deliveries.* exclude (key), coalesce(is_unknown, is_edit, false) as is_stored
-from deliveries
+select offers.* exclude (key), coalesce(is_unknown, is_edit, false) as is_stored
+from offers
 left join unknown using (file_id, digest)
 left join edits using (file_id, digest)
 left join (select distinct file_id, digest, true as is_repeat from delivered_before)
