@@ -13,7 +13,7 @@ from pathlib import Path
 from random import Random
 from uuid import UUID
 
-from evalhouse.diffs.table import trace_diff_rows
+from evalhouse.diffs.table import compared_rows
 from evalhouse.warehouse.connections import open_published
 from evalhouse.workspace import Workspace
 
@@ -66,7 +66,7 @@ def seconds(work, *arguments):
 def measure(root):
     with open_published(Workspace.open(root)) as db:
         scan = seconds(db.execute, f"select max(hash(runs)) from ({SCAN}) as runs")
-        timings = {"one scan": scan, "trace_diffs": seconds(trace_diff_rows, db, [("v1", "v2")])}
+        timings = {"one scan": scan, "trace_diffs": seconds(compared_rows, db, [("v1", "v2")])}
     for line in ("diff v1 v2", "diff v2 v1", "diff v1 v2 long", "show v2-long-0", "show v2-t1-0"):
         timings[line] = seconds(command, root, *line.split())
     for name, taken in timings.items():

@@ -3,9 +3,7 @@ from uuid import UUID
 
 import pytest
 
-from evalhouse.diffs.comparison import diff_versions
-from evalhouse.diffs.table import SCHEMA
-from evalhouse.diffs.tasks import TaskDiff, task_diffs
+from evalhouse.diffs.table import TRACE_DIFFS, compared_rows
 from tests.support.project import Project
 from tests.support.traces import agent_span, otlp, run, tool_span
 
@@ -88,7 +86,7 @@ def test_a_row_gives_the_values_and_leads_to_the_span(changed):
     [row] = changed.records("from trace_diffs where task_id = '007'")
     assert row["differences"] == ['`lookup` with another `order`: "A18" in place of "A17"']
     assert (row["candidate_run_id"], row["candidate_span_id"]) == ("v2-007", "event-1")
-    assert tuple(row) == TaskDiff._fields == tuple(SCHEMA.names)
+    assert tuple(row) == tuple(TRACE_DIFFS.names)
 
 
 def test_regressions_on_an_old_path_are_counted_apart_and_come_last(changed):
@@ -145,7 +143,13 @@ def test_the_demos_top_causes_are_the_planted_refund_and_loop(demo, baseline):
     assert headline in demo.run("diff", baseline, "v3").out
 
 
-def test_stored_rows_equal_those_computed_for_one_pair(demo):
+@pytest.mark.parametrize("is_in_parts", [False, True])
+def test_stored_rows_equal_those_computed_for_one_pair(demo, monkeypatch, is_in_parts):
+    if is_in_parts:
+        monkeypatch.setattr("evalhouse.diffs.steps.BYTES_AT_ONCE", 1)
+        monkeypatch.setattr("evalhouse.diffs.steps.ROWS_AT_ONCE", 97)
     with demo.connect() as db:
-        stored = [task for cause in diff_versions(db, "v1", "v3").causes for task in cause.tasks]
-        assert sorted(stored) == sorted(task_diffs(db, [("v1", "v3")]))
+        tables = compared_rows(db, [("v1", "v3")])
+    for name, rows in tables.items():
+        stored = demo.records(f"from {name} where (baseline, candidate) = ('v1', 'v3')")
+        assert sorted(map(repr, stored)) == sorted(map(repr, rows.to_pylist())) != []

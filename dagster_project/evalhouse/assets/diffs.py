@@ -1,25 +1,30 @@
 """Where each candidate's paths part from its baseline's."""
 
+from collections.abc import Iterator
+
 import dagster as dg
 
 from evalhouse.analysis.versions import default_pairs
 from evalhouse.assets.resources import WorkspaceParam
-from evalhouse.diffs.table import trace_diff_rows
+from evalhouse.diffs.nightly import update_diffs
+from evalhouse.diffs.table import SCHEMAS
 from evalhouse.warehouse.connections import open_working
-from evalhouse.warehouse.tables import replace_table
+
+_INPUTS = ["eval_records", "run_metrics", "agent_runs", "trace_spans", "tool_calls", "tasks"]
 
 
-@dg.asset(
-    deps=["eval_records", "run_metrics", "agent_runs", "trace_spans", "tool_calls", "tasks"],
+@dg.multi_asset(
+    specs=[dg.AssetSpec(name, deps=_INPUTS, kinds={"python", "duckdb"}) for name in SCHEMAS],
     group_name="analysis",
-    kinds={"python", "duckdb"},
 )
-def trace_diffs(workspace: WorkspaceParam) -> dg.MaterializeResult[None]:
-    """One row per pair of versions and task whose path changed, with the first divergence."""
+def trace_diffs(workspace: WorkspaceParam) -> Iterator[dg.MaterializeResult[None]]:
+    """For each pair of versions and task: what got worse, and where the paths first diverge."""
     with open_working(workspace) as db:
-        rows = trace_diff_rows(db, default_pairs(db, workspace.config.release.baseline))
-        replace_table(db, "trace_diffs", rows)
-    return dg.MaterializeResult(metadata={"dagster/row_count": rows.num_rows})
+        compared = update_diffs(db, workspace, default_pairs(db, workspace.config.release.baseline))
+        counts = {name: len(db.table(name)) for name in SCHEMAS}
+    for name, count in counts.items():
+        metadata = {"dagster/row_count": count, "tasks_compared": compared}
+        yield dg.MaterializeResult(asset_key=name, metadata=metadata)
 
 
 ASSETS: tuple[dg.AssetsDefinition, ...] = (trace_diffs,)

@@ -50,9 +50,9 @@ def _cause_rows(found: "VersionDiff") -> list[list[Any]]:
     total = found.regressed_count
     rows: list[list[Any]] = [
         [
-            *(cause.words, cause.regressed_count, total, len(cause.tasks)),
-            [task.task_id for task in cause.tasks],
-            "; ".join(cause.tasks[0].differences),
+            *(cause.words, cause.regressed_count, total, len(cause.task_ids)),
+            cause.task_ids,
+            "; ".join(cause.examples[0].differences),
         ]
         for cause in found.causes
     ]
@@ -74,24 +74,24 @@ def _print_causes(found: "VersionDiff", baseline: str, candidate: str) -> None:
         say(f"\n{len(tasks):,} of {found.regressed_count:,}: {_UNEXPLAINED}")
         say(f"  {', '.join(tasks[:_SHOWN_TASKS])}{_more(len(tasks) - _SHOWN_TASKS)}")
     if found.causes:
-        example = found.causes[0].tasks[0].task_id
+        example = found.causes[0].task_ids[0]
         say(f"\nNext: {shlex.join(['evalhouse', 'diff', baseline, candidate, example])}")
 
 
 def _print_cause(cause: "Cause", regressed_count: int) -> None:
-    others = len(cause.tasks) - cause.regressed_count
+    others = len(cause.task_ids) - cause.regressed_count
     if cause.regressed_count:
         also = f" (and {others:,} that did not regress)" if others else ""
         say(f"\n{cause.regressed_count:,} of {regressed_count:,}: {cause.words}{also}")
     else:
         say(f"\n{others:,} that did not regress: {cause.words}")
-    for task in cause.tasks[:_SHOWN_TASKS]:
+    for task in cause.examples:
         say(f"  {task.task_id}" + (f"  worse: {', '.join(task.worse_metrics)}" * task.is_regressed))
         for words in list(dict.fromkeys(task.differences))[:_SHOWN_DIFFERENCES]:
             count = task.differences.count(words)
             say(f"    {words}" + (f" ({count} times)" if count > 1 else ""))
-    if len(cause.tasks) > _SHOWN_TASKS:
-        say(f" {_more(len(cause.tasks) - _SHOWN_TASKS)}")
+    if more := _more(len(cause.task_ids) - len(cause.examples)):
+        say(f" {more}")
 
 
 def _more(count: int) -> str:

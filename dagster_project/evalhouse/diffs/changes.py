@@ -1,11 +1,11 @@
 """Compares a candidate's paths through one task with its baseline's."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from evalhouse.diffs.alignment import Key, align, distance
+from evalhouse.diffs.alignment import Key, Pairing, align, distance
 from evalhouse.diffs.paths import Path, Step
 from evalhouse.diffs.variation import Variation, arguments_of
 
@@ -16,6 +16,7 @@ class AlignedStep(NamedTuple):
     """One line of two paths side by side.
 
     Attributes:
+        places: Of the two steps, in their paths.
         change: `replaced` is another step in this place, and `changed` the same step with other
             arguments, documents or status. A `moved` step has a line at both of its places.
         is_new: False for `same`, and for a difference that the baseline's own trials also show.
@@ -24,6 +25,7 @@ class AlignedStep(NamedTuple):
 
     baseline: Step | None
     candidate: Step | None
+    places: Pairing
     change: Change
     is_new: bool
     arguments: tuple[str, ...] = ()
@@ -94,19 +96,20 @@ class _Comparison:
         old = None if i is None else self._nearest.steps[i]
         new = None if j is None else self._candidate.steps[j]
         if i is not None and j is not None and _is_same(self._old[i], self._new[j]):
-            return AlignedStep(old, new, "same", is_new=False)
+            return AlignedStep(old, new, (i, j), "same", is_new=False)
         is_new = not self._is_known and (
             (i is not None and self._is_newly_missing(self._old[i]))
             or (j is not None and self._is_newly_present(self._new[j]))
         )
         if old and new:
             change: Change = "changed" if old.name == new.name else "replaced"
-            return AlignedStep(old, new, change, is_new, self._changed_arguments(old, new))
+            arguments = changed_arguments(old, new, self._baseline.free_arguments)
+            return AlignedStep(old, new, (i, j), change, is_new, arguments)
         if j is not None:
-            return AlignedStep(None, new, self._addition(j), is_new)
+            return AlignedStep(None, new, (i, j), self._addition(j), is_new)
         assert i is not None
         return AlignedStep(
-            old, None, "moved" if self._has_moved(self._old[i]) else "removed", is_new
+            old, None, (i, j), "moved" if self._has_moved(self._old[i]) else "removed", is_new
         )
 
     def _addition(self, j: int) -> Change:
@@ -130,19 +133,18 @@ class _Comparison:
             return key in self._newly_placed
         return not self._baseline.has_as_few(key, self._new_counts[key])
 
-    def _changed_arguments(self, old: Step, new: Step) -> tuple[str, ...]:
-        before, after = arguments_of(old), arguments_of(new)
-        if old.name != new.name or before is None or after is None:
-            return ()
-        return tuple(
-            name
-            for name in sorted(before | after)
-            if (name in before) != (name in after)
-            or (
-                before[name] != after[name]
-                and (new.name, name) not in self._baseline.free_arguments
-            )
-        )
+
+def changed_arguments(old: Step, new: Step, free: Collection[tuple[str, str]]) -> tuple[str, ...]:
+    """The names of those that only one of two calls has, or that differ and are not `free`."""
+    before, after = arguments_of(old), arguments_of(new)
+    if old.name != new.name or before is None or after is None:
+        return ()
+    return tuple(
+        name
+        for name in sorted(before | after)
+        if (name in before) != (name in after)
+        or (before[name] != after[name] and (new.name, name) not in free)
+    )
 
 
 def _is_same(old: Key, new: Key) -> bool:

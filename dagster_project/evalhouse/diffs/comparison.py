@@ -1,28 +1,95 @@
 """The path differences of any two versions in a warehouse: grouped by cause, or for one task."""
 
+import json
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from evalhouse.analysis.comparison import check_versions
-from evalhouse.diffs.changes import AlignedPaths
-from evalhouse.diffs.paths import path_tables
-from evalhouse.diffs.suite import Pair, regressions, suite_tables, tasks_in_common
-from evalhouse.diffs.tasks import TaskDiff, align_tasks, changed_tasks
+from evalhouse.diffs.changes import AlignedPaths, compare_paths
+from evalhouse.diffs.selection import SUITE_RUNS, Pair
+from evalhouse.diffs.variation import Variation
 from evalhouse.errors import EvalhouseError, suggest
-from evalhouse.warehouse.connections import Connection
+from evalhouse.text import counted
+from evalhouse.warehouse.connections import Connection, has_table
+from evalhouse.warehouse.steps import UNPUBLISHED_STEPS, lacks_steps, steps_from
+
+MOST_EXAMPLES = 3
+
+_OF_PAIR = "baseline = $baseline and candidate = $candidate"
+
+_CAUSES = f"""
+select
+    cause,
+    count(*) filter (is_regressed) as regressed_count,
+    list(task_id order by not is_regressed, task_id),
+from trace_diffs
+where {_OF_PAIR}
+group by cause
+order by regressed_count desc, count(*) desc, cause
+"""
+
+_EXAMPLES = f"""
+select cause, {{columns}}
+from trace_diffs
+where {_OF_PAIR} and task_id in (select unnest($tasks::json::varchar[]))
+order by not is_regressed, task_id
+"""
+
+_UNEXPLAINED = f"""
+select list(task_id order by task_id)
+from (from compared_tasks where {_OF_PAIR} and is_regressed)
+anti join (from trace_diffs where {_OF_PAIR} and is_regressed) using (task_id)
+"""
+
+_DIFFERENCES = """
+select differences from trace_diffs where baseline = ? and candidate = ? and task_id = ?
+"""
+
+_TASKS_IN_COMMON = (
+    f"select task_id {SUITE_RUNS} group by task_id having min(agent_version) < max(agent_version)"
+)
+
+_WITHOUT_STEPS = f"""
+select count(*) {SUITE_RUNS}
+    and task_id = coalesce($task_id, task_id)
+    and task_id in ({_TASKS_IN_COMMON})
+    and {{lacks_steps}}
+"""
+
+
+class MissingStepsError(EvalhouseError):
+    """Runs whose steps are not published would pass for runs that took none."""
+
+
+class Example(NamedTuple):
+    """Of a row of `trace_diffs`, whose schema describes each field."""
+
+    task_id: str
+    is_regressed: bool
+    worse_metrics: list[str]
+    differences: list[str]
+    baseline_run_id: str
+    baseline_span_id: str | None
+    candidate_run_id: str
+    candidate_span_id: str | None
 
 
 @dataclass(frozen=True)
 class Cause:
-    """The tasks that first diverge in the same way, the regressed ones first."""
+    """The tasks that first diverge in the same way.
+
+    Attributes:
+        task_ids: The regressed ones come first.
+        examples: The first few of them.
+    """
 
     words: str
-    tasks: list[TaskDiff]
-
-    @property
-    def regressed_count(self) -> int:
-        return sum(task.is_regressed for task in self.tasks)
+    regressed_count: int
+    task_ids: list[str]
+    examples: list[Example]
 
 
 @dataclass(frozen=True)
@@ -40,7 +107,7 @@ class VersionDiff:
 
     @property
     def changed_count(self) -> int:
-        return sum(len(cause.tasks) for cause in self.causes)
+        return sum(len(cause.task_ids) for cause in self.causes)
 
     @property
     def regressed_count(self) -> int:
@@ -49,50 +116,88 @@ class VersionDiff:
 
 def diff_versions(db: Connection, baseline: str, candidate: str) -> VersionDiff:
     """From the rows of `trace_diffs`: the stored ones, or else computed now in the same way."""
-    pair = _checked(db, baseline, candidate)
-    stored = db.execute("from trace_diffs where baseline = ? and candidate = ?", pair).fetchall()
-    with suite_tables(db, [pair]):
-        common = _some_tasks_in_common(db, pair)
-        worse = regressions(db, [pair])
-        diffs = list(map(TaskDiff._make, stored) if stored else changed_tasks(db, [pair], worse))
-    unexplained = sorted({task_id for *_, task_id in worse} - {diff.task_id for diff in diffs})
-    return VersionDiff(len(common), _by_cause(diffs), unexplained)
+    check_versions(db, baseline, candidate)
+    if found := has_table(db, "compared_tasks") and _read(db, baseline, candidate):
+        return found
+    _some_tasks_in_common(db, (baseline, candidate))
+    _require_steps(db, (baseline, candidate))
+    with _computed(db, (baseline, candidate)):
+        computed = _read(db, baseline, candidate)
+    assert computed, "a task in common has a row"
+    return computed
 
 
 def diff_task(db: Connection, baseline: str, candidate: str, task_id: str) -> AlignedPaths:
     """The two paths side by side, whether or not they differ."""
-    pair = _checked(db, baseline, candidate)
-    with suite_tables(db, [pair], task_id):
-        if tasks_in_common(db, pair):
-            with path_tables(db):
-                [(_, paths)] = align_tasks(db, [(*pair, task_id)])
-            return paths
-    with suite_tables(db, [pair]):
-        raise EvalhouseError(
-            f"'{baseline}' and '{candidate}' have no task '{task_id}' in common. "
-            f"{suggest(task_id, _some_tasks_in_common(db, pair))}"
-        )
+    from evalhouse.diffs.steps import read_trials
+    from evalhouse.diffs.suite import suite_of
+
+    check_versions(db, *(pair := (baseline, candidate)))
+    _require_steps(db, pair, task_id)
+    with suite_of(db, [pair], "task_id = $task_id", task_id=task_id) as suite:
+        parts = list(read_trials(db, suite))
+    for trials in parts:
+        for sides in zip(*trials.sides_of([pair]), strict=True):
+            old, new = (list(trials.paths(side).values()) for side in sides)
+            return compare_paths(Variation(old), new)
+    raise EvalhouseError(
+        f"'{baseline}' and '{candidate}' have no task '{task_id}' in common. "
+        f"{suggest(task_id, _some_tasks_in_common(db, pair))}"
+    )
 
 
-def _checked(db: Connection, baseline: str, candidate: str) -> Pair:
-    check_versions(db, baseline, candidate)
-    return baseline, candidate
+def _read(db: Connection, baseline: str, candidate: str) -> VersionDiff | None:
+    pair = {"baseline": baseline, "candidate": candidate}
+    [(count,)] = db.execute(
+        f"select count(*) from compared_tasks where {_OF_PAIR}", pair
+    ).fetchall()
+    if not count:
+        return None
+    causes = db.execute(_CAUSES, pair).fetchall()
+    wanted = json.dumps([task for *_, task_ids in causes for task in task_ids[:MOST_EXAMPLES]])
+    examples, query = defaultdict(list), _EXAMPLES.format(columns=", ".join(Example._fields))
+    for words, *row in db.execute(query, pair | {"tasks": wanted}).fetchall():
+        examples[words].append(Example(*row))
+    [(unexplained,)] = db.execute(_UNEXPLAINED, pair).fetchall()
+    found = [Cause(words, regressed, ids, examples[words]) for words, regressed, ids in causes]
+    return VersionDiff(count, found, unexplained or [])
+
+
+@contextmanager
+def _computed(db: Connection, pair: Pair) -> Iterator[None]:
+    """The pair's rows stand in for the stored tables meanwhile."""
+    from evalhouse.diffs.table import compared_rows
+
+    tables = compared_rows(db, [pair])
+    for name, rows in tables.items():
+        db.register(name, rows)
+    try:
+        yield
+    finally:
+        for name in tables:
+            db.unregister(name)
+
+
+def _require_steps(db: Connection, pair: Pair, task_id: str | None = None) -> None:
+    if (first_day := steps_from(db)) is None:
+        return
+    query = _WITHOUT_STEPS.format(lacks_steps=lacks_steps(first_day))
+    [(count,)] = db.execute(query, {"versions": list(pair), "task_id": task_id}).fetchall()
+    if not count:
+        return
+    stored = db.execute(_DIFFERENCES, [*pair, task_id]).fetchall()
+    found = "".join(f" The build found: {'; '.join(each)}." for (each,) in stored)
+    raise MissingStepsError(
+        f"The paths of '{pair[0]}' and '{pair[1]}' cannot be lined up, because the steps of "
+        f"{counted(count, 'run')} are no longer published. They are {UNPUBLISHED_STEPS}. Raise it "
+        f"and run `evalhouse build`.{found}"
+    )
 
 
 def _some_tasks_in_common(db: Connection, pair: Pair) -> list[str]:
-    if not (tasks := tasks_in_common(db, pair)):
+    if not (rows := db.execute(_TASKS_IN_COMMON, {"versions": list(pair)}).fetchall()):
         raise EvalhouseError(
             f"'{pair[0]}' and '{pair[1]}' have no task in common. Paths are compared between "
             "suite runs with the same task_id, so run both versions on the same tasks."
         )
-    return tasks
-
-
-def _by_cause(diffs: Iterable[TaskDiff]) -> list[Cause]:
-    groups = defaultdict(list)
-    for diff in sorted(diffs, key=lambda diff: (not diff.is_regressed, diff.task_id)):
-        groups[diff.cause].append(diff)
-    causes = (Cause(words, tasks) for words, tasks in groups.items())
-    return sorted(
-        causes, key=lambda cause: (-cause.regressed_count, -len(cause.tasks), cause.words)
-    )
+    return [task for (task,) in rows]

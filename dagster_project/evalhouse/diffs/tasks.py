@@ -1,101 +1,112 @@
 """Finds the tasks on which a candidate took a path that its baseline does not take."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from functools import cache
-from typing import NamedTuple
+from itertools import repeat
+from typing import Any, NamedTuple
 
-from evalhouse.diffs.changes import AlignedPaths, compare_paths
-from evalhouse.diffs.paths import fetch_paths, path_tables
-from evalhouse.diffs.suite import PAIRS, Pair, pair_parameters, regressions, suite_tables
+import numpy as np
+import pyarrow as pa
+
+from evalhouse.diffs.changes import AlignedPaths, AlignedStep, compare_paths
+from evalhouse.diffs.trials import Sides, Trials
 from evalhouse.diffs.variation import Variation
-from evalhouse.diffs.wording import cause_text, difference_text
-from evalhouse.warehouse.connections import Connection
+from evalhouse.diffs.wording import worded_alike
+from evalhouse.stats.arrays import Ints
 
 MOST_DIFFERENCES = 20
-_ROWS_AT_ONCE = 20_000
-
-TaskOfPair = tuple[str, str, str]
-"""A baseline, a candidate and a task."""
-
-_OTHER_SIGNATURES = f"""
-with sides as (
-    select version, task_id, list(signature) as signatures from distinct_paths group by all
-)
-
-select baseline, candidate, task_id
-from ({PAIRS})
-inner join sides as old on baseline = old.version
-inner join sides as new using (task_id)
-where candidate = new.version and not list_has_all(old.signatures, new.signatures)
-order by task_id, baseline, candidate
-"""
 
 
-class TaskDiff(NamedTuple):
-    """A row of `trace_diffs`, whose schema describes each field."""
+class _Alignment(NamedTuple):
+    """Holds for each of `comparisons`, whose runs are `old_runs` and `new_runs`."""
 
-    baseline: str
-    candidate: str
-    task_id: str
-    is_regressed: bool
-    worse_metrics: list[str]
+    paths: AlignedPaths
+    baseline: Variation
+    comparisons: Ints
+    old_runs: Ints
+    new_runs: Ints
+
+
+class _Divergence(NamedTuple):
+    """Positions in `Sides` and `Trials`, and words."""
+
+    comparison: int
     cause: str
     change: str
-    differences: list[str]
+    differences: tuple[str, ...]
     difference_count: int
-    baseline_run_id: str
-    baseline_span_id: str | None
-    candidate_run_id: str
-    candidate_span_id: str | None
+    baseline_run: int
+    baseline_step: int | None
+    candidate_run: int
+    candidate_step: int | None
 
 
-def task_diffs(db: Connection, pairs: Sequence[Pair]) -> list[TaskDiff]:
-    """The changed tasks of each pair."""
-    with suite_tables(db, pairs):
-        return list(changed_tasks(db, pairs, regressions(db, pairs)))
+def divergences(trials: Trials, sides: Sides) -> tuple[Ints, dict[str, Any]]:
+    """The comparisons with a new difference, and their columns of `trace_diffs` that tell of it."""
+    rows = [row for each in _alignments(trials, sides) for row in _divergences(trials, each)]
+    found = {name: [row[n] for row in rows] for n, name in enumerate(_Divergence._fields)}
+    for side in ("baseline", "candidate"):
+        runs, steps = (pa.array(found.pop(f"{side}_{of}"), pa.int64()) for of in ("run", "step"))
+        found[f"{side}_run_id"] = trials.runs["run_id"].take(runs)
+        found[f"{side}_span_id"] = trials.steps["span_id"].take(steps)
+    return np.array(found.pop("comparison"), dtype=np.intp), found
 
 
-def changed_tasks(
-    db: Connection, pairs: Sequence[Pair], worse: Mapping[TaskOfPair, list[str]]
-) -> Iterator[TaskDiff]:
-    """Inside `suite_tables`. Only the tasks with a new path signature leave the database."""
-    with path_tables(db):
-        suspects = db.execute(_OTHER_SIGNATURES, pair_parameters(pairs)).fetchall()
-        for start in range(0, len(suspects), _ROWS_AT_ONCE):
-            for task, paths in align_tasks(db, suspects[start : start + _ROWS_AT_ONCE]):
-                if diff := _task_diff(task, paths, worse.get(task, [])):
-                    yield diff
+def _alignments(trials: Trials, sides: Sides) -> Iterator[_Alignment]:
+    """One for all comparisons that are alike, so that their number costs little."""
+    paths = cache(trials.paths)
+    variation = cache(lambda side: Variation(list(paths(side).values())))
+
+    def alignment(comparisons: Ints) -> _Alignment:
+        old, new = sides.old[comparisons], sides.new[comparisons]
+        baseline, candidates = variation(old[0]), list(paths(new[0]).values())
+        aligned = compare_paths(baseline, candidates)
+        trial_of = {
+            path.run_id: trial for side in (old, new) for trial, path in paths(side[0]).items()
+        }
+        old_runs = trials.first_runs[old] + trial_of[aligned.baseline_run_id]
+        new_runs = trials.first_runs[new] + trial_of[aligned.candidate_run_id]
+        return _Alignment(aligned, baseline, comparisons, old_runs, new_runs)
+
+    for alike in trials.alike(sides):
+        old, new = sides.old[alike[0]], sides.new[alike[0]]
+        if trials.has_other_path(old, new):
+            is_shared = not variation(old).reads_arguments
+            yield from map(alignment, [alike] if is_shared else alike[:, np.newaxis])
 
 
-def align_tasks(
-    db: Connection, tasks: Sequence[TaskOfPair]
-) -> Iterator[tuple[TaskOfPair, AlignedPaths]]:
-    """Inside `path_tables`. Both versions must have run each task."""
-    sides = {(version, task_id) for *pair, task_id in tasks for version in pair}
-    paths = fetch_paths(db, list(sides))
-    variation = cache(lambda *side: Variation(paths[side]))
-    for task in tasks:
-        baseline, candidate, task_id = task
-        yield task, compare_paths(variation(baseline, task_id), paths[candidate, task_id])
+def _divergences(trials: Trials, alignment: _Alignment) -> Iterator[tuple[Any, ...]]:
+    """With the fields of `_Divergence`."""
+    if (first := alignment.paths.divergence) is None:
+        return iter(())
+    starts = trials.first_steps[alignment.old_runs], trials.first_steps[alignment.new_runs]
 
+    def words(line: AlignedStep) -> tuple[list[str], list[str]]:
+        """Both sides of a line that has one step read that step."""
+        steps = [s + i for s, i in zip(starts, line.places, strict=True) if i is not None]
+        old, new = trials.details[steps[0]].tolist(), trials.details[steps[-1]].tolist()
+        return worded_alike(line, old, new, alignment.baseline.free_arguments)
 
-def _task_diff(task: TaskOfPair, paths: AlignedPaths, worse: list[str]) -> TaskDiff | None:
-    if (first := paths.divergence) is None:
-        return None
     # A step that moved has two lines, and is one difference.
-    new = [
-        line for line in paths.steps if line.is_new and (line.candidate or line.change != "moved")
+    lines = [
+        line
+        for line in alignment.paths.steps
+        if line.is_new and (line.candidate or line.change != "moved")
     ]
-    return TaskDiff(
-        *task,
-        is_regressed=bool(worse),
-        worse_metrics=worse,
-        cause=cause_text(first),
-        change=first.change,
-        differences=[difference_text(line) for line in new[:MOST_DIFFERENCES]],
-        difference_count=len(new),
-        baseline_run_id=paths.baseline_run_id,
-        baseline_span_id=first.baseline.span_id if first.baseline else None,
-        candidate_run_id=paths.candidate_run_id,
-        candidate_span_id=first.candidate.span_id if first.candidate else None,
+    worded = {line: words(line) for line in {first, *lines[:MOST_DIFFERENCES]}}
+    old_steps, new_steps = (
+        repeat(None) if place is None else (start + place).tolist()
+        for start, place in zip(starts, first.places, strict=True)
+    )
+    differences = [worded[line][1] for line in lines[:MOST_DIFFERENCES]]
+    return zip(
+        alignment.comparisons.tolist(),
+        worded[first][0],
+        repeat(first.change),
+        zip(*differences, strict=True) if differences else repeat(()),
+        repeat(len(lines)),
+        alignment.old_runs.tolist(),
+        old_steps,
+        alignment.new_runs.tolist(),
+        new_steps,
     )

@@ -29,6 +29,7 @@ class Variation:
 
     Attributes:
         best: Those that did best. A candidate is lined up with the nearest of them.
+        reads_arguments: If not, it only matters which calls have equal arguments.
         free_arguments: The (tool, argument) pairs to which no two of the best trials gave the
             same value, such as a query in the model's own words.
     """
@@ -36,7 +37,8 @@ class Variation:
     def __init__(self, paths: Sequence[Path]) -> None:
         fewest = min(path.failures for path in paths)
         self.best = [path for path in paths if path.failures == fewest]
-        self.free_arguments = _free_arguments(self.best) if len(self.best) > 1 else set()
+        self.reads_arguments = len(self.best) > 1
+        self.free_arguments = _free_arguments(self.best) if self.reads_arguments else set()
         self._free_tools = {tool for tool, _ in self.free_arguments}
         self.trials = {path.run_id: self.keys(path) for path in paths}
 

@@ -1,6 +1,8 @@
 """Steps and their differences in words. A name stands in backticks; nothing else is markup."""
 
-from evalhouse.diffs.changes import AlignedStep
+from collections.abc import Collection, Sequence
+
+from evalhouse.diffs.changes import AlignedStep, changed_arguments
 from evalhouse.diffs.paths import Step
 from evalhouse.diffs.variation import arguments_of
 from evalhouse.text import one_line
@@ -48,15 +50,48 @@ def cause_text(line: AlignedStep) -> str:
 
 def difference_text(line: AlignedStep) -> str:
     """The cause, with this task's own values."""
+    old, new, cause = line.baseline, line.candidate, cause_text(line)
+    if old and new and _has_other_values(line):
+        return f"{cause}: {_values(new, line.arguments)} in place of {_values(old, line.arguments)}"
+    return _quoting(cause, quoted.detail) if (quoted := _quoted_step(line)) else cause
+
+
+def worded_alike(
+    line: AlignedStep,
+    old_details: Sequence[str | None],
+    new_details: Sequence[str | None],
+    free_arguments: Collection[tuple[str, str]],
+) -> tuple[list[str], list[str]]:
+    """The cause and the difference in each of some tasks whose steps have these details."""
     old, new = line.baseline, line.candidate
-    if line.change != "changed":
-        step = new or old
-        values = one_line(step.detail) if step and step.detail and step.kind != "end" else ""
-    elif old and new and old.detail != new.detail and new.kind not in ("end", "guardrail"):
-        values = f"{_values(new, line.arguments)} in place of {_values(old, line.arguments)}"
-    else:
-        values = ""
-    return f"{cause_text(line)}: {values}" if values else cause_text(line)
+    if old and new and _has_other_values(line):
+        lines = []
+        for old_detail, new_detail in zip(old_details, new_details, strict=True):
+            old, new = old._replace(detail=old_detail), new._replace(detail=new_detail)
+            arguments = changed_arguments(old, new, free_arguments)
+            lines.append(line._replace(baseline=old, candidate=new, arguments=arguments))
+        return list(map(cause_text, lines)), list(map(difference_text, lines))
+    causes = [cause_text(line)] * len(new_details)
+    details = new_details if new else old_details
+    return causes, list(map(_quoting, causes, details)) if _quoted_step(line) else causes
+
+
+def _has_other_values(line: AlignedStep) -> bool:
+    old, new = line.baseline, line.candidate
+    return bool(
+        line.change == "changed"
+        and (old and new and old.detail != new.detail and new.kind not in ("end", "guardrail"))
+    )
+
+
+def _quoted_step(line: AlignedStep) -> Step | None:
+    step = line.candidate or line.baseline
+    return step if step and step.kind != "end" and line.change != "changed" else None
+
+
+def _quoting(cause: str, detail: str | None) -> str:
+    values = one_line(detail or "")
+    return f"{cause}: {values}" if values else cause
 
 
 def _subject(step: Step) -> str:

@@ -33,7 +33,7 @@ class Contents:
     """By the position of their gate."""
     key_figures: list[Estimate]
     blockers: Capped[Blocker]
-    regressions: Regressions | None
+    regressions: Regressions | str | None
     runs: dict[Pointer, SideBySide]
     forests: list[Forest]
     cohort_maps: list[CohortMap]
@@ -63,7 +63,8 @@ def _read(db: Connection, workspace: Workspace, baseline: str | None, candidate:
     gated, found = gated_changes(ruling, measures), estimates(db, ruling, measures, release)
     blocking, regressed = blockers(db, ruling, release), regressions(db, ruling)
     pointers = [run.pointer for blocker in blocking for run in blocker.runs]
-    pointers += [pointer for _, pointer in regressed.causes] if regressed else []
+    if isinstance(regressed, Regressions):
+        pointers += [pointer for _, pointer in regressed.causes]
     [(built_at,)] = db.execute("select built_at::timestamp from build_info").fetchall()
     return Contents(
         built_at=built_at,

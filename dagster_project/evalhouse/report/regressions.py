@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from evalhouse.diffs.comparison import Cause, VersionDiff, diff_versions
+from evalhouse.diffs.comparison import Cause, MissingStepsError, VersionDiff, diff_versions
 from evalhouse.errors import EvalhouseError
 from evalhouse.report.rows import Capped, capped
 from evalhouse.report.steps import Pointer
@@ -22,15 +22,17 @@ class Regressions:
     @property
     def harmless_count(self) -> int:
         """Tasks on a new path that did not get worse."""
-        return sum(len(cause.tasks) - cause.regressed_count for cause in self.diff.causes)
+        return sum(len(cause.task_ids) - cause.regressed_count for cause in self.diff.causes)
 
 
-def regressions(db: Connection, ruling: Ruling) -> Regressions | None:
-    """None unless two versions ran the same tasks."""
+def regressions(db: Connection, ruling: Ruling) -> Regressions | str | None:
+    """None unless two versions ran the same tasks, and why not if their steps are gone."""
     if ruling.baseline is None:
         return None
     try:
         diff = diff_versions(db, ruling.baseline, ruling.candidate)
+    except MissingStepsError as error:
+        return str(error)
     except EvalhouseError:
         return None
     causes = [(cause, _example(cause)) for cause in diff.causes if cause.regressed_count]
@@ -38,7 +40,7 @@ def regressions(db: Connection, ruling: Ruling) -> Regressions | None:
 
 
 def _example(cause: Cause) -> Pointer:
-    task = cause.tasks[0]
+    task = cause.examples[0]
     return Pointer(
         task.candidate_run_id, task.candidate_span_id, task.baseline_run_id, task.baseline_span_id
     )

@@ -1,7 +1,7 @@
 """A run beside the baseline's run of the same task, around the span that matters."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from evalhouse.diffs.alignment import Key, align
@@ -9,6 +9,7 @@ from evalhouse.inspection import InspectedRun, load_runs
 from evalhouse.inspection.tree import run_tree
 from evalhouse.inspection.values import RunSummary, Span
 from evalhouse.warehouse.connections import Connection
+from evalhouse.warehouse.steps import UNPUBLISHED_STEPS, lacks_steps, steps_from
 
 STEPS_BEFORE, STEPS_AFTER = 7, 4
 
@@ -43,22 +44,34 @@ class Line:
 
 @dataclass(frozen=True)
 class SideBySide:
-    """`earlier` and `later` count the lines that are left out."""
+    """`earlier` and `later` count the lines that are left out. `lacking` says whose steps are."""
 
     baseline: RunSummary | None
     candidate: RunSummary
     lines: list[Line]
     earlier: int
     later: int
+    lacking: str | None = None
 
 
 def side_by_side(db: Connection, pointers: Sequence[Pointer]) -> dict[Pointer, SideBySide]:
     wanted = [run for each in pointers for run in (each.run_id, each.baseline_run_id) if run]
     runs = load_runs(db, wanted, steps_only=True) if wanted else {}
-    return {
-        each: _lined_up(runs.get(each.baseline_run_id or ""), runs[each.run_id], each)
-        for each in pointers
-    }
+    query = f"select run_id from agent_runs where {lacks_steps(steps_from(db))}"
+    rows = db.execute(f"{query} and run_id in (select unnest(?::varchar[]))", [wanted]).fetchall()
+    return {each: _shown(runs, each, {run_id for (run_id,) in rows}) for each in pointers}
+
+
+def _shown(runs: dict[str, InspectedRun], pointer: Pointer, without_steps: set[str]) -> SideBySide:
+    """Beside a run whose steps are not published, the other's would all look new."""
+    baseline, candidate = runs.get(pointer.baseline_run_id or ""), runs[pointer.run_id]
+    why = f"steps are no longer published. They are {UNPUBLISHED_STEPS}."
+    if pointer.run_id in without_steps:
+        summary = baseline.summary if baseline else None
+        return SideBySide(summary, candidate.summary, [], 0, 0, f"The candidate's {why}")
+    if pointer.baseline_run_id in without_steps:
+        return replace(_lined_up(None, candidate, pointer), lacking=f"The baseline's {why}")
+    return _lined_up(baseline, candidate, pointer)
 
 
 def _lined_up(
