@@ -1,6 +1,7 @@
 import gzip
 import json
 import re
+import shutil
 import subprocess
 import sys
 import zlib
@@ -9,7 +10,10 @@ from xml.etree import ElementTree
 
 import pytest
 
+from evalhouse.diffs.table import compared_rows
 from evalhouse.release.decisions import scorecards
+from evalhouse.release.stored import published_scorecard
+from evalhouse.release.tables import scorecard_rows
 from evalhouse.warehouse.connections import open_published
 from evalhouse.warehouse.state import staleness
 from evalhouse.workspace import Workspace
@@ -32,6 +36,17 @@ def runs(version, failing=0, tasks=TASKS, **fields):
 
 def decision_id(result):
     return result.json[0]["decision_id"]
+
+
+def assert_stored_as_if_anew(project, pair):
+    opened, of_pair = Workspace.open(project.root), "where baseline = ? and candidate = ?"
+    with open_published(opened) as db:
+        [card], tables = scorecards(db, opened, [pair]), compared_rows(db, [pair])
+    stored = project.records(f"from release_scorecard {of_pair} order by position", *pair)
+    assert stored == scorecard_rows(card)
+    for name, rows in tables.items():
+        stored = project.records(f"from {name} {of_pair} order by task_id", *pair)
+        assert stored == rows.sort_by("task_id").to_pylist()
 
 
 @pytest.fixture(scope="module")
@@ -80,6 +95,24 @@ def test_gate_exits_with_the_verdict_and_prints_the_rows_of_the_build(built, can
     assert built.value(
         "select count(*) from release_decisions where decision_id = ?", decision_id(result)
     )
+
+
+@pytest.mark.parametrize("format_", ["table", "csv", "junit"])
+@pytest.mark.parametrize("candidate", ["unsure", "worse", "skipping", "unsafe"])
+def test_the_builds_scorecard_is_reused_and_reads_like_a_new_one(
+    built, monkeypatch, candidate, format_
+):
+    with monkeypatch.context() as patch:
+        patch.delattr("evalhouse.release.decisions.gathering")
+        reused = built.run("gate", candidate, "-f", format_)
+    monkeypatch.setattr("evalhouse.release.stored.read_stored", lambda db: {})
+    assert reused == built.run("gate", candidate, "-f", format_)
+
+
+def test_a_verdict_that_the_log_has_lost_is_recorded_again(workspace):
+    shutil.rmtree(workspace.root / ".evalhouse/decisions")
+    asked = decision_id(workspace.run("gate", "same", "--no-build", "-f", "json"))
+    assert workspace.run("replay", asked).code == 0
 
 
 def test_the_scorecard_names_what_else_differs(built):
@@ -156,6 +189,7 @@ def test_what_no_gate_saw_is_named_and_a_refused_task_holds_the_release(workspac
     assert "1 suite run without an agent_version, 1 failing grade.policy" in result.out
     assert "2 suite runs of retired tasks, 1 failing grade.policy" in result.out
     assert workspace.run("gate", "unsafe").code == 1
+    assert_stored_as_if_anew(workspace, ("1.10", "worse"))
 
 
 def test_compare_flatters_neither_crashes_nor_skipped_tasks(built):
@@ -210,6 +244,7 @@ def test_decisions_only_grow_and_replay_after_everything_has_changed(workspace):
         release=RELEASE | {"gates": [{"metric": "outcome.success", "margin": 0.09}]}
     )
     assert [workspace.run("gate", each).code for each in ("unsure", "worse")] == [3, 0]
+    assert_stored_as_if_anew(workspace, ("1.10", "unsafe"))
     assert "has changed" in workspace.run("resolve", decision_id(review), "pass", *BY).err
     for old in first[:6]:
         rows = workspace.run("replay", old["decision_id"], "-f", "json").json
@@ -327,6 +362,18 @@ def test_gates_reach_sets_production_runs_and_tasks_that_are_paired_by_input(pro
     assert rows["outcome.success", "task", "block"]["run_id"] == "asked"
     stored = (project.root / ".evalhouse/decisions/evidence").iterdir()
     assert not any(b"wish" in zlib.decompress(path.read_bytes()) for path in stored)
+
+    opened = Workspace.open(project.root)
+    with open_published(opened) as db:
+        assert published_scorecard(db, opened, ("v1", "v2"))
+        # An hour later, the run that was in flight has settled.
+        db.execute(
+            "create temp view agent_runs as select * replace (started_at - interval 1 hour "
+            "as started_at) from warehouse.main.agent_runs; create temp view build_info as "
+            "select * replace (started_at - interval 1 hour as started_at) "
+            "from warehouse.main.build_info"
+        )
+        assert published_scorecard(db, opened, ("v1", "v2")) is None
 
 
 def test_the_demo_passes_its_good_version_and_blocks_the_bad_one_for_what_was_planted(demo):

@@ -10,6 +10,7 @@ NAMES = """
 """
 OTHER_NAMES = {
     "agent_runs": "tenant outcomes terminal_state trace_status_reason",
+    "compared_tasks": "worse_metrics",
     "conversation_messages": "role",
     "eval_records": (
         "grades human_labels llm_judge_scores production_outcomes user_feedback_signals"
@@ -30,7 +31,11 @@ OTHER_NAMES = {
     "trace_events": "event_type",
     "user_feedback_signals": "signal source stage",
 }
-DERIVED_AFTER_EXPIRY = {"release_scorecard": "reason", "trace_diffs": "change differences"}
+DERIVED_AFTER_EXPIRY = {
+    "release_scorecard": "reason",
+    "stored_scorecards": "findings",
+    "trace_diffs": "change differences",
+}
 CLEARED_ELSEWHERE = {"user_feedback_signals": "evidence"}
 KEPT_WITH_THEIR_FILE = {
     "rejected_records": "reason",

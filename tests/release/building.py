@@ -42,7 +42,7 @@ def side(version, by_task, metric, origin, cluster_of):
         origin=origin,
         run_ids=[f"{version}-{task}-{trial}" for task, trial, _ in runs],
         task_ids=[task if origin == "suite" else version + task for task, *_ in runs],
-        units=[cluster_of(task) for task, *_ in runs],
+        units=[str(cluster_of(task)) for task, *_ in runs],
         trials=[str(trial) for _, trial, _ in runs],
         is_named=[origin == "suite"] * len(runs),
         has_crashed=[value == CRASH for *_, value in runs],

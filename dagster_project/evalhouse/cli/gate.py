@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import redirect_stdout
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -117,18 +118,23 @@ def _warn_of_gaps(workspace: "Workspace") -> None:
 
 def _judge(workspace: "Workspace", versions: list[str]) -> "Scorecard":
     from evalhouse.analysis.comparison import check_versions
+    from evalhouse.release.context import left_out
     from evalhouse.release.decisions import default_baseline, scorecards
-    from evalhouse.release.policy import check_gates
+    from evalhouse.release.policy import check_gates, check_rules
+    from evalhouse.release.stored import published_scorecard
     from evalhouse.warehouse.connections import open_published
 
     *named, candidate = versions
     with open_published(workspace) as db:
         check_versions(db, *versions)
-        check_gates(db, workspace.config)
         configured = workspace.config.release.baseline
         baseline = named[0] if named else default_baseline(db, candidate, configured)
-        [card] = scorecards(db, workspace, [(baseline, candidate)])
-    return card
+        if card := published_scorecard(db, workspace, (baseline, candidate)):
+            check_rules(row.rule for row in card.rows)
+        else:
+            check_gates(db, workspace.config)
+            [card] = scorecards(db, workspace, [(baseline, candidate)])
+        return replace(card, notes=[*card.notes, *left_out(db, candidate)])
 
 
 def _write(card: "Scorecard", format_: GateFormat, path: Path) -> None:

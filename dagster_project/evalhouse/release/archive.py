@@ -5,6 +5,7 @@ The tasks and each side are files of their own, so a baseline is stored once for
 
 import hashlib
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
@@ -38,9 +39,12 @@ class Packed:
         self.id = self._add(_Outline(replace(evidence, tasks=[], sides=[]), self.tasks_id, sides))
 
     def store(self, workspace: Workspace) -> None:
-        for name, content in self._parts.items():
+        def write(name: str) -> None:
             if not (path := _path(workspace, name)).exists():
-                write_atomically(path, zlib.compress(content, level=3))
+                write_atomically(path, zlib.compress(self._parts[name], level=1))
+
+        with ThreadPoolExecutor() as threads:
+            list(threads.map(write, self._parts))
 
     def _add(self, part: object) -> str:
         content = msgspec.msgpack.encode(part)

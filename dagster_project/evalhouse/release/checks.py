@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-import numpy as np
-
 from evalhouse.release.evidence import ALL, Cohort, Rule
 from evalhouse.release.frame import Frame
 from evalhouse.release.samples import Sample, planned
@@ -27,7 +25,7 @@ class Check:
         self.candidate = Sample(frame, frame.candidate, rule)
         self.scope = frame.members(rule.scope)
         if exempt is not None:
-            self.scope = np.setdiff1d(self.scope, exempt)
+            self.scope = self.scope[frame.count(exempt)[self.scope] == 0]
         is_owed = planned(frame, rule, self.baseline, self.candidate)
         self._is_planned = is_owed & ~self.candidate.is_left_out
 

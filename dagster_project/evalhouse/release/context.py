@@ -60,22 +60,42 @@ select distinct agent_version, name, value from settings where value is not null
 
 # A task's version is not always recorded, but a changed task shows in what the agent was asked.
 _CHANGED_TASKS = """
-with asked as (
-    select
-        task_id,
-        agent_version,
-        list(distinct hash(input)) filter (input is not null) as inputs,
-        list(distinct version) filter (version is not null) as versions,
-    from (select *, attributes ->> 'task_version' as version from agent_runs)
-    where origin = 'suite' and agent_version in ($baseline, $candidate)
+with runs as not materialized (
+    select task_id, agent_version = $candidate as is_candidate, input, attributes
+    from agent_runs
+    where origin = 'suite' and task_id is not null and agent_version in ($baseline, $candidate)
+),
+
+signs as (
+    select task_id, is_candidate, true as is_input, hash(input) as sign
+    from runs
+    where input is not null
+    union all
+    select task_id, is_candidate, false, hash(attributes ->> 'task_version')
+    from runs
+    where case when contains(attributes, 'task_version') then attributes ->> 'task_version' end
+        is not null
+),
+
+-- Few tasks are left once those with one sign throughout are set aside.
+suspects as (
+    select task_id, is_input
+    from signs
     group by all
+    having min(sign) < max(sign) and min(is_candidate) < max(is_candidate)
+),
+
+shared as (
+    select task_id, is_input, sign
+    from signs
+    semi join suspects using (task_id, is_input)
+    group by all
+    having min(is_candidate) < max(is_candidate)
 )
 
-select count(*), min(task_id)
-from (from asked where agent_version = $baseline) as before
-inner join (from asked where agent_version = $candidate) as after using (task_id)
-where not list_has_any(before.inputs, after.inputs)
-    or not list_has_any(before.versions, after.versions)
+select count(distinct task_id), min(task_id)
+from suspects
+anti join shared using (task_id, is_input)
 """
 
 _UNJUDGED_RUNS = """

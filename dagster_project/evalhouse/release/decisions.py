@@ -7,19 +7,17 @@ import msgspec
 from msgspec.structs import replace
 
 from evalhouse import __version__
-from evalhouse.analysis.versions import UNKNOWN, default_pairs, ordered_versions
+from evalhouse.analysis.versions import UNKNOWN, ordered_versions
+from evalhouse.config.release import Release
 from evalhouse.errors import EvalhouseError
 from evalhouse.release import archive, context
 from evalhouse.release.deciding import Ruling, rule_on
 from evalhouse.release.evidence import Evidence
 from evalhouse.release.gathering import gathering
 from evalhouse.release.log import Entry, Log
-from evalhouse.release.scorecard import Scorecard
+from evalhouse.release.scorecard import Pair, Scorecard
 from evalhouse.warehouse.connections import Connection
 from evalhouse.workspace import Workspace
-
-Pair = tuple[str | None, str]
-"""A baseline, if there is one, and a candidate."""
 
 
 def default_baseline(db: Connection, candidate: str, configured: str | None) -> str | None:
@@ -31,18 +29,15 @@ def default_baseline(db: Connection, candidate: str, configured: str | None) -> 
     return next((version for version in reversed(earlier) if version != UNKNOWN), None)
 
 
-def nightly_pairs(db: Connection, configured: str | None) -> list[Pair]:
-    """The pairs of `paired_deltas`, or each version on its own while there are none."""
-    pairs: list[Pair] = list(default_pairs(db, configured))
-    return pairs or [(default_baseline(db, v, configured), v) for v in ordered_versions(db)]
+def gated_origins(release: Release) -> list[str]:
+    return sorted({"suite", *(gate.origin for gate in release.gates)})
 
 
 def scorecards(db: Connection, workspace: Workspace, pairs: Sequence[Pair]) -> list[Scorecard]:
     """Changes nothing but the log, and that only where the evidence is new."""
     versions = sorted({version for pair in pairs for version in pair if version is not None})
-    origins = sorted({"suite", *(gate.origin for gate in workspace.config.release.gates)})
+    origins = gated_origins(workspace.config.release)
     settings, log, cards = context.settings_of(db, versions, origins), Log(workspace), []
-    left_out = {c: list(context.left_out(db, c)) for c in {candidate for _, candidate in pairs}}
     with gathering(db, workspace, versions) as gatherer:
         for baseline, candidate in pairs:
             evidence = gatherer.evidence(baseline, candidate)
@@ -55,8 +50,8 @@ def scorecards(db: Connection, workspace: Workspace, pairs: Sequence[Pair]) -> l
                 verdict=ruling.verdict,
                 reason=ruling.reason,
                 evidence_id=packed.id,
-                baseline_runs=len(run_ids(evidence, baseline)),
-                candidate_runs=len(run_ids(evidence, candidate)),
+                baseline_runs=_run_count(evidence, baseline),
+                candidate_runs=_run_count(evidence, candidate),
                 tasks_version=packed.tasks_id,
                 policy_version=archive.digest(f"{policy} {evidence.seed}".encode()),
                 policy=workspace.redactor.text(policy) if '"cohort"' in policy else policy,
@@ -72,7 +67,7 @@ def scorecards(db: Connection, workspace: Workspace, pairs: Sequence[Pair]) -> l
                 rows=ruling.rows,
                 failures=context.failures(db, ruling.rows),
                 confounders=confounders,
-                notes=[*_notes(evidence), *left_out[candidate]],
+                notes=list(_notes(evidence)),
                 decision=decision,
                 resolution=log.resolution(decision),
             )
@@ -117,8 +112,8 @@ def resolve(
         return log.append(replace(resolution, resolves=latest.decision_id))
 
 
-def run_ids(evidence: Evidence, version: str | None) -> list[str]:
-    return [run for side in evidence.sides if side.version == version for run in side.run_ids]
+def _run_count(evidence: Evidence, version: str | None) -> int:
+    return sum(len(side.run_ids) for side in evidence.sides if side.version == version)
 
 
 def _record(workspace: Workspace, log: Log, entry: Entry, packed: archive.Packed) -> Entry:
@@ -128,7 +123,7 @@ def _record(workspace: Workspace, log: Log, entry: Entry, packed: archive.Packed
 
 
 def _notes(evidence: Evidence) -> Iterator[str]:
-    if evidence.baseline is not None and not run_ids(evidence, evidence.baseline):
+    if evidence.baseline is not None and not _run_count(evidence, evidence.baseline):
         yield f"The baseline {evidence.baseline} has no runs that the gates can compare with."
     if all(rule.is_default_floor for rule in evidence.rules):
         lacking = "no baseline" if evidence.baseline is None else "no measure of task success"

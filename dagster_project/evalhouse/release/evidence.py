@@ -28,7 +28,8 @@ class Rule(Struct, frozen=True, kw_only=True):
 
     metric: str
     kind: Literal["min", "max", "margin", "no_drop"]
-    threshold: float
+    threshold: int | float
+    """A whole number is still one after it was stored, and so is printed as it was."""
     better: Literal["higher", "lower"] | None
     scope: Scope = Scope()
     is_relative: bool = False

@@ -1,12 +1,15 @@
 """Lines two versions' runs up by task, together with the tasks that neither of them ran."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from evalhouse.errors import suggest
+from evalhouse.numbering import number_values
 from evalhouse.release.evidence import Cohort, Evidence, Origin, Scope, Side
 from evalhouse.stats.arrays import Ints
 
@@ -22,22 +25,26 @@ class Frame:
         self.candidate = evidence.side(evidence.candidate, origin)
         self._sides = [side for side in (self.baseline, self.candidate) if side]
         self._current = evidence.tasks if origin == "suite" else []
-        units = {task.task_id: task.cluster_id or task.task_id for task in self._current}
-        for side in self._sides:
-            units.update(zip(side.task_ids, side.units, strict=True))
-        self.ids = sorted(units)
-        self._number = {task_id: number for number, task_id in enumerate(self.ids)}
-        codes: dict[str, int] = {}
-        self.units = np.array([codes.setdefault(units[i], len(codes)) for i in self.ids], np.intp)
-        self._tasks_of = {side.version: self._numbers(side.task_ids) for side in self._sides}
-        self.is_current = np.zeros(len(self), dtype=bool)
-        self.is_current[self._numbers([task.task_id for task in self._current])] = True
+        named = [[task.task_id for task in self._current], *(s.task_ids for s in self._sides)]
+        self._ids, numbers = _numbered(_texts(named))
+        self._current_tasks, *by_side = np.split(numbers, np.cumsum(list(map(len, named)))[:-1])
+        self._tasks_of = dict(zip((side.version for side in self._sides), by_side, strict=True))
+        # A task's last mention gives its unit.
+        last = np.zeros(len(self), dtype=np.intp)
+        np.maximum.at(last, numbers, np.arange(len(numbers)))
+        units = [task.cluster_id or task.task_id for task in self._current]
+        self.units = number_values(_texts([units, *(s.units for s in self._sides)]).take(last))
+        self.is_current = self.count(self._current_tasks) > 0
         self.is_named = self.is_current.copy()
         for side in self._sides:
             self.is_named[self.tasks_of(side)[side.is_named]] = True
 
     def __len__(self) -> int:
-        return len(self.ids)
+        return len(self._ids)
+
+    @cached_property
+    def ids(self) -> list[str]:
+        return list(self._ids.to_pylist())
 
     def tasks_of(self, side: Side) -> Ints:
         """The task of each of the side's runs."""
@@ -49,9 +56,9 @@ class Frame:
     def members(self, scope: Scope) -> Ints:
         members = np.arange(len(self))
         if scope.task is not None:
-            members = self._numbers([scope.task] if scope.task in self._number else [])
+            members = self._named(scope.task)
         for cohort in scope.cohorts:
-            members = np.intersect1d(members, self._cohorts.get(cohort, members[:0]))
+            members = members[self.count(self._cohorts.get(cohort, members[:0]))[members] > 0]
         return members
 
     def cohorts(self, scope: Scope, members: Ints) -> Iterator[tuple[Cohort, Ints]]:
@@ -63,7 +70,7 @@ class Frame:
 
     def unknown_name(self, scope: Scope) -> str | None:
         """A sentence on the first name in `scope` that nothing has."""
-        if scope.task is not None and scope.task not in self._number:
+        if scope.task is not None and not len(self._named(scope.task)):
             return f"There is no task '{scope.task}'. {suggest(scope.task, self.ids)}"
         names = {name for name, _ in self._cohorts}
         wanted = [name for name, _ in scope.cohorts if name != "set"]
@@ -90,40 +97,68 @@ class Frame:
             count = counts[side.version]
             other = next((c for version, c in counts.items() if version != side.version), 0)
             owed = np.where(count == other, count, self._usual_trials(side, count))
-            if all(trial is None for trial in side.trials):
+            if side.trials.count(None) == len(side.trials):
                 owed = np.minimum(owed, other) * self.is_named
             absent[side.version] = np.where(count == 0, 0, (owed - count).clip(0))
         return absent
 
     def _trial_counts(self, side: Side) -> Ints:
         """Distinct trial numbers, or runs on a side that numbers none."""
-        tasks = [task for task, _ in self._numbered_trials(side)]
-        return self.count(np.array(tasks, dtype=np.intp) if tasks else self.tasks_of(side))
+        tasks, _ = self._numbered_trials[side.version]
+        return self.count(tasks if len(tasks) else self.tasks_of(side))
 
     def _usual_trials(self, side: Side, count: Ints) -> int:
         """What a quarter of the tasks reach, so that a few reruns do not raise it.
 
         Every task may have lost a trial, so a number that most tasks have counts too.
         """
-        tasks_by_number = Counter(trial for _, trial in self._numbered_trials(side))
+        tasks_by_number = np.bincount(self._numbered_trials[side.version][1])
         half = int(np.count_nonzero(count)) / 2
-        common = sum(tasks > half for tasks in tasks_by_number.values())
+        common = int((tasks_by_number > half).sum())
         return max(common, int(np.quantile(count[count > 0], 0.75, method="higher")))
 
-    def _numbered_trials(self, side: Side) -> set[tuple[int, str]]:
-        trials = zip(self.tasks_of(side).tolist(), side.trials, strict=True)
-        return {(task, trial) for task, trial in trials if trial is not None}
+    @cached_property
+    def _numbered_trials(self) -> dict[str, tuple[Ints, Ints]]:
+        """By version: the task and the trial of each distinct pair of them."""
+        found = {}
+        for side in self._sides:
+            trials = _texts([side.trials])
+            tasks = self.tasks_of(side)[trials.is_valid().to_numpy()]
+            pairs = _distinct(tasks * len(trials) + number_values(trials.drop_null()))
+            found[side.version] = np.divmod(pairs, max(len(trials), 1))
+        return found
 
     @cached_property
     def _cohorts(self) -> dict[Cohort, Ints]:
-        members: dict[Cohort, list[int]] = defaultdict(list)
-        for task in self._current:
+        declared: dict[Cohort, list[int]] = defaultdict(list)
+        for task, number in zip(self._current, self._current_tasks.tolist(), strict=True):
             for cohort in task.cohorts:
-                members[cohort].append(self._number[task.task_id])
+                declared[cohort].append(number)
+        members = defaultdict(list, {c: [np.array(tasks)] for c, tasks in declared.items()})
         for side in self._sides:
             for cohort, runs in side.cohorts:
-                members[cohort] += self.tasks_of(side)[runs].tolist()
-        return {cohort: np.unique(members[cohort]) for cohort in sorted(members)}
+                members[cohort].append(self.tasks_of(side)[runs])
+        return {cohort: _distinct(np.concatenate(members[cohort])) for cohort in sorted(members)}
 
-    def _numbers(self, task_ids: list[str]) -> Ints:
-        return np.array([self._number[task_id] for task_id in task_ids], dtype=np.intp)
+    def _named(self, task_id: str) -> Ints:
+        number = self._ids.index(task_id).as_py()
+        return np.array([number] if number >= 0 else [], dtype=np.intp)
+
+
+def _texts(lists: Iterable[Sequence[str | None]]) -> pa.ChunkedArray:
+    return pa.chunked_array([pa.array(each, pa.large_string()) for each in lists])
+
+
+def _numbered(texts: pa.ChunkedArray) -> tuple[pa.Array, Ints]:
+    """The distinct texts in order, and the place of each text among them."""
+    encoded = texts.combine_chunks().dictionary_encode()
+    order = np.asarray(pc.sort_indices(encoded.dictionary), dtype=np.intp)
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order))
+    return encoded.dictionary.take(order), places[encoded.indices.to_numpy()]
+
+
+def _distinct(numbers: Ints) -> Ints:
+    """In order. Sorting is many times faster than the hash table in `np.unique`."""
+    ordered = np.sort(numbers)
+    return np.compress(np.diff(ordered, prepend=-1) != 0, ordered)

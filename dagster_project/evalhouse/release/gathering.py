@@ -50,14 +50,14 @@ from runs
 order by run_id
 """
 
-_TASKS = """
+TASKS = """
 select task_id, task_version, cluster_id, cohorts::map(varchar, varchar), sets
 from tasks
 where not is_retired
 order by task_id
 """
 
-_REFUSED_TASK_FILES = """
+REFUSED_TASK_FILES = """
 select distinct file from rejected_records where kind = 'tasks' order by file
 """
 
@@ -85,15 +85,17 @@ class Gatherer:
         self._rules = rules_of(self._config, self._metrics, lambda t: workspace.redactor.text(t))
         self._tasks = [
             Task(id_, version, cluster, _task_cohorts(cohorts, sets))
-            for id_, version, cluster, cohorts, sets in db.execute(_TASKS).fetchall()
+            for id_, version, cluster, cohorts, sets in db.execute(TASKS).fetchall()
         ]
-        self._refused = [file for (file,) in db.execute(_REFUSED_TASK_FILES).fetchall()]
+        self._refused = [file for (file,) in db.execute(REFUSED_TASK_FILES).fetchall()]
         self._graders = db.execute(
             _GRADERS, {"has_production": self._config.release.gates_production}
         ).fetchall()
         by_input = any(source.renames.get("task_id") == "input" for source in self._config.sources)
         self._table = db.sql(_RUNS, params={"by_input": by_input}).to_arrow_table()
-        self._row_of_run = np.argsort(self._table["run"].to_numpy())
+        self._run_of_row = self._table["run"].to_numpy()
+        self._row_of_run = np.empty_like(self._run_of_row)
+        self._row_of_run[self._run_of_row] = np.arange(len(self._table))
         self._scores: dict[str, list[Scores]] = {}
         self._sides: dict[Population, Side] = {}
         self._own_graders = load_graders(self._config, workspace.root).values()
@@ -168,8 +170,11 @@ class Gatherer:
 
     def _side(self, population: Population, origin: Origin, scores: dict[str, Scores]) -> Side:
         rows = np.sort(self._row_of_run[population.runs])
+        runs = self._run_of_row[rows]
         if population not in self._sides:
-            table = self._table.take(rows).to_pydict()
+            table = self._table.drop_columns("run").take(rows).to_pydict()
+            place = np.empty(len(self._table), dtype=np.intp)
+            place[runs] = np.arange(len(runs))
             self._sides[population] = Side(
                 version=population.version,
                 origin=origin,
@@ -180,13 +185,12 @@ class Gatherer:
                 is_named=table["is_named"],
                 has_crashed=table["has_crashed"],
                 cohorts=[
-                    (cohort, np.sort(np.searchsorted(rows, self._row_of_run[runs])).tolist())
-                    for cohort, runs in sorted(population.cohorts.items())
+                    (cohort, np.sort(place[members]).tolist())
+                    for cohort, members in sorted(population.cohorts.items())
                     if cohort != ALL
                 ],
                 columns={},
             )
-        runs = self._table["run"].to_numpy()[rows]
         columns = {
             metric: self._column(metric, s, runs)
             for metric, s in sorted(scores.items())

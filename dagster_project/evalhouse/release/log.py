@@ -53,12 +53,15 @@ class Log:
 
     def standing(self, entry: Entry) -> Entry | None:
         """The last decision on the same pair, if it says the same from the same evidence."""
-        for last in reversed(self.entries):
-            is_same_pair = (last.baseline, last.candidate) == (entry.baseline, entry.candidate)
-            if is_same_pair and not last.resolves:
-                is_same = (last.evidence_id, last.verdict) == (entry.evidence_id, entry.verdict)
-                return last if is_same else None
-        return None
+        last = self.latest(entry.baseline, entry.candidate)
+        is_same = last and (last.evidence_id, last.verdict) == (entry.evidence_id, entry.verdict)
+        return last if is_same else None
+
+    def latest(self, baseline: str | None, candidate: str) -> Entry | None:
+        decisions = (e for e in reversed(self.entries) if not e.resolves)
+        return next(
+            (e for e in decisions if (e.baseline, e.candidate) == (baseline, candidate)), None
+        )
 
     def resolution(self, decision: Entry) -> Entry | None:
         """The latest word of a person on this very evidence."""

@@ -1,7 +1,7 @@
 """Turns the configured gates, and those that hold by default, into rules."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from msgspec.structs import replace
@@ -48,7 +48,10 @@ def rules_of(
 
 def check_gates(db: Connection, config: Config) -> None:
     """Refuse gates that cannot be applied. A build only reports them, and still publishes."""
-    rules = rules_of(config, catalog(db), redact=str)
+    check_rules(rules_of(config, catalog(db), redact=str))
+
+
+def check_rules(rules: Iterable[Rule]) -> None:
     if mistakes := dict.fromkeys(rule.mistake for rule in rules if rule.mistake):
         raise EvalhouseError(f"evalhouse.yml, release.gates: {' '.join(mistakes)}")
 

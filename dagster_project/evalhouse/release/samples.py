@@ -1,6 +1,5 @@
 """One rule's metric on one side: what was measured, and what the gaps could have been."""
 
-from collections import defaultdict
 from functools import cached_property
 from typing import Literal
 
@@ -69,8 +68,8 @@ class Sample:
 
     def runs(self, members: Ints, case: Case) -> tuple[Floats, Ints]:
         """The value and the task of each of the members' runs. NaN for a gap without a bound."""
-        is_member = (self._frame.count(members) > 0)[self._tasks]
-        values, tasks = self._values[is_member], self._tasks[is_member]
+        own = self._measured_runs(members)
+        values, tasks = self._values[own], self._tasks[own]
         if case == "measured":
             return values, tasks
         gaps = np.repeat(members, self.gaps[members])
@@ -78,16 +77,22 @@ class Sample:
         filled = np.full(len(gaps), np.nan if fill is None else fill)
         return np.concatenate([values, filled]), np.concatenate([tasks, gaps])
 
-    def failed_runs(self, members: Ints) -> tuple[str, ...]:
-        """The ids of the members' runs whose value is not the best possible."""
-        return tuple(sorted(run for task in members.tolist() for run in self._failed.get(task, ())))
+    def _measured_runs(self, members: Ints) -> Ints:
+        order, starts = self._by_their_task
+        counts = self.measured[members]
+        shifts = np.repeat(starts[members] - (np.cumsum(counts) - counts), counts)
+        return np.sort(order[np.arange(len(shifts)) + shifts])
 
     @cached_property
-    def _failed(self) -> dict[int, list[str]]:
-        has_failed, by_task = self._values != self._fills["best"], defaultdict(list)
-        for task, run in zip(self._tasks[has_failed], self._runs[has_failed], strict=True):
-            by_task[int(task)].append(self._run_ids[run])
-        return by_task
+    def _by_their_task(self) -> tuple[Ints, Ints]:
+        """The measured runs, and where each task's start, so that a part costs only its size."""
+        return np.argsort(self._tasks), np.cumsum(self.measured) - self.measured
+
+    def failed_runs(self, members: Ints) -> tuple[str, ...]:
+        """The ids of the members' runs whose value is not the best possible."""
+        own = self._measured_runs(members)
+        failed = self._runs[own[self._values[own] != self._fills["best"]]]
+        return tuple(sorted(self._run_ids[run] for run in failed.tolist()))
 
     def level(self, members: Ints, case: Case) -> float | None:
         """The metric over some tasks, or None if the case has no value."""

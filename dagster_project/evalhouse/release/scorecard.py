@@ -6,6 +6,9 @@ from evalhouse.release.evidence import ALL, Cohort, Rule
 from evalhouse.release.log import Entry
 from evalhouse.stats.gate import Verdict
 
+Pair = tuple[str | None, str]
+"""A baseline, if there is one, and a candidate."""
+
 
 @dataclass(frozen=True)
 class Missing:
@@ -48,7 +51,7 @@ class Row:
     best_case: float | None = None
     """The same estimate with the gaps filled against the candidate, and in its favour."""
     more_tasks_needed: int | None = None
-    detectable_drop: float | None = None
+    detectable_drop: int | float | None = None
     missing: Missing = Missing()
     failed_runs: tuple[str, ...] = ()
     """The candidate's runs that make an atomic gate block."""
@@ -85,7 +88,7 @@ class Confounder:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Scorecard:
+class Findings:
     baseline: str | None
     candidate: str
     rows: list[Row]
@@ -94,6 +97,10 @@ class Scorecard:
     """The first few for each row and grader."""
     confounders: list[Confounder]
     notes: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scorecard(Findings):
     decision: Entry
     resolution: Entry | None
     """A person's word on this very evidence, if the gates asked for review."""

@@ -13,16 +13,16 @@ from evalhouse.release.wording import gate_text
 from evalhouse.warehouse.tables import described
 
 _TEXT, _COUNT, _NUMBER, _FLAG = pa.string(), pa.int64(), pa.float64(), pa.bool_()
-_PAIR = {
+PAIR = {
     "baseline": (_TEXT, "The version compared against. Null when there is none."),
     "candidate": (_TEXT, "The version being judged."),
 }
 _CONFOUNDERS = (pa.list_(_TEXT), "What else differs between the two sides, such as the model.")
-_EVIDENCE_ID = (_TEXT, "A hash of all that the verdict rests on.")
+EVIDENCE_ID = (_TEXT, "A hash of all that the verdict rests on.")
 
 SCORECARD = described(
     "One row per pair of versions and gate, and one per cohort or task that holds the release.",
-    **_PAIR,
+    **PAIR,
     position=(_COUNT, "The reading order within the pair, from 1: the most serious comes first."),
     gate=(_TEXT, "The gate in words."),
     verdict=(_TEXT, "This row's verdict: pass, review or block."),
@@ -58,19 +58,19 @@ SCORECARD = described(
     confounders=_CONFOUNDERS,
     release_verdict=(_TEXT, "The verdict on the pair: its strictest row's, or a person's."),
     resolved_by=(_TEXT, "The person who resolved a review. Null if nobody did."),
-    evidence_id=_EVIDENCE_ID,
+    evidence_id=EVIDENCE_ID,
 )
 
 DECISIONS = described(
     "One row per decision, or resolution of one. It only grows.",
     decision_id=(_TEXT, "The id that `evalhouse replay` and `evalhouse resolve` take."),
     decided_at=(pa.timestamp("us", tz="UTC"), "When it was recorded."),
-    **_PAIR,
+    **PAIR,
     verdict=(_TEXT, "pass, review or block."),
     reason=(_TEXT, "The gates that decided it, or the person's reason."),
     decided_by=(_TEXT, "The person who resolved a review. Null when the gates decided."),
     resolves=(_TEXT, "The decision_id of that review."),
-    evidence_id=_EVIDENCE_ID,
+    evidence_id=EVIDENCE_ID,
     baseline_runs=(_COUNT, "The baseline's runs behind it. `evalhouse replay --runs` lists them."),
     candidate_runs=(_COUNT, "The candidate's runs behind it."),
     tasks_version=(_TEXT, "A hash of the ids, versions and cohorts of the tasks in tasks/."),

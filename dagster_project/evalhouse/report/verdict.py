@@ -10,10 +10,10 @@ from evalhouse.errors import EvalhouseError
 from evalhouse.release import context
 from evalhouse.release.archive import Packed
 from evalhouse.release.deciding import rule_on
-from evalhouse.release.decisions import Pair, default_baseline
+from evalhouse.release.decisions import default_baseline
 from evalhouse.release.gathering import gathering
 from evalhouse.release.log import Entry, Log
-from evalhouse.release.scorecard import Missing
+from evalhouse.release.scorecard import Missing, Pair
 from evalhouse.release.tables import row_columns
 from evalhouse.release.wording import missing_text
 from evalhouse.report.measures import Measure
