@@ -1,4 +1,4 @@
-"""A night redoes the diffs and scorecards that its batch bears on, and no others."""
+"""Diffs and scorecards over nights: what is redone, and what is said once steps are gone."""
 
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
@@ -12,6 +12,7 @@ from tests.support.traces import run
 VERSIONS = ("v1", "v2", "v3", "v4", "v5")
 TASKS = [f"t{number}" for number in range(8)]
 CONFIG = {
+    "warehouse": {"step_days": 10},
     "retention": {"tool_arguments": "30d"},
     "release": {"gates": [{"metric": "human.task_completion", "min": 0.5}]},
 }
@@ -43,6 +44,9 @@ def work_done(project):
 def night(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("verdicts"), **CONFIG)
     project.write("inbox/traces/first.jsonl", [lookup(v, t) for v in VERSIONS[:4] for t in TASKS])
+    failing = {"outcomes": {"success": False}}
+    aged = [lookup("v2", "aged", days=19, **failing), lookup("v3", "aged", **failing)]
+    project.write("inbox/traces/aged.jsonl", [lookup("v1", "aged", days=20), *aged])
     project.write("inbox/labels/first.jsonl", [label("v2-t0")])
     project.build()
     before = project.snapshot()
@@ -81,3 +85,34 @@ def test_what_the_batch_does_not_bear_on_is_kept(night):
     of_v4, expired, of_v5 = 3 * len(["t1", "t5", "t6"]), 6, 4
     assert tasks_compared == of_v4 + expired + of_v5
     assert pairs_judged == night.project.value("select count(*) from stored_scorecards") - 1
+
+
+def test_stored_diffs_serve_without_published_steps(night):
+    assert night.project.rows("from tool_calls where run_id = 'v2-aged'") == []
+    [first, *_] = night.project.run("diff", "v1", "v2", "--format", "json").json
+    assert (first["cause"], first["task_ids"][0]) == ("`lookup` with another `page`", "aged")
+    assert [
+        night.project.run("diff", *each).code for each in (("v1", "v2", "t0"), ("v4", "v3"))
+    ] == [0, 0]
+
+
+@pytest.mark.parametrize("arguments", [("v2", "v1"), ("v1", "v3", "aged")])
+def test_missing_steps_never_read_as_a_path(night, arguments):
+    result = night.project.run("diff", *arguments)
+    assert (result.code, result.out, "`warehouse.step_days`" in result.err) == (2, "", True)
+    assert ('"v3" in place of "v1"' in result.err) == ("aged" in arguments)
+
+
+@pytest.mark.parametrize(
+    ("pair", "words"),
+    [
+        (("v1", "v2"), "The candidate&#39;s steps are no longer published"),
+        (("v1", "v3"), "The baseline&#39;s steps are no longer published"),
+        (("v2", "v1"), "runs are no longer published"),
+    ],
+)
+def test_the_report_says_whose_steps_are_missing(night, tmp_path, pair, words):
+    assert night.project.run("report", *pair, "--output", tmp_path / "page.html").code == 0
+    page = (tmp_path / "page.html").read_text()
+    assert (words in page, "warehouse.step_days" in page) == (True, True)
+    assert "no such step" not in page
