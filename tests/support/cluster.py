@@ -6,12 +6,14 @@ import sys
 import time
 from contextlib import contextmanager
 
+from distributed import Client
+
 _LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
 
 class Cluster:
     def __init__(self, folder):
-        self._folder, self._processes = folder, []
+        self._folder, self._processes, self._workers = folder, [], []
         self._file = folder / "scheduler.json"
         self._start("scheduler", "--port", "0")
 
@@ -26,7 +28,14 @@ class Cluster:
     def add_worker(self):
         """With no nanny, so that the process is the worker, and stays dead when it is killed."""
         options = ["--nthreads", "1", "--no-nanny", "--local-directory", self._folder]
-        return self._start("worker", *options)
+        self._workers.append(self._start("worker", *options))
+
+    def live_workers(self):
+        return [worker for worker in self._workers if worker.poll() is None]
+
+    def wait_for_workers(self):
+        with Client(self.address, set_as_default=False) as client:
+            client.wait_for_workers(len(self.live_workers()), timeout=120)
 
     def stop(self):
         for process in self._processes:
@@ -47,7 +56,8 @@ class Cluster:
 def running_cluster(folder, workers=2):
     cluster = Cluster(folder)
     try:
-        cluster.workers = [cluster.add_worker() for _ in range(workers)]
+        for _ in range(workers):
+            cluster.add_worker()
         yield cluster
     finally:
         cluster.stop()

@@ -102,8 +102,11 @@ def retire_step_files(workspace: Workspace, *, keeps_former: bool) -> None:
     if workspace.shards or note.exists():
         write_atomically(note, "\n".join(names if workspace.shards else ()).encode())
     for folder in (workspace.published_steps, workspace.private / "steps"):
-        for path in set(folder.rglob("*.parquet")) - kept:
+        present = set(folder.rglob("*.parquet"))
+        for path in present - kept:
             path.unlink()
+        if present and not present & kept:
+            (folder / ".gitignore").unlink(missing_ok=True)
         for path in [*folder.glob("*/*/"), *folder.glob("*/"), folder]:
             with suppress(OSError):  # it is in use
                 path.rmdir()
@@ -113,6 +116,7 @@ def _write_empty(db: Connection, folder: Path, table: str) -> _File:
     """It gives a view its columns when there is no run."""
     name = f"{table}/empty-{uuid4()}.parquet"
     (folder / table).mkdir(parents=True, exist_ok=True)
+    (folder / ".gitignore").write_text("*\n")
     db.execute(f"copy (from {table} limit 0) to {quote(folder / name)} ({_FORMAT})")
     _seal(folder / name)
     return _File(table, _NO_DAY, name)
