@@ -69,7 +69,9 @@ def first_night(project):
     project.write("own.py", OWN.format(length=5))
     project.write("log.txt", "one two three")
     project.write("tasks/tasks.jsonl", [{"id": "task-1", "ideal": "Yes"}])
-    project.write("inbox/traces/talk.jsonl", [turn(n, 40, "Not what I asked, useless.") for n in range(4)])
+    project.write(
+        "inbox/traces/talk.jsonl", [turn(n, 40, "Not what I asked, useless.") for n in range(4)]
+    )
     project.write("inbox/traces/unnamed.jsonl", [run(None)] * 3)
     project.write("inbox/traces/shared.jsonl", [run("twin"), run("twin", version="v2")])
     project.write("inbox/traces/open.jsonl", [otlp(tool_span("late", "t", "look", {})), {"x": 1}])

@@ -55,6 +55,15 @@
 # health:
 #   stale_after_hours: 48
 
+# How many days of spans, tool calls and messages warehouse.duckdb carries. By default, all.
+# warehouse:
+#   step_days: 14
+
+# A Dask cluster, for when one machine is not enough.
+# cluster:
+#   scheduler: tcp://10.0.0.5:8786
+#   shards: 8
+
 # When `evalhouse ui` builds, as a cron expression in UTC.
 # schedule: 0 2 * * *
 
