@@ -10,7 +10,7 @@ demo: install
 test: lint
 	@command -v chromium >/dev/null || $(BIN)/playwright install --only-shell chromium \
 		|| echo "No browser could be installed, so the browser tests will be skipped."
-	$(BIN)/pytest -n auto --dist loadfile
+	$(BIN)/pytest -n auto --dist loadfile --no-loadscope-reorder --durations 15
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .

@@ -16,6 +16,26 @@ ROOT = Path(__file__).parent.parent
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 settings.load_profile("seeded")
 
+# They start first, so that no process is left alone with one of them at the end.
+LONG_FILES = (
+    "cluster/test_cluster.py",
+    "assets/test_definitions.py",
+    "test_install.py",
+    "operations/test_recovery.py",
+    "privacy/test_retention.py",
+    "privacy/test_erase.py",
+    "cli/test_gate.py",
+    "operations/test_confinement.py",
+    "scaffold/test_workflow.py",
+    "pipeline/test_any_delivery.py",
+    "warehouse/test_step_days.py",
+)
+
+
+def pytest_collection_modifyitems(items):
+    long_files = {ROOT / "tests" / name for name in LONG_FILES}
+    items.sort(key=lambda item: item.path not in long_files)
+
 
 @pytest.fixture(scope="session")
 def public_data():

@@ -5,12 +5,15 @@ import io
 import json
 import shutil
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import duckdb
 import yaml
 
 from evalhouse.cli.main import main
+from evalhouse.workspace import Workspace
 
 # These say when and from where something was loaded, so two equal warehouses differ in them.
 _PROVENANCE_TABLES = {"build_info", "input_loads", "loaded_files", "release_decisions"}
@@ -36,6 +39,18 @@ def evalhouse(*arguments):
         except SystemExit as stop:
             code = stop.code or 0
     return Result(code, out.getvalue(), err.getvalue())
+
+
+@cache
+def _empty_history():
+    """The files of a new Dagster home. Making them anew would slow every first build."""
+    from evalhouse.assets.instance import dagster_home, open_instance
+
+    with TemporaryDirectory() as folder:
+        workspace = Workspace(Path(folder))
+        open_instance(workspace).dispose()
+        files = dagster_home(workspace).rglob("*.db")
+        return {path.relative_to(folder): path.read_bytes() for path in files}
 
 
 class Project:
@@ -69,6 +84,9 @@ class Project:
         return evalhouse(command, "--workspace", self.root, *arguments)
 
     def build(self, *arguments):
+        if not (Workspace(self.root).private / "dagster").exists():
+            for name, content in _empty_history().items():
+                self.write(name, content)
         result = self.run("build", *arguments)
         assert result.code == 0, result.err
         return result
