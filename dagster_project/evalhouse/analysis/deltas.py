@@ -60,7 +60,8 @@ class Comparisons:
 
 def deltas(db: DuckDBPyConnection, pairs: Sequence[tuple[str, str]], release: Release) -> pa.Table:
     """Rows for each (baseline, candidate), for every origin in which both have runs."""
-    metrics, seed, parts = catalog(db, release.directions), release.seed, []
+    metrics, seed = catalog(db, release.directions), release.seed
+    parts: list[pa.Table] = []
     versions = sorted({version for pair in pairs for version in pair})
     with comparable_runs(db, versions, settled_before=release.settled_before()) as runs:
         wanted = {Pair(*pair, origin) for pair in pairs for origin in ORIGINS}
