@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from evalhouse.calibration.columns import (
     COHORT,
@@ -75,23 +76,27 @@ left join review_queue using (run_id)
 """
 _SLICES = """
 with slices as (
-    select run_id, 'all' as cohort, 'all' as cohort_value from agent_runs
+    select pair, 'all' as cohort, 'all' as cohort_value, judge_version, criterion
+    from calibrated
+    semi join agent_runs using (run_id)
     union all
-    select run_id, 'agent_version', agent_version from agent_runs
+    select pair, 'agent_version', agent_version, judge_version, criterion
+    from calibrated
+    inner join agent_runs using (run_id)
     union all
-    select run_id, cohort, cohort_value
-    from run_cohorts
+    select pair, cohort, cohort_value, judge_version, criterion
+    from calibrated
+    inner join run_cohorts using (run_id)
     where cohort not in ('day', 'agent_version') and cohort_value is not null
 ),
 
 sliced as (
-    select judge_version, unnest(list_distinct([criterion, 'all'])) as criterion, cohort,
-        cohort_value, pair
-    from calibrated
-    inner join slices using (run_id)
+    from slices
+    union all
+    select * replace ('all' as criterion) from slices where criterion != 'all'
 )
 
-select judge_version, criterion, cohort, cohort_value, list(pair order by pair) as members
+select judge_version, criterion, cohort, cohort_value, list(pair) as members
 from sliced
 group by judge_version, criterion, cohort, cohort_value
 order by judge_version, criterion, cohort != 'all', cohort, cohort_value
@@ -117,22 +122,23 @@ def calibration(db: Connection, scales: Mapping[str, Bounds]) -> tuple[pa.Table,
     db.execute(_PAIRS)
     table = db.sql("from calibrated order by pair").to_arrow_table()
     pairs = _Pairs(**{name: table[name].to_numpy() for name in _Pairs.__dataclass_fields__})
-    run_ids = table["run_id"].to_pylist()
-    is_graded = np.array([scales[each] != PASS_FAIL for each in table["criterion"].to_pylist()])
+    run_ids = table["run_id"].combine_chunks()
+    graded = pa.array([name for name, scale in scales.items() if scale != PASS_FAIL], pa.string())
+    is_graded = pc.is_in(table["criterion"], graded).to_numpy()
     slices = db.sql(_SLICES).to_arrow_table()
     rows, disagreements = [], []
     overall: dict[str, Any] = {}
     for key, listed in zip(
         slices.drop_columns("members").to_pylist(), slices["members"], strict=True
     ):
-        members = listed.values.to_numpy()
+        members = np.sort(listed.values.to_numpy())
         row = key | _figures(pairs[members], is_graded=bool(is_graded[members].any()))
         overall = row if key["cohort"] == "all" else overall
         rows.append(row)
         if key["criterion"] != "all":
             gaps = pairs.judge_grade[members] - pairs.human_grade[members]
             disagreements += [
-                key | each | {"run_ids": [run_ids[i] for i in members[is_behind]]}
+                key | each | {"run_ids": run_ids.take(members[is_behind]).to_pylist()}
                 for each, is_behind in _disagreements(gaps, overall)
             ]
     return pa.Table.from_pylist(rows, CALIBRATION), pa.Table.from_pylist(
@@ -174,7 +180,8 @@ def _kappa(judge: Floats, human: Floats) -> dict[str, float]:
     count, codes = len(judge), group_codes(np.concatenate((judge, human)))
     shares = [np.bincount(side, minlength=codes.max() + 1) / count for side in np.split(codes, 2)]
     chance = float(shares[0] @ shares[1])
-    low, high = ((end - chance) / (1 - chance) for end in wilson(int(sum(judge == human)), count))
+    agreed = int((judge == human).sum())
+    low, high = ((end - chance) / (1 - chance) for end in wilson(agreed, count))
     return estimate("kappa", kappa, (max(low, -1.0), high))
 
 

@@ -1,16 +1,15 @@
 """Each agent version's human-corrected rates, and the differences between versions."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import reduce
 from itertools import product
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from evalhouse.calibration.columns import COUNT, FLAG, INTERVAL, JUDGE, NUMBER, TEXT, VERSIONS
 from evalhouse.calibration.estimator import Evidence, corrected
+from evalhouse.calibration.evidence import gather_evidence
 from evalhouse.stats.arrays import Bounds
 from evalhouse.stats.intervals import Statistic, intervals
 from evalhouse.stats.unpaired import difference
@@ -58,19 +57,25 @@ labels as (
     group by all
 ),
 
+scores as (
+    select judge_version, criterion, agent_version, origin, score, count_if(is_sampled) as runs
+    from llm_judge_results
+    inner join agent_runs using (run_id)
+    where isfinite(score)
+    group by all
+),
+
 judged as (
     select
         judge_version,
         criterion,
         agent_version,
         origin,
-        count(*) filter (is_sampled) as judged_runs,
+        sum(runs)::bigint as judged_runs,
         -- An exact sum, so that row order cannot move the last digit.
-        sum(try_cast(score as decimal(38, 12))) filter (is_sampled)::double / judged_runs
-            as judge_rate,
-    from llm_judge_results
-    inner join agent_runs using (run_id)
-    where isfinite(score)
+        sum(try_cast(score as decimal(38, 12)) * runs::bigint) filter (runs > 0)::double
+            / judged_runs as judge_rate,
+    from scores
     group by all
 )
 
@@ -93,67 +98,6 @@ semi join (from human_labels semi join review_queue using (run_id)) using (crite
 order by all
 """
 
-# A round's queue is served in random order, so the part of it that is done is a random part. A
-# run's chance of a label is its chance of being first drawn in each round, times that part.
-_EVIDENCE = """
-with labels as (
-    select run_id, value as human
-    from run_metrics
-    where metric = 'human.' || $criterion and isfinite(value)
-),
-
-progress as (
-    select round, count(human) / count(*) as done
-    from review_queue
-    left join labels using (run_id)
-    group by round
-),
-
-offers as (
-    select
-        run_id,
-        round,
-        probability * coalesce(product(1 - probability) over (
-            partition by run_id order by round rows between unbounded preceding and 1 preceding
-        ), 1) as first_drawn,
-    from raw.review_offers
-),
-
-chances as (
-    select run_id, list_sum(list(first_drawn * done order by round)) as probability
-    from offers
-    inner join progress using (round)
-    group by run_id
-),
-
-verdicts as (
-    select run_id, score, status
-    from llm_judge_results
-    where criterion = $criterion and judge_version = $judge_version
-),
-
-sample as (
-    select run_id, is_sampled from judge_samples where judge_version = $judge_version
-)
-
-select
-    agent_version,
-    origin,
-    hash(coalesce(if(origin = 'suite', task_id, conversation_id), run_id)) as unit,
-    if(isfinite(score), score, 'nan'::double) as judge,
-    coalesce(sample.is_sampled, true) as is_sampled,
-    coalesce(sample.is_sampled, true) or status is not null as is_asked,
-    coalesce(human, 'nan'::double) as human,
-    least(coalesce(probability, 0), 1) as probability,
-    run_id in (select run_id from review_queue) as is_drawn,
-from agent_runs
-left join verdicts using (run_id)
-left join sample using (run_id)
-left join labels using (run_id)
-left join chances using (run_id)
-order by run_id
-"""
-
 _Row = dict[str, Any]
 
 
@@ -164,12 +108,13 @@ def corrections(
     rates = db.sql(_JUDGE_RATES).to_arrow_table().to_pylist()
     deltas: list[_Row] = []
     estimates: list[tuple[_Row, Statistic]] = []
-    for criterion, version in db.execute(_CORRECTABLE).fetchall():
+    correctable = db.execute(_CORRECTABLE).fetchall()
+    for criterion, version, evidence_on in gather_evidence(db, correctable):
         key = {"criterion": criterion, "judge_version": version}
         rows = {(r["agent_version"], r["origin"]): r for r in rates if key.items() <= r.items()}
-        if not rows:
+        if not (populations := {each: evidence_on[each] for each in rows if each in evidence_on}):
             continue
-        populations, scale = _populations(db, key, list(rows)), scales[criterion]
+        scale = scales[criterion]
         for population, evidence in populations.items():
             if statistic := corrected(evidence, scale):
                 row = rows[population]
@@ -187,19 +132,6 @@ def corrections(
     return pa.Table.from_pylist(rates, RATES), pa.Table.from_pylist(deltas, DELTAS)
 
 
-def _populations(
-    db: Connection, key: _Row, wanted: list[tuple[str, str]]
-) -> dict[tuple[str, str], Evidence]:
-    """The evidence on each agent version and origin."""
-    table = db.sql(_EVIDENCE, params=key).to_arrow_table()
-    populations = {}
-    for version, origin in wanted:
-        runs = table.filter((pc.field("agent_version") == version) & (pc.field("origin") == origin))
-        arrays = {name: runs[name].to_numpy() for name in Evidence.__dataclass_fields__}
-        populations[version, origin] = Evidence(**arrays)
-    return populations
-
-
 def _differences(
     populations: Mapping[tuple[str, str], Evidence],
     pairs: Sequence[tuple[str, str]],
@@ -209,9 +141,10 @@ def _differences(
         if not {(baseline, origin), (candidate, origin)} <= populations.keys():
             continue
         sides = populations[baseline, origin], populations[candidate, origin]
-        shared = reduce(np.intersect1d, [side.unit[side.is_covered] for side in sides])
+        covered = [side.unit[side.is_covered] for side in sides]
+        shared = covered[0][np.isin(*covered)] if origin == "suite" else None
         before, after = (
-            corrected(side[np.isin(side.unit, shared)] if origin == "suite" else side, scale)
+            corrected(side if shared is None else side[np.isin(side.unit, shared)], scale)
             for side in sides
         )
         if before and after:

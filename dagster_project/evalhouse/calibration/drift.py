@@ -2,11 +2,10 @@
 
 from collections.abc import Mapping
 
-import numpy as np
 import pyarrow as pa
 
 from evalhouse.calibration.columns import COHORT, COUNT, FLAG, INTERVAL, JUDGE, NUMBER, TEXT
-from evalhouse.stats.arrays import Bounds, stable_mean
+from evalhouse.stats.arrays import Bounds, group_codes, stable_mean
 from evalhouse.stats.intervals import intervals
 from evalhouse.stats.paired import paired_mean
 from evalhouse.warehouse.connections import Connection
@@ -86,7 +85,8 @@ def drift(db: Connection, scales: Mapping[str, Bounds], *, seed: int) -> pa.Tabl
     rows, statistics = table.drop_columns(lists).to_pylist(), []
     for index, row in enumerate(rows):
         old, new, units = (table[name][index].values.to_numpy() for name in lists)
-        clusters = units if len(np.unique(units)) < len(units) else None
+        codes = group_codes(units)
+        clusters = codes if codes.max() + 1 < len(codes) else None
         statistics.append(paired_mean(old, new, bounds=scales[row["criterion"]], clusters=clusters))
         row.update(runs=len(old), old_mean=stable_mean(old), new_mean=stable_mean(new))
         row.update(runs_up=int((new > old).sum()), runs_down=int((new < old).sum()))

@@ -32,7 +32,7 @@ class Evidence:
     unit: Ints
     """The task or conversation, which the judge's sample takes or leaves whole."""
 
-    def __getitem__(self, runs: Mask) -> "Evidence":
+    def __getitem__(self, runs: Mask | Ints) -> "Evidence":
         return Evidence(*(values[runs] for values in vars(self).values()))
 
     @property

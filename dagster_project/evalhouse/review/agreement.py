@@ -7,15 +7,20 @@ score. A run belongs to the month of its last score, so no pair is lost at the t
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
-from evalhouse.stats.agreement import cohen_kappa, krippendorff_alpha
+from evalhouse.analysis.changes import is_incremental
+from evalhouse.stats.agreement import Level, cohen_kappa, krippendorff_alpha
+from evalhouse.stats.arrays import group_codes
+from evalhouse.warehouse.changes import CHANGED_RUNS
 from evalhouse.warehouse.connections import Connection
 from evalhouse.warehouse.tables import described, replace_table
 
 _CRITERION = (pa.string(), "The criterion.")
 _MONTH = (pa.string(), "The month of a run's last score in UTC, such as `2026-12`, or `all`.")
 _UNDEFINED = "Null if every score is the same."
+_LEVELS: tuple[Level, ...] = ("ordinal", "nominal", "interval")
 
 _AGREEMENT = described(
     "One row per criterion and month, over the runs that two or more reviewers scored.",
@@ -49,45 +54,66 @@ _DISAGREEMENTS = described(
 
 _SHARED_SCORES = """
 create or replace temp table shared_scores as
-with scores as (
-    select run_id, criterion, reviewer, score,
-        strftime(max(coalesce(labeled_at, loaded_at)) over item, '%Y-%m') as last_month,
-    from human_labels
+with scores as not materialized (
+    from human_labels where score is not null and not adjudicated
+),
+
+items as (
+    select
+        run_id,
+        criterion,
+        row_number() over () as item,
+        strftime(max(coalesce(labeled_at, loaded_at)), '%Y-%m') as last_month,
+    from scores
     semi join agent_runs using (run_id)
-    where score is not null and not adjudicated
-    window item as (partition by run_id, criterion)
-    qualify count(*) over item > 1
+    group by run_id, criterion
+    having count(*) > 1
 )
 
-select *, unnest(['all', last_month]) as month from scores;
+select item, criterion, last_month, reviewer, score
+from scores
+inner join items using (run_id, criterion);
 
-create or replace temp view score_pairs as
-select criterion, month, run_id, one.reviewer, other.reviewer as other_reviewer,
-    one.score, other.score as other_score,
-from shared_scores as one
-inner join shared_scores as other using (criterion, month, run_id)
-where one.reviewer < other.reviewer;
+create or replace temp table score_pairs as
+select unnest(['all', last_month]) as month, * exclude (last_month)
+from (
+    select one.criterion, one.last_month, one.reviewer, other.reviewer as other_reviewer,
+        one.score, other.score as other_score, count(*) as runs,
+    from shared_scores as one
+    inner join shared_scores as other using (item)
+    where one.reviewer < other.reviewer
+    group by all
+)
 """
 
 _SCORES_BY_MONTH = """
 with equal_shares as (
-    select criterion, month, avg((score = other_score)::int) as share from score_pairs group by all
+    select criterion, month, sum(if(score = other_score, runs, 0)) / sum(runs) as share
+    from score_pairs
+    group by all
+),
+
+months as (
+    select criterion, month, count(distinct reviewer) as reviewers, list(item) as items,
+        list(score) as scores,
+    from (select *, unnest(['all', last_month]) as month from shared_scores)
+    group by criterion, month
 )
 
-select criterion, month, count(distinct run_id), count(distinct reviewer), any_value(share),
-    list(run_id), list(score),
-from shared_scores
+select criterion, month, reviewers, share, items, scores
+from months
 inner join equal_shares using (criterion, month)
-group by criterion, month
-order by criterion, month
 """
 
 _SCORES_BY_PAIR = """
-select criterion, month, reviewer, other_reviewer, list(score), list(other_score)
+select criterion, month, reviewer, other_reviewer, list(score), list(other_score), list(runs)
 from score_pairs
 group by all
 order by criterion, month, reviewer, other_reviewer
 """
+
+# The raw labels include those that have been withdrawn.
+_LABELLED_CHANGES = f"from raw.labels semi join {CHANGED_RUNS} using (run_id) limit 1"
 
 
 def disagreements_in(labels: str) -> str:
@@ -113,7 +139,14 @@ def disagreements_in(labels: str) -> str:
 
 
 def write_agreement(db: Connection) -> int:
-    """Write the three tables. Returns how many disagreements wait."""
+    """Bring the three tables up to date. Returns how many disagreements wait."""
+    if not is_incremental(db) or db.execute(_LABELLED_CHANGES).fetchall():
+        _write_tables(db)
+    [(waiting,)] = db.execute("select count(*) from label_disagreements").fetchall()
+    return int(waiting)
+
+
+def _write_tables(db: Connection) -> None:
     db.execute(_SHARED_SCORES)
     for name, schema, rows in (
         ("reviewer_agreement", _AGREEMENT, _alphas(db)),
@@ -123,20 +156,19 @@ def write_agreement(db: Connection) -> int:
         replace_table(db, name, pa.Table.from_pylist(records, schema))
     disagreements = db.sql(disagreements_in("human_labels")).to_arrow_table()
     replace_table(db, "label_disagreements", disagreements.cast(_DISAGREEMENTS))
-    return int(disagreements.num_rows)
 
 
 def _alphas(db: Connection) -> Iterator[tuple[Any, ...]]:
-    for *group, runs, scores in db.execute(_SCORES_BY_MONTH).fetchall():
-        yield (
-            *group,
-            krippendorff_alpha(runs, scores, level="ordinal"),
-            krippendorff_alpha(runs, scores, level="nominal"),
-            krippendorff_alpha(runs, scores, level="interval"),
-        )
+    table = db.sql(_SCORES_BY_MONTH).to_arrow_table()
+    table = table.sort_by([("criterion", "ascending"), ("month", "ascending")])
+    for *cells, listed_items, listed_scores in zip(*table.columns, strict=True):
+        criterion, month, reviewers, share = (cell.as_py() for cell in cells)
+        items, scores = group_codes(listed_items.values), listed_scores.values.to_numpy()
+        alphas = (krippendorff_alpha(items, scores, level=level) for level in _LEVELS)
+        yield criterion, month, int(items.max()) + 1, reviewers, share, *alphas
 
 
 def _kappas(db: Connection) -> Iterator[tuple[Any, ...]]:
-    for *group, scores, other_scores in db.execute(_SCORES_BY_PAIR).fetchall():
-        found = cohen_kappa(scores, other_scores)
+    for *group, scores, other_scores, runs in db.execute(_SCORES_BY_PAIR).fetchall():
+        found = cohen_kappa(np.repeat(scores, runs), np.repeat(other_scores, runs))
         yield (*group, found.pairs, found.agreement, found.kappa)

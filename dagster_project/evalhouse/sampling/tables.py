@@ -2,7 +2,9 @@
 
 import pyarrow as pa
 
+from evalhouse.analysis.changes import is_incremental
 from evalhouse.sampling.triggers import STRATEGY_OF
+from evalhouse.warehouse.changes import CHANGED_RUNS
 from evalhouse.warehouse.connections import Connection
 from evalhouse.warehouse.tables import described, replace_table
 
@@ -26,8 +28,21 @@ select
     list_reduce(list_sort(list(probability)), lambda p, q: q + p * (1 - q))
         as inclusion_probability,
 from raw.review_offers
-semi join eval_records using (run_id)
+semi join ({runs}) using (run_id)
 group by run_id
+"""
+# Only a new round, or the run's own coming or going, changes a row.
+_UPDATE_POPULATION = f"""
+create or replace temp table reoffered as
+select run_id from raw.review_offers
+where round > (select coalesce(max(round), 0) from review_rounds)
+union
+select run_id from {CHANGED_RUNS};
+
+delete from review_population where run_id in (from reoffered);
+
+insert into review_population
+{_POPULATION_ROWS.format(runs="from eval_records semi join reoffered using (run_id)")}
 """
 
 _QUEUE = described(
@@ -46,7 +61,12 @@ _QUEUE_ROWS = f"""
 with reviews as (
     select run_id, count(distinct reviewer) as reviewer_count, bool_or(adjudicated) as is_settled
     from human_labels
+    semi join raw.review_draws using (run_id)
     group by run_id
+),
+
+readable as (
+    from {READABLE_RUNS} semi join raw.review_draws using (run_id)
 ),
 
 strategies as (
@@ -76,7 +96,7 @@ select
     queue_position,
     reviews_wanted,
     coalesce(reviewer_count, 0) as reviews_done,
-    reviews_done < reviews_wanted and is_settled is not true and run_id in {READABLE_RUNS}
+    reviews_done < reviews_wanted and is_settled is not true and run_id in (from readable)
         as is_open,
 from raw.review_draws as draws
 inner join review_population using (run_id)
@@ -103,9 +123,14 @@ order by round
 
 
 def write_tables(db: Connection) -> None:
+    if is_incremental(db):
+        db.execute(_UPDATE_POPULATION)
+    else:
+        replace_table(db, "review_population", _POPULATION.empty_table())
+        rows = _POPULATION_ROWS.format(runs="from eval_records")
+        db.execute(f"insert into review_population {rows}")
     strategies = {"triggers": list(STRATEGY_OF), "strategies": list(STRATEGY_OF.values())}
     for name, schema, query, parameters in (
-        ("review_population", _POPULATION, _POPULATION_ROWS, {}),
         ("review_queue", _QUEUE, _QUEUE_ROWS, strategies),
         ("review_rounds", _ROUNDS, _ROUND_ROWS, {}),
     ):

@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 import pyarrow as pa
 
 from evalhouse.config import Config
+from evalhouse.sampling.traits import find_traits
 from evalhouse.warehouse.connections import Connection
 
 STRATEGY_OF = {
@@ -36,14 +37,28 @@ with used_scales as (
 
 rubric as (
     select unnest($criteria::varchar[]) as criterion, unnest($middles::double[]) as stated_middle
+),
+
+judges as (
+    select
+        criterion,
+        judge_version,
+        coalesce(stated_middle, used_middle) as middle,
+        row_number() over (order by preference, judge_version) as rank,
+    from used_scales
+    left join rubric using (criterion)
+    left join judge_versions using (criterion, judge_version)
 )
 
-select run_id, criterion, confidence, score, coalesce(stated_middle, used_middle) as middle
+select
+    run_id,
+    criterion,
+    arg_min_null(confidence, rank) as confidence,
+    arg_min_null(score, rank) as score,
+    arg_min_null(middle, rank) as middle,
 from llm_judge_results
-inner join used_scales using (criterion, judge_version)
-left join rubric using (criterion)
-left join judge_versions using (criterion, judge_version)
-qualify row_number() over (partition by run_id, criterion order by preference, judge_version) = 1
+inner join judges using (criterion, judge_version)
+group by run_id, criterion
 """
 
 # What can come to light after a run was first offered, and does not depend on any review.
@@ -94,59 +109,14 @@ where
     and (value >= 0.5) != if(metric = 'grade.policy', passes_policy, passes_task)
 """
 
-_TRAITS = """
-create or replace temp table traits as
-with runs as (
-    select run_id, prompt_version, tool_versions
-    from eval_records
-    semi join (from candidates where is_new) using (run_id)
-),
-
-calls as (
-    select run_id, position, tool_name from tool_calls semi join runs using (run_id)
-)
-
-select run_id, 'new_prompt' as trigger, prompt_version as name
-from runs
-where prompt_version is not null
-
-union all
-
-select run_id, 'new_tool', tool_versions::varchar from runs where tool_versions != '{}'
-
-union all
-
-select distinct run_id, 'new_tool', tool_name from calls
-
-union all
-
-select run_id, 'new_path', list_sort(list((position, tool_name)))::varchar
-from calls
-group by run_id
-
-union all
-
-select run_id, 'new_cohort', cohort || '=' || cohort_value
-from run_cohorts
-semi join runs using (run_id)
-where cohort != 'day';
-
-create or replace temp table new_traits as
-select trigger, name, count(*) as run_count, md5_number_lower(trigger || name) as trait
-from traits
-group by trigger, name
-having trait not in (from raw.review_traits)
+_CALLS = """
+create or replace temp table candidate_calls as
+select place, is_new, position, tool_name from tool_calls inner join candidates using (run_id)
 """
 
 _TRIGGERS = """
-with found as (
+with of_any_run as (
     from late_triggers
-
-    union all
-
-    select distinct run_id, 'risky_tool', 1
-    from tool_calls
-    where tool_name in (select unnest($risky_tools::varchar[]))
 
     union all
 
@@ -160,29 +130,40 @@ with found as (
 
     union all
 
-    -- Each new thing gets the same attention, however many runs show it. The first round has
-    -- nothing to compare with, so there the rare counts as new.
-    select run_id, trigger, max(1 / run_count)
-    from traits
-    inner join new_traits using (trigger, name)
-    where
-        exists (from raw.review_rounds)
-        or run_count <= greatest(1, (select count(*) from candidates) / 20)
-    group by run_id, trigger
-
-    union all
-
     -- A labelled run is never queued, so its dispute draws attention to the runs most like it.
     select run_id, 'judge_against_human', 1
     from likenesses
     semi join (from candidates where is_new) using (run_id)
     where likeness in (select likeness from likenesses semi join disputed using (run_id))
+),
+
+-- The first round has nothing to compare with, so there the rare counts as new.
+novelties as (
+    from new_traits
+    where
+        exists (from raw.review_rounds)
+        or run_count <= greatest(1, (select count(*) from candidates) / 20)
+),
+
+found as (
+    select place, trigger, score from of_any_run inner join candidates using (run_id)
+
+    union all
+
+    select distinct place, 'risky_tool', 1
+    from candidate_calls
+    where tool_name in (select unnest($risky_tools::varchar[]))
+
+    union all
+
+    -- Each new thing gets the same attention, however many runs show it.
+    select place, trigger, max(1 / run_count)
+    from traits
+    inner join novelties using (trigger, name)
+    group by place, trigger
 )
 
-select place, trigger, score::double as score
-from found
-inner join candidates using (run_id)
-order by place, trigger
+select place, trigger, score::double as score from found order by place, trigger
 """
 
 _DISPUTES = """
@@ -190,19 +171,30 @@ create or replace temp table disputed as
 select run_id
 from verdicts
 inner join run_metrics using (run_id)
-where metric = 'human.' || criterion and (score >= middle) != (value >= middle)
+where
+    starts_with(metric, 'human.')
+    and metric = 'human.' || criterion
+    and (score >= middle) != (value >= middle)
 """
 
 _LIKENESSES = """
 create or replace temp table likenesses as
+with runs as (
+    select run_id, task_id, cohorts
+    from eval_records
+    semi join (select run_id from candidates where is_new union all from disputed) using (run_id)
+    where $has_disputes
+)
+
 select run_id, coalesce('task ' || task_id, 'run ' || cohorts || coalesce(tools, '')) as likeness
-from eval_records
+from runs
 left join (
     select run_id, list_sort(list(distinct tool_name))::varchar as tools
     from tool_calls
+    semi join (from runs where task_id is null) using (run_id)
+    where $has_disputes
     group by run_id
 ) using (run_id)
-where $has_disputes
 """
 
 
@@ -217,12 +209,13 @@ def find_late_triggers(db: Connection, config: Config) -> None:
 def find_triggers(db: Connection, risky_patterns: Iterable[str]) -> pa.Table:
     """One row per trigger of each run in `candidates`, with the run's `place` and a score."""
     patterns = [pattern.lower() for pattern in risky_patterns]
+    db.execute(_CALLS)
     risky_tools = [
         name
-        for (name,) in db.execute("select distinct tool_name from tool_calls").fetchall()
+        for (name,) in db.execute("select distinct tool_name from candidate_calls").fetchall()
         if any(fnmatchcase(name.lower(), pattern) for pattern in patterns)
     ]
-    db.execute(_TRAITS)
+    find_traits(db)
     [(disputes,)] = db.execute(_DISPUTES).fetchall()
     db.execute(_LIKENESSES, {"has_disputes": disputes > 0})
     return db.sql(_TRIGGERS, params={"risky_tools": risky_tools}).to_arrow_table()
