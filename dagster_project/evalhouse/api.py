@@ -59,10 +59,11 @@ class Warehouse:
         The added column `change` is better, worse, up or down if the interval excludes zero, and
         otherwise null.
         """
+        metrics, cohorts = ([x] if isinstance(x, str) else list(x) for x in (metric, cohort))
         with self._open() as db:
-            rows = compare_versions(db, baseline, candidate, Workspace(self.root).config.release)
-        for column, wanted in (("metric", metric), ("cohort", cohort)):
-            rows = only(rows, column, [wanted] if isinstance(wanted, str) else list(wanted))
+            release = Workspace(self.root).config.release
+            rows = compare_versions(db, baseline, candidate, release, metrics)
+        rows = only(only(rows, "metric", metrics), "cohort", cohorts)
         change = pl.Series([verdict_in_a_word(row) or None for row in rows], dtype=pl.String)
         return pl.DataFrame(pa.Table.from_pylist(rows, DELTAS)).with_columns(change=change)
 

@@ -1,6 +1,6 @@
 """The deltas of any two versions in a published warehouse."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from duckdb import DuckDBPyConnection
@@ -29,9 +29,17 @@ def _remedy(version: str, known: list[str]) -> str:
 
 
 def compare_versions(
-    db: DuckDBPyConnection, baseline: str, candidate: str, release: Release
+    db: DuckDBPyConnection,
+    baseline: str,
+    candidate: str,
+    release: Release,
+    metrics: Collection[str] = (),
 ) -> list[dict[str, Any]]:
-    """Rows of `paired_deltas`: the stored ones, or else computed now in the same way."""
+    """Rows of `paired_deltas`: the stored ones, or else computed now in the same way.
+
+    Args:
+        metrics: If the caller will show only these, others need not be computed.
+    """
     check_versions(db, baseline, candidate)
     stored = db.execute(
         "from paired_deltas where baseline = ? and candidate = ?", [baseline, candidate]
@@ -41,7 +49,9 @@ def compare_versions(
     if not rows:
         from evalhouse.analysis.deltas import deltas
 
-        rows = deltas(db, [(baseline, candidate)], release).to_pylist()
+        rows = deltas(db, [(baseline, candidate)], release, only=metrics).to_pylist()
+        if not {row["metric"] for row in rows}.issuperset(metrics):  # `only` will suggest another
+            rows = deltas(db, [(baseline, candidate)], release).to_pylist()
     if not rows:
         raise EvalhouseError(
             f"'{baseline}' and '{candidate}' have no runs to compare. Suite runs are compared with "

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
-from evalhouse.analysis.metrics import Metric, catalog
+from evalhouse.analysis.metrics import Metric, catalog, stored_name
 from evalhouse.analysis.production import production_cells
 from evalhouse.analysis.runs import Runs, Scores, comparable_runs
 from evalhouse.analysis.shared import ORIGINS
@@ -58,15 +58,28 @@ class Comparisons:
             yield from (Cell(shared | cell.row, cell.statistic) for cell in cells)
 
 
-def deltas(db: DuckDBPyConnection, pairs: Sequence[tuple[str, str]], release: Release) -> pa.Table:
-    """Rows for each (baseline, candidate), for every origin in which both have runs."""
-    metrics, seed = catalog(db, release.directions), release.seed
+def deltas(
+    db: DuckDBPyConnection,
+    pairs: Sequence[tuple[str, str]],
+    release: Release,
+    *,
+    only: Collection[str] = (),
+) -> pa.Table:
+    """Rows for each (baseline, candidate), for every origin in which both have runs.
+
+    Args:
+        only: If any are named, the metrics whose rows are needed. Others may come too.
+    """
+    metrics, seed = list(catalog(db, release.directions).values()), release.seed
+    if only:
+        names = {*only, *map(stored_name, only)}
+        metrics = [metric for metric in metrics if metric.name in names]
     parts: list[pa.Table] = []
     versions = sorted({version for pair in pairs for version in pair})
     with comparable_runs(db, versions, settled_before=release.settled_before()) as runs:
         wanted = {Pair(*pair, origin) for pair in pairs for origin in ORIGINS}
         comparisons = Comparisons(runs, wanted, versions)
-        for metric, options in runs.scores_with_crashes(metrics.values()):
+        for metric, options in runs.scores_with_crashes(metrics):
             sides = comparisons.sides(metric, options, seed=seed)
             parts += tabulate(comparisons.cells(metric, options, sides), DELTAS, seed=seed)
     return in_order(parts, DELTAS)

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from duckdb import DuckDBPyConnection
 
-from evalhouse.stats.arrays import Bounds
 from evalhouse.warehouse.connections import has_table
+
+if TYPE_CHECKING:  # `compare` needs no NumPy for a stored pair
+    from evalhouse.stats.arrays import Bounds
 
 Direction = Literal["higher", "lower"]
 
@@ -71,7 +73,7 @@ class Metric:
     """Decided from all stored values, so that every comparison treats a metric alike."""
 
     name: str
-    bounds: Bounds | None
+    bounds: "Bounds | None"
     is_pass_fail: bool
     has_negative: bool
     scorer_versions: tuple[str, ...]

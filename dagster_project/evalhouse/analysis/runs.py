@@ -27,6 +27,7 @@ ALL: Cohort = ("all", "all")
 DAY = "day"
 
 _VALUES_AT_ONCE = 24_000_000
+_ROWS_AT_ONCE = 100_000
 
 _NUMBER_RUNS = f"""
 create or replace temporary table analysed_runs as
@@ -213,7 +214,7 @@ class Runs:
                 row_of[index, judges.index(label) + 1 if metric.is_judged else slice(None)] = row
                 options[index].append(Scores(label, values[row], is_attempted[row]))
         parameters = {"metrics": [metric.name for metric in metrics], "scorers": judges}
-        for batch in self._db.sql(_VALUES, params=parameters).to_arrow_reader():
+        for batch in self._db.sql(_VALUES, params=parameters).to_arrow_reader(_ROWS_AT_ONCE):
             index, scorer, run, value = (column.to_numpy() for column in batch.columns)
             cells = row_of[index, scorer] * shape[1] + run
             values.reshape(-1)[cells], is_attempted.reshape(-1)[cells] = value, True

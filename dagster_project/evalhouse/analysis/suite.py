@@ -38,11 +38,16 @@ class SuiteComparison:
         before, after = (self._tasks.scores(side, scores) for side in self._sides)
         for series in _series(metric, before, after):
             has_before, has_after = ~np.isnan(series.baseline), ~np.isnan(series.candidate)
-            has_both, has_either = has_before & has_after, has_before | has_after
+            has_both = has_before & has_after
+            unpaired = has_before & ~has_after, has_after & ~has_before
+            is_whole = has_both.all()
             for (cohort, value), members in self._tasks.cohorts.items():
-                if not has_either[members].any():
+                paired, baseline_only, candidate_only = members, 0, 0
+                if not is_whole:
+                    paired = members[has_both[members]]
+                    baseline_only, candidate_only = (int(each[members].sum()) for each in unpaired)
+                if not (len(paired) or baseline_only or candidate_only):
                     continue
-                paired = members[has_both[members]]
                 row = {
                     "cohort": cohort,
                     "cohort_value": value,
@@ -50,8 +55,8 @@ class SuiteComparison:
                     "scorer_version": scores.scorer_version,
                     "is_paired": True,
                     "tasks": len(paired),
-                    "tasks_baseline_only": int(has_before[members].sum()) - len(paired),
-                    "tasks_candidate_only": int(has_after[members].sum()) - len(paired),
+                    "tasks_baseline_only": baseline_only,
+                    "tasks_candidate_only": candidate_only,
                     "baseline_runs": int(before.measured[paired].sum()),
                     "candidate_runs": int(after.measured[paired].sum()),
                 }

@@ -9,7 +9,6 @@ import pyarrow as pa
 
 from evalhouse.stats.intervals import Statistic, intervals
 
-_CELLS_AT_ONCE = 64
 _ROWS_AT_ONCE = 10_000
 
 
@@ -127,22 +126,26 @@ class Cell:
 
 
 def tabulate(cells: Iterable[Cell], schema: pa.Schema, *, seed: int) -> Iterator[pa.Table]:
-    """Adds the intervals a batch at a time, since a cell holds its data until then."""
-    rows, remaining = [], iter(cells)
-    while batch := list(islice(remaining, _CELLS_AT_ONCE)):
-        found = iter(intervals((cell.statistic for cell in batch if cell.statistic), seed=seed))
-        for cell in batch:
-            row = {"clusters": 0} | cell.row
+    """The rows with their intervals, in parts."""
+    remaining = iter(cells)
+    while rows := _with_intervals(islice(remaining, _ROWS_AT_ONCE), seed):
+        yield pa.Table.from_pylist(rows, schema)
+
+
+def _with_intervals(cells: Iterable[Cell], seed: int) -> list[dict[str, Any]]:
+    rows, waiting = [], []
+
+    def statistics() -> Iterator[Statistic]:
+        """One at a time, since each holds its data."""
+        for cell in cells:
+            rows.append({"clusters": 0} | cell.row)
             if cell.statistic:
-                ends = next(found)
-                row.update(
-                    ci_low=ends.low, ci_high=ends.high, clusters=ends.units, method=ends.method
-                )
-            rows.append(row)
-        if len(rows) >= _ROWS_AT_ONCE:
-            yield pa.Table.from_pylist(rows, schema)
-            rows = []
-    yield pa.Table.from_pylist(rows, schema)
+                waiting.append(rows[-1])
+                yield cell.statistic
+
+    for ends, row in zip(intervals(statistics(), seed=seed), waiting, strict=True):
+        row.update(ci_low=ends.low, ci_high=ends.high, clusters=ends.units, method=ends.method)
+    return rows
 
 
 def in_order(parts: Iterable[pa.Table], schema: pa.Schema) -> pa.Table:

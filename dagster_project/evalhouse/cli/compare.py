@@ -29,7 +29,7 @@ def compare(
 
     workspace = open_workspace(folder, read_only=True)
     with open_published(workspace) as db:
-        rows = compare_versions(db, baseline, candidate, workspace.config.release)
+        rows = compare_versions(db, baseline, candidate, workspace.config.release, metric or [])
         crashed = crashes(db, baseline), crashes(db, candidate)
     rows = only(only(rows, "metric", metric or []), "cohort", cohort or [])
     if format_ is Format.TABLE:

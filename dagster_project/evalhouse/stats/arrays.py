@@ -33,6 +33,15 @@ def group_codes(labels: ArrayLike) -> Ints:
     return np.unique(array, return_inverse=True)[1]
 
 
+def group_totals(values: Floats, labels: ArrayLike) -> tuple[Floats, Floats]:
+    """The sum and the number of each label's values, in the labels' order."""
+    array = np.asarray(labels)
+    slots = array if _is_dense(array) else group_codes(array)
+    sizes = np.bincount(slots)
+    used = np.flatnonzero(sizes > 0)
+    return group_sums(values, slots)[used], sizes[used].astype(np.float64)
+
+
 def distinct(numbers: Ints) -> Ints:
     """In ascending order."""
     return np.flatnonzero(np.bincount(numbers)) if _is_dense(numbers) else np.unique(numbers)

@@ -1,7 +1,7 @@
 """From statistics to their intervals and p-values, many at a time."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from statistics import NormalDist
@@ -9,7 +9,7 @@ from statistics import NormalDist
 import numpy as np
 
 from evalhouse.stats.arrays import Bounds, Floats
-from evalhouse.stats.resampling import Term, draw_all
+from evalhouse.stats.resampling import MeanTerm, PooledMean, Term, draw_all
 from evalhouse.stats.weights import Stream
 
 CONFIDENCE = 0.95
@@ -62,12 +62,18 @@ def interval(statistic: Statistic, *, seed: int, draws: int = DRAWS) -> Interval
 
 
 def intervals(statistics: Iterable[Statistic], *, seed: int, draws: int = DRAWS) -> list[Interval]:
-    """Far faster than one call each, with the very same results."""
-    found = []
-    for batch in _batches(statistics):
-        drawn = _draw([s for s in batch if not s.exact_ends], Stream(seed, draws))
+    """Far faster than one call each, with the very same results.
+
+    Small cohorts often hold the same values, and are then drawn only once.
+    """
+    found, tails = [], dict[Hashable, Bounds]()
+    for batch in _batches(_pooled(each, seed) for each in statistics):
+        keys = {s: _key(s) for s in batch if s.term and not s.exact_ends}
+        new = {key: s for s, key in keys.items() if key not in tails}
+        drawn = _draw(list(new.values()), Stream(seed, draws))
+        tails |= {key: _tails(drawn[s]) for key, s in new.items()}
         for s in batch:
-            ends = s.exact_ends or (_ends(s, drawn[s]) if s in drawn else (None, None))
+            ends = s.exact_ends or (_ends(s, tails[keys[s]]) if s in keys else (None, None))
             found.append(Interval(s.estimate, ends[0], ends[1], s.method, s.units))
     return found
 
@@ -142,9 +148,27 @@ def _draw(statistics: list[Statistic], stream: Stream) -> dict[Statistic, Floats
     return drawn
 
 
-def _ends(statistic: Statistic, draws: Floats) -> Bounds:
+def _pooled(statistic: Statistic, seed: int) -> Statistic:
+    if isinstance(statistic.term, MeanTerm) and not statistic.exact_ends:
+        return replace(statistic, term=statistic.term.pooled(seed))
+    return statistic
+
+
+def _key(statistic: Statistic) -> Hashable:
+    """Equal for statistics whose draws are. It holds on to no large term."""
+    terms = [term for term in (statistic.term, statistic.minus) if term]
+    return tuple(term.key if isinstance(term, PooledMean) else object() for term in terms)
+
+
+def _tails(draws: Floats) -> Bounds:
     rank = round(TAIL * len(draws)) - 1
-    low = float(np.partition(draws, rank)[rank]) + min(statistic.shift, 0)
-    high = float(np.partition(draws, len(draws) - 1 - rank)[-1 - rank]) + max(statistic.shift, 0)
+    draws = np.partition(draws, rank)
+    low = float(draws[rank])
+    draws.partition(len(draws) - 1 - rank)
+    return low, float(draws[-1 - rank])
+
+
+def _ends(statistic: Statistic, tails: Bounds) -> Bounds:
+    low, high = tails[0] + min(statistic.shift, 0), tails[1] + max(statistic.shift, 0)
     floor, ceiling = statistic.limits
     return min(max(low, floor), statistic.estimate), max(min(high, ceiling), statistic.estimate)

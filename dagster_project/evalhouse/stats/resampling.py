@@ -4,15 +4,16 @@ The pseudo-units stand for outcomes that a small sample has not met yet. Without
 unchanged tasks would prove that nothing can change.
 """
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from evalhouse.stats import weights
-from evalhouse.stats.arrays import Bounds, Floats, group_codes, group_sums
+from evalhouse.stats.arrays import Bounds, Floats, group_totals
 from evalhouse.stats.weights import BUCKETS, Stream
 
 MOST_KINDS = 32
@@ -35,8 +36,7 @@ class Units:
     def of(cls, values: Floats, clusters: ArrayLike | None) -> "Units":
         if clusters is None:
             return cls(np.sort(values), np.ones(len(values)))
-        codes = group_codes(clusters)
-        return cls.ordered(group_sums(values, codes), np.bincount(codes).astype(np.float64))
+        return cls.ordered(*group_totals(values, clusters))
 
     @classmethod
     def ordered(cls, sums: Floats, sizes: Floats) -> "Units":
@@ -48,7 +48,7 @@ class Units:
     def __len__(self) -> int:
         return len(self.sums)
 
-    @property
+    @cached_property
     def mean(self) -> float:
         return float(self.sums.sum() / self.sizes.sum())
 
@@ -94,6 +94,10 @@ class PooledMean:
     residuals: Floats
     sizes: Floats
     counts: Sequence[float] | None
+
+    @property
+    def key(self) -> Hashable:
+        return self.mean, self.residuals.tobytes(), self.sizes.tobytes(), *(self.counts or ())
 
     def draw(self, stream: Stream) -> Floats:
         return draw_all([self], stream)[0]

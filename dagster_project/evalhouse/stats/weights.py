@@ -3,9 +3,10 @@
 from bisect import bisect_left
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from evalhouse.stats.arrays import Floats, Ints
 
@@ -46,8 +47,15 @@ def weighted_sums(rows: list[Floats], stream: Stream) -> list[Floats]:
     for height, distinct in by_height.items():
         terms = _rounded(list(distinct.values()))
         weights = _exponentials(stream, height)[: terms.shape[1]]
-        sums.update(zip(distinct, terms @ weights, strict=True))
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            sums.update(zip(distinct, terms @ weights, strict=True))
     return [sums[row.tobytes()] for row in rows]
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    """The products are small. More threads would mostly spin between them, at twice the CPU."""
+    return ThreadpoolController()
 
 
 def _rounded(rows: list[Floats]) -> Floats:
