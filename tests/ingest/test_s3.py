@@ -146,6 +146,15 @@ def test_keys_are_matched_as_file_names_are(project, bucket):
     assert raw(project, RUN_IDS) == [(key,) for key in wanted]
 
 
+@pytest.mark.parametrize("request_bytes", [8 << 20, 64])
+def test_gzip_may_be_declared_as_the_encoding(project, bucket, monkeypatch, request_bytes):
+    monkeypatch.setattr(opening, "_REQUEST_BYTES", request_bytes)
+    project.configure(sources=[{"path": bucket.url()}])
+    bucket.write("a.json", gzip.compress(json.dumps(run("r1")).encode()), ContentEncoding="gzip")
+    load(project)
+    assert raw(project, RUN_IDS) == [("r1",)]
+
+
 def test_a_listing_of_several_pages_is_whole(project, bucket, monkeypatch):
     from s3fs import S3FileSystem
 
