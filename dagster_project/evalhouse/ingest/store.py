@@ -36,11 +36,11 @@ select digest, true as is_known from incoming semi join {table} using (digest) w
 union all
 select digest, false from incoming where {is_first_row} group by digest having count(*) > 1;
 
-create or replace temp table offers as
-select file_id, digest, ({key}) as key, max(record_number) as record_number
+create or replace temp table familiar_records as
+select file_id, record_number, digest, hash(({key})) as key_hash
 from incoming
 semi join familiar using (digest)
-group by all
+where {is_first_row}
 """
 
 # A record is stored if its content is new, or if an edit made it its file's last word on its key
@@ -54,68 +54,88 @@ with reread_files as (
     where files.file_id >= $first_file_id
 ),
 
+reread as not materialized (
+    select key_hash, digest from familiar_records semi join reread_files using (file_id)
+),
+
+-- Only a key with several contents can have been edited. Its hash finds those at little cost.
+contested as (
+    select key_hash
+    from (
+        from reread
+        union all
+        select hash(({key})), digest
+        from {table}
+        where hash(({key})) in (select key_hash from reread)
+    )
+    group by key_hash
+    having min(digest) != max(digest)
+),
+
 rivals as (
     select file_id, record_number, digest, ({key}) as key
     from {table}
-    where ({key}) in (select key from offers semi join reread_files using (file_id))
-),
-
-delivered_before as (
-    select reread_files.file_id, rivals.digest, rivals.key,
-        (rivals.file_id, rivals.record_number) as place,
-    from rivals
-    inner join reread_files on rivals.file_id = reread_files.earlier_file_id
-    union all
-    select reread_files.file_id, rivals.digest, rivals.key, (copies.file_id, copies.record_number)
-    from copies
-    inner join reread_files on copies.file_id = reread_files.earlier_file_id
-    inner join rivals on copies.digest = rivals.digest
+    where hash(({key})) in (from contested)
 ),
 
 last_before as (
-    select file_id, key, arg_max(digest, place) as digest from delivered_before group by all
+    select reread_files.file_id, key, arg_max(digest, (said.file_id, record_number)) as digest
+    from (
+        from rivals
+        union all by name
+        select copies.*, key from copies inner join rivals using (digest)
+    ) as said
+    inner join reread_files on said.file_id = reread_files.earlier_file_id
+    group by all
 ),
 
 last_now as (
     select file_id, ({key}) as key, arg_max(digest, record_number) as digest
     from incoming
-    where file_id in (select file_id from reread_files)
+    where file_id in (select file_id from reread_files) and hash(({key})) in (from contested)
     group by all
 ),
 
-edits as (
-    select last_now.file_id, last_now.digest, true as is_edit
+to_store as (
+    select last_now.file_id, last_now.digest
     from last_now
     inner join last_before using (file_id, key)
     where last_now.digest != last_before.digest
-),
-
-unknown as (
-    select min(file_id) as file_id, digest, true as is_unknown
-    from offers
+    union all
+    select min(file_id), digest
+    from familiar_records
+    semi join (from familiar where not is_known) using (digest)
     anti join (from familiar where is_known) using (digest)
     group by digest
+),
+
+delivered_before as (
+    select reread_files.file_id, said.digest
+    from (select file_id, digest from {table} union all select file_id, digest from copies) as said
+    inner join reread_files on said.file_id = reread_files.earlier_file_id
 )
 
-select offers.* exclude (key), coalesce(is_unknown, is_edit, false) as is_stored
-from offers
-left join unknown using (file_id, digest)
-left join edits using (file_id, digest)
-left join (select distinct file_id, digest, true as is_repeat from delivered_before)
-    using (file_id, digest)
-where is_stored or is_repeat is null
+select file_id, digest, max(record_number) as record_number, true as is_stored
+from familiar_records
+semi join to_store using (file_id, digest)
+group by all
+union all
+select file_id, digest, max(record_number), false
+from familiar_records
+anti join delivered_before using (file_id, digest)
+anti join to_store using (file_id, digest)
+group by all
 """
 
 _APPEND_RECORDS = """
 insert into copies by name select * exclude (is_stored) from arrivals where not is_stored;
 
-create or replace temp table left_out as
-select file_id, record_number
-from incoming
-semi join familiar using (digest)
-anti join (from arrivals where is_stored) using (file_id, record_number);
+delete from familiar_records
+where (file_id, record_number) in (select file_id, record_number from arrivals where is_stored);
 
-insert into {table} by name from incoming anti join left_out using (file_id, record_number);
+insert into {table} by name
+from incoming
+anti join familiar_records using (file_id, record_number);
 """
 
 # Once text has been removed, a file that is read again must not bring it back. Only a new span

@@ -269,7 +269,7 @@ class Scanner:
 
 def _is_unfinished_object(content: memoryview) -> bool:
     try:
-        return content[:1] == b"{" and not _decode_any(content)
+        return bytes(content[:1]) == b"{" and not _decode_any(content)
     except (msgspec.DecodeError, RecursionError) as error:
         return "truncated" in str(error)
 
