@@ -6,7 +6,9 @@ from datetime import timedelta
 import duckdb
 import pytest
 
+from evalhouse.analysis.comparison import compare_versions
 from evalhouse.analysis.deltas import deltas
+from evalhouse.analysis.tables import DELTAS
 from evalhouse.config.release import Gate, Release
 
 
@@ -110,6 +112,20 @@ def test_rows_depend_neither_on_row_order_nor_on_other_pairs(warehouse, tmp_path
         alone = deltas(db, [("v1", "v2")], warehouse.release)
     assert alone.to_pylist() == among_others
     assert warehouse.aggregates() == aggregates
+
+
+def test_an_unstored_pair_computes_only_the_metrics_named_unless_one_is_unknown(warehouse):
+    for version in ("v1", "v2"):
+        warehouse.add(version, "a", {"latency_ms": 5, "cost_usd": 1})
+    db = warehouse.connect()
+    db.from_arrow(DELTAS.empty_table()).create("paired_deltas")
+    whole, latency, mistyped = (
+        compare_versions(db, "v1", "v2", warehouse.release, metrics)
+        for metrics in ([], ["latency_ms.p50"], ["cost"])
+    )
+    assert latency == [row for row in whole if row["metric"] != "cost_usd"]
+    assert len(latency) == 3
+    assert mistyped == whole
 
 
 def test_a_crash_without_an_outcome_is_a_failure_in_both_tables(warehouse):

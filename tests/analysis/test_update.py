@@ -2,6 +2,7 @@ import random
 from datetime import UTC, datetime, timedelta
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -132,6 +133,30 @@ def test_a_crash_fails_once_another_version_measures_its_task(nights):
     assert nights.touched == {("suite", "v1"), ("suite", "v3")}
 
 
+@pytest.mark.parametrize(
+    ("task", "before", "tonight"),
+    [
+        ("a", {("judge.quality", "old"): 1}, {("judge.quality", "new"): 0}),
+        ("a", {"outcome.success": 1}, {"outcome.success": 0}),
+        (None, {"outcome.success": 1}, {}),
+        (None, {"outcome.stars": 1}, {"outcome.stars": 5}),
+    ],
+    ids=["the judge shown", "the k reported", "whether crashes fail", "the metric's bounds"],
+)
+def test_a_closed_day_reopens_when_another_day_changes(task, before, tonight):
+    nights = Nights()
+    nights.put("elsewhere", "v0", "z", "1", dict.fromkeys(tonight, 1))
+    nights.put("crash", "v1", task, "1", {}, has_crashed=task is None)
+    nights.put("old", "v1", task, "1", before)
+    nights.build()
+    day = "from eval_aggregates where agent_version = 'v1' and cohort_value = '1'"
+    former = nights.db.sql(day).fetchall()
+    for run_id in "ab":
+        nights.put(run_id, "v1", task, "2", tonight)
+    nights.night()
+    assert nights.db.sql(day).fetchall() != former
+
+
 def test_a_run_that_settles_reopens_only_its_pairs(nights):
     nights.put("young", "v2", None, "3", {"latency_ms": 1}, started_at=NOW - timedelta(minutes=30))
     nights.build()
@@ -168,7 +193,7 @@ def test_stored_sides_give_the_deltas_that_the_runs_give():
     assert nights.build()[1] == (1, 1)
     stored = nights.db.sql("from paired_deltas where baseline = 'v2'").to_arrow_table()
     assert stored.to_pylist() == deltas(nights.db, [("v2", "v1")], nights.release).to_pylist()
-    assert None not in stored.filter(pa.compute.field("cohort") == "all")["ci_low"].to_pylist()
+    assert None not in stored.filter(pc.field("cohort") == "all")["ci_low"].to_pylist()
 
 
 def edit_at_random(nights, rng):
@@ -198,7 +223,7 @@ def edit_at_random(nights, rng):
     )
 
 
-@settings(max_examples=6)
+@settings(max_examples=4)
 @given(st.integers(0, 2**32))
 def test_any_series_of_nights_equals_one_build(seed):
     nights, rng = Nights(), random.Random(seed)

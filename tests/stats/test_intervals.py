@@ -10,6 +10,7 @@ from evalhouse.stats.paired import paired_mean
 from evalhouse.stats.ppi import corrected_rate
 from evalhouse.stats.quantiles import paired_quantile, sample_quantile
 from evalhouse.stats.unpaired import Stratum, difference, split_change
+from evalhouse.stats.weights import Stream
 
 RATE = (0.0, 1.0)
 
@@ -128,3 +129,20 @@ def test_mix_and_within_add_up_to_the_change(cohorts):
 def test_gaps_and_unequal_lengths_are_refused(before, after):
     with pytest.raises(ValueError, match="array"):
         paired_mean(before, after, bounds=RATE)
+
+
+@pytest.mark.parametrize("q", [0.5, 0.95])
+@pytest.mark.parametrize("size", [80, 1_000, 100_000])
+def test_a_trimmed_quantile_gives_the_same_draws(q, size):
+    values = np.random.default_rng(size).lognormal(size=size)
+    term = sample_quantile(values, q).term
+    stream = Stream(seed=0, draws=10_000)
+    assert (term.trimmed().draw(stream) == term.draw(stream)).all()
+    assert len(term.trimmed().ordered) < 7 * size**0.5 + 110
+
+
+def test_cells_that_repeat_keep_their_own_intervals():
+    samples = [[0, 0.5, 1], [1, 0.5, 0], [0.5, 0.5, 0.5], [0.25, 0.5, 0.75]] * 20
+    cells = [sample_mean(each, bounds=bounds) for each in samples for bounds in (RATE, None)]
+    cells += [difference(cells[0], each) for each in cells[:8]]
+    assert intervals(cells, seed=0) == [interval(each, seed=0) for each in cells]

@@ -93,7 +93,7 @@ class Changes:
 
 def begin_analysis(db: DuckDBPyConnection, *, has_results: bool, has_same_config: bool) -> None:
     """Before a build changes any table: note what the stored results, if any, were made from."""
-    if has_results:
+    if has_results and has_table(db, CATALOG):
         db.execute(_REMEMBER, [has_same_config])
     db.execute(f"drop table if exists {CATALOG}")
 
