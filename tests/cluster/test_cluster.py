@@ -55,6 +55,7 @@ NOW = datetime.now(UTC)
 def turn(number, days, said):
     """Runs of one conversation, which fall in different shards."""
     messages = [
+        {"role": "system", "content": "Be kind." if number in (0, 1, 2, 3, 9) else "Be brief."},
         {"role": "user", "content": f"{said} zq-{number}-said, ann@example.com"},
         {"role": "assistant", "content": f"Your order is zq-{number}-answer."},
     ]
@@ -72,6 +73,9 @@ def first_night(project):
     project.write(
         "inbox/traces/talk.jsonl", [turn(n, 40, "Not what I asked, useless.") for n in range(4)]
     )
+    # Its system message expires in the other shard, and must outlive the end of the cluster.
+    young = [turn(9, 1, "Hi") | {"run_id": "young", "conversation_id": None}]
+    project.write("inbox/traces/young.jsonl", young)
     project.write("inbox/traces/unnamed.jsonl", [run(None)] * 3)
     project.write("inbox/traces/shared.jsonl", [run("twin"), run("twin", version="v2")])
     project.write("inbox/traces/open.jsonl", [otlp(tool_span("late", "t", "look", {})), {"x": 1}])
@@ -139,11 +143,24 @@ def story(tmp_path_factory):
         story.spans = [raw_spans(path) for path in sorted(spread.root.rglob("raw.duckdb"))]
         story.planted = leaks(spread, "zq-0-said", "zq-5-answer")
 
+        damaged = spread.copy(folder / "damaged")
+        (damaged.root / ".evalhouse/shards/1-of-2/raw.duckdb").unlink()
+        story.without_a_shard = damaged.run("build")
+
+        # The shards store this file, but it is gone before any build has counted it.
+        lost = spread.write("inbox/traces/lost.jsonl", [turn(n, 1, "zq-lost") for n in (6, 7, 8)])
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr("evalhouse.ingest.load.gather_deliveries", fill_the_disk)
+            story.interrupted = spread.run("build"), leaks(spread, "zq-lost")
+        lost.unlink()
+
         for project, more in ((alone, {}), (spread, on_cluster)):
             project.configure(**CONFIG, **more, retention={"messages": "30d"})
             project.write("own.py", OWN.format(length=100))
         both("text expires and a run is erased", "erase", "--where", "user=Thanks", "--yes")
-        story.left = leaks(spread, "zq-0-said", "zq-3-answer", "zq-why", "zq-5-answer", "talk-5")
+        story.left = leaks(
+            spread, "zq-0-said", "zq-3-answer", "zq-why", "zq-5-answer", "talk-5", "zq-lost"
+        )
 
     story.unreachable = spread.copy(folder / "moved")
     spread.configure(**CONFIG, retention={"messages": "30d"})
@@ -152,6 +169,10 @@ def story(tmp_path_factory):
         (project.root / "inbox/traces/unnamed.jsonl").touch()
     both("the cluster is given up", "build")
     return story
+
+
+def fill_the_disk(*_):
+    raise OSError("No space left on device")
 
 
 def raw_spans(path):
@@ -177,6 +198,17 @@ def test_the_tables_and_the_summary_equal_one_machines(story, night):
 
 def test_a_worker_was_lost_on_both_nights(story):
     assert story.deaths == [1, 1]
+
+
+def test_a_failed_load_had_reached_the_shards(story):
+    result, stored = story.interrupted
+    assert result.code == 4
+    assert all("shards/" in name for name in stored["zq-lost"])
+
+
+def test_a_lost_shard_stops_the_build(story):
+    assert story.without_a_shard.code == 2
+    assert "1-of-2/raw.duckdb is missing" in story.without_a_shard.err
 
 
 def test_the_late_root_completed_its_trace(story):

@@ -56,6 +56,7 @@ def test_a_workspace_of_format_1_is_upgraded_with_its_rows(project, format_1):
     assert project.rows(f"select {columns} from eval_records") == [
         ("r1", "v1", "Hello", '{"tone":1}', '{"tone":0}')
     ]
+    assert project.value("select record_count from input_loads where kind = 'traces'") == 1
 
 
 def test_a_failing_migration_undoes_the_whole_upgrade(format_1):

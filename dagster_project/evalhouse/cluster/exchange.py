@@ -6,7 +6,7 @@ Whoever takes rows attaches the other's file read-only, while the other has it c
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from evalhouse.cluster.routing import shard_of
+from evalhouse.cluster.routing import belongs_to
 from evalhouse.warehouse.connections import Connection, attached, open_working
 from evalhouse.warehouse.tables import copy_comments
 from evalhouse.workspace import Workspace
@@ -31,12 +31,9 @@ def open_shard(shard: Workspace) -> Iterator[Connection]:
 
 def take_own_traces(db: Connection, shard: Workspace, *raw_tables: str) -> None:
     """Replace a shard's copy of raw tables that the coordinator keeps by `trace_id`."""
-    assert shard.shard
     for table in raw_tables:
-        db.execute(
-            f"create or replace table raw.{table} as from home_raw.{table} "
-            f"where {shard_of(shard.shard.total)} = {shard.shard.number}"
-        )
+        rows = f"from home_raw.{table} where {belongs_to(shard)}"
+        db.execute(f"create or replace table raw.{table} as {rows}")
 
 
 def gather_scratch(db: Connection, workspace: Workspace, table: str) -> None:

@@ -6,13 +6,39 @@ The new holders are filled first, one commit then makes them count, and the old 
 import shutil
 from contextlib import ExitStack
 
-from evalhouse.cluster.routing import messages_of, shard_of
+from evalhouse.cluster.routing import belongs_to, messages_of
 from evalhouse.cluster.workers import on_shards
+from evalhouse.config.privacy import EXPIRED
 from evalhouse.errors import EvalhouseError
 from evalhouse.files import replacing
-from evalhouse.warehouse.connections import Connection, attached, create_database, open_raw
+from evalhouse.warehouse.connections import (
+    Connection,
+    attached,
+    create_database,
+    delete_database,
+    open_raw,
+)
 from evalhouse.warehouse.migrations import migrate
 from evalhouse.workspace import Shard, Workspace
+
+# A message may have expired in one shard while a younger run in another still holds it.
+_PULL = f"""
+insert into spans by name from {{spans}};
+
+insert into copies by name
+from {{source}}.copies semi join {{spans}} using (digest) where file_id <= {{last}};
+
+update messages as own
+set
+    content = if(own.content = '{EXPIRED}', other.content, own.content),
+    tool_calls = if(contains(own.tool_calls, '{EXPIRED}'), other.tool_calls, own.tool_calls)
+from {{messages}} as other
+where
+    own.message_id = other.message_id
+    and (own.content = '{EXPIRED}' or contains(own.tool_calls, '{EXPIRED}'));
+
+insert into messages by name from {{messages}} anti join messages as own using (message_id)
+"""
 
 
 def reshard(workspace: Workspace) -> None:
@@ -48,9 +74,8 @@ def _check(source: Workspace, last_file_id: int) -> None:
 
 
 def _fill_shard(shard: Workspace, sources: list[Workspace], last_file_id: int) -> None:
-    assert shard.shard
-    for leftover in shard.private.glob("*.duckdb*"):
-        shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
+    is_own = belongs_to(shard)
+    delete_database(shard.raw_database)
     with replacing(shard.raw_database, mode=0o600) as draft:
         create_database(draft)
     with open_raw(shard) as db:
@@ -58,9 +83,9 @@ def _fill_shard(shard: Workspace, sources: list[Workspace], last_file_id: int) -
         with attached(db, shard.home.raw_database, "home"):
             for table in ("files", "redaction"):
                 db.execute(f"insert into {table} by name from home.{table}")
+            db.execute(f"insert into kept_runs from home.kept_runs where {is_own}")
         for source in sources:
             with attached(db, source.raw_database, "source"):
-                is_own = f"{shard_of(shard.shard.total)} = {shard.shard.number}"
                 _pull(db, "source", is_own, last_file_id)
 
 
@@ -81,14 +106,5 @@ def _switch(db: Connection, sources: list[Workspace], wanted: int, last_file_id:
 def _pull(db: Connection, source: str, condition: str, last_file_id: int) -> None:
     """Rows after `last_file_id` are of a load that was never committed."""
     spans = f"(from {source}.spans where {condition} and file_id <= {last_file_id})"
-    db.execute(f"""
-        insert into spans by name from {spans};
-
-        insert into copies by name
-        from {source}.copies semi join {spans} using (digest) where file_id <= {last_file_id};
-
-        insert into messages by name
-        from {source}.messages
-        semi join ({messages_of(spans)}) using (message_id)
-        anti join messages as stored using (message_id)
-    """)
+    messages = f"(from {source}.messages semi join ({messages_of(spans)}) using (message_id))"
+    db.execute(_PULL.format(source=source, spans=spans, messages=messages, last=last_file_id))

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 from evalhouse.warehouse.connections import open_in_memory, quote
+from evalhouse.workspace import Workspace
 
 _MENTIONS = "unnest(list_concat(input_message_ids, output_message_ids))"
 
@@ -16,6 +17,12 @@ def shard_of(shard_count: int) -> str:
     """
     unnumbered = r"regexp_replace(trace_id, '^([0-9a-f]{20})-\d+$', '\1')"
     return f"('0x' || left(md5({unnumbered}), 8))::uinteger % {shard_count}"
+
+
+def belongs_to(shard: Workspace) -> str:
+    """SQL for whether a row with a `trace_id` is this shard's."""
+    assert shard.shard
+    return f"{shard_of(shard.shard.total)} = {shard.shard.number}"
 
 
 def messages_of(spans: str) -> str:

@@ -25,6 +25,12 @@ _SECONDS_WITHOUT_WORKERS = 60
 _one_at_a_time = threading.Lock()
 
 
+def check_cluster(workspace: Workspace) -> None:
+    """Fail before a build begins, since the one after a failed build derives everything again."""
+    if workspace.shards:
+        list(on_workers(workspace, repr, [(workspace,)]))
+
+
 def on_shards(
     workspace: Workspace, function: Callable[..., Result], *arguments: Any
 ) -> list[Result]:

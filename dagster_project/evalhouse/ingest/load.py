@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from evalhouse.cluster.loading import gather_deliveries, read_on_workers, store_on_shards
 from evalhouse.cluster.resharding import reshard
+from evalhouse.cluster.workers import check_cluster
 from evalhouse.ingest.counts import records_after
 from evalhouse.ingest.deliveries import store_with_deliveries
 from evalhouse.ingest.inputs import InputFile, find_inputs
@@ -48,6 +49,7 @@ class Load:
 def load_inputs(workspace: Workspace) -> Load:
     """The caller holds the workspace's lock."""
     _check_formats(workspace)
+    check_cluster(workspace)
     begin_build(workspace)
     reshard(workspace)
     inputs = find_inputs(workspace)
