@@ -38,6 +38,15 @@ def test_loading_a_file_again_or_a_copy_of_it_adds_no_records(project):
     assert load(project).file_count == 0
 
 
+def test_a_row_typed_above_a_known_one_does_not_overrule_it(project):
+    header, below, above = "run_id,criterion,score,reviewer\n", "r,tone,1,qa\n", "r,tone,0,qa\n"
+    for content in (below, above + below, above + below):
+        project.write("inbox/labels/a.csv", header + content)
+        load(project)
+        assert raw(project, "select arg_max(score, (file_id, record_number)) from labels") == [(1,)]
+    assert raw(project, "select count(*) from labels") == [(3,)]
+
+
 def test_a_large_file_is_read_in_pieces_with_true_line_numbers(project, monkeypatch):
     monkeypatch.setattr(pieces, "JOB_BYTES", 20_000)
     lines = [json.dumps(run(None, f"t{number % 7}", padding="x" * 200)) for number in range(300)]

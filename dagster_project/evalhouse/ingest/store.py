@@ -44,7 +44,8 @@ where {is_first_row}
 """
 
 # A record is stored if its content is new, or if an edit made it its file's last word on its key
-# again. Known content from a path that has not delivered it before is noted as a copy.
+# again, or put a new record above it. Known content from a path that has not delivered it
+# before is noted as a copy.
 _CLASSIFY = """
 create or replace temp table arrivals as
 with reread_files as (
@@ -55,19 +56,18 @@ with reread_files as (
 ),
 
 reread as not materialized (
-    select key_hash, digest from familiar_records semi join reread_files using (file_id)
+    select key_hash from familiar_records semi join reread_files using (file_id)
 ),
 
 -- Only a key with several contents can have been edited. Its hash finds those at little cost.
 contested as (
     select key_hash
     from (
-        from reread
+        select hash(({key})) as key_hash, digest from incoming
         union all
-        select hash(({key})), digest
-        from {table}
-        where hash(({key})) in (select key_hash from reread)
+        select hash(({key})), digest from {table}
     )
+    where key_hash in (select key_hash from reread)
     group by key_hash
     having min(digest) != max(digest)
 ),
@@ -90,7 +90,11 @@ last_before as (
 ),
 
 last_now as (
-    select file_id, ({key}) as key, arg_max(digest, record_number) as digest
+    select
+        file_id,
+        ({key}) as key,
+        arg_max(digest, record_number) as digest,
+        bool_or(digest not in (select digest from familiar where is_known)) as has_new_rival,
     from incoming
     where file_id in (select file_id from reread_files) and hash(({key})) in (from contested)
     group by all
@@ -100,7 +104,7 @@ to_store as (
     select last_now.file_id, last_now.digest
     from last_now
     inner join last_before using (file_id, key)
-    where last_now.digest != last_before.digest
+    where last_now.digest != last_before.digest or has_new_rival
     union all
     select min(file_id), digest
     from familiar_records
