@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from evalhouse.analysis.metrics import Metric
 from evalhouse.analysis.shared import (
-    CRASHED_TASKS,
+    CRASHES_OWING_A_VALUE,
     ORIGINS,
     TASK_CLUSTERS,
     PopulationKey,
@@ -81,26 +81,6 @@ select
 from run_metrics
 inner join analysed_runs using (run_id)
 where list_contains($metrics, run_metrics.metric)
-"""
-
-# An outcome that is known for few runs is not owed: the crashes would be most of its mean.
-_CRASHES_OWING_A_VALUE = f"""
-with crashes as (from analysed_runs where has_crashed),
-
-measured_versions as (
-    select agent_version, origin
-    from eval_records
-    semi join crashes using (agent_version, origin)
-    left join (from run_metrics where metric = $metric) using (run_id)
-    where has_crashed is not true
-    group by all
-    having avg((value is not null)::integer) >= 0.5
-)
-
-select run from crashes semi join measured_versions using (agent_version, origin)
-union
-select run from crashes semi join (from ({CRASHED_TASKS}) where metric = $metric) on task = task_id
-where origin = 'suite'
 """
 
 
@@ -196,7 +176,7 @@ class Runs:
                 yield metric, options
 
     def _fail_crashes(self, metric: Metric, scores: Scores) -> None:
-        owing = self._db.sql(_CRASHES_OWING_A_VALUE, params={"metric": metric.name})
+        owing = self._db.sql(CRASHES_OWING_A_VALUE, params={"metric": metric.name})
         runs = owing.to_arrow_table()["run"].to_numpy()
         scores.values[runs] = np.nan_to_num(scores.values[runs])
         scores.is_attempted[runs] = True

@@ -142,7 +142,7 @@ def _differences(
             continue
         sides = populations[baseline, origin], populations[candidate, origin]
         covered = [side.unit[side.is_covered] for side in sides]
-        shared = covered[0][np.isin(*covered)] if origin == "suite" else None
+        shared = covered[0][np.isin(covered[0], covered[1])] if origin == "suite" else None
         before, after = (
             corrected(side if shared is None else side[np.isin(side.unit, shared)], scale)
             for side in sides

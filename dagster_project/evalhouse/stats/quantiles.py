@@ -120,7 +120,8 @@ def _sign_test(deltas: Floats, clusters: ArrayLike | None) -> float:
 
 def _lowest(values: Floats, tie_break: Floats, count: int) -> Ints:
     last = np.partition(values, count - 1)[count - 1]
-    marks, ties = (values < last).astype(np.intp), np.flatnonzero(values == last)
+    marks: Ints = (values < last).astype(np.intp)
+    ties = np.flatnonzero(values == last)
     marks[ties[np.argsort(tie_break[ties], kind="stable")[: count - marks.sum()]]] = 1
     return marks
 
