@@ -4,19 +4,15 @@
 {%- endmacro %}
 
 
-{# The rows of a model that belong to those runs. #}
+{# The rows of a model that belong to those runs, each with that id. #}
 {% macro graded(relation) -%}
-    (from {{ relation }} semi join {{ graded_runs() }} using (run_id))
+    (from {{ relation }} inner join {{ graded_runs() }} using (run_id))
 {%- endmacro %}
 
 
-{# The same rows, each beside the settings of its run's contract. #}
+{# Such rows, each beside the settings of its contract. #}
 {% macro with_contract(relation) -%}
-    (
-        from {{ relation }}
-        inner join {{ graded_runs() }} using (run_id)
-        inner join {{ source('grading', 'contracts') }} using (contract_id)
-    )
+    (from {{ relation }} inner join {{ source('grading', 'contracts') }} using (contract_id))
 {%- endmacro %}
 
 

@@ -62,6 +62,18 @@ models:
       - name: value
         description: "{{ doc('metric_value') }}"
 
+  - name: int_part_runs
+    description: The rows of `agent_runs` in the part that is being graded.
+    columns:
+      - name: contract_id
+        description: The run's contract.
+
+  - name: int_part_calls
+    description: The rows of `tool_calls` in the part that is being graded.
+    columns:
+      - name: contract_id
+        description: The run's contract.
+
   - name: int_graded_calls
     description: One row per tool call, with the kind of its failure and of the one that it retries.
     columns:

@@ -3,7 +3,7 @@
 {% set topics = ['answer', 'path', 'permission', 'argument', 'effect', 'loop'] %}
 
 with findings as (
-    from {{ graded(source('grading', 'findings')) }}
+    select * exclude (contract_id) from {{ graded(source('grading', 'findings')) }}
 
     {% for topic in topics %}
     union all
@@ -43,8 +43,7 @@ runs as (
         trace_status_reason,
         trace_status_span_id,
         coalesce(answer_span_id, root_span_id) as last_span_id,
-    from {{ ref('agent_runs') }}
-    inner join {{ graded_runs() }} using (run_id)
+    from {{ ref('int_part_runs') }}
 ),
 
 assigned as (

@@ -88,7 +88,7 @@ select
     files.path as source_file,
     coalesce(kept.expired_fields, []) as expired_fields,
     kept.record_id as kept_as,
-from {{ ref('int_spans') }} as root
+from (from {{ ref('int_spans') }} where coalesce(depth, 0) = 0) as root
 inner join {{ in_part(ref('int_run_endings')) }} as endings on root.span_key = endings.root_key
 inner join {{ in_part(ref('int_retraced_runs')) }} as runs on root.run_key = runs.run_key
 inner join {{ in_part(ref('int_run_totals')) }} as totals on root.run_key = totals.run_key

@@ -7,7 +7,7 @@
 
 with answers as not materialized (
     select *, 0 as position, answer_span_id as span_id
-    from {{ with_contract(ref('agent_runs')) }}
+    from {{ with_contract(ref('int_part_runs')) }}
     where final_output is not null
 ),
 
@@ -65,7 +65,7 @@ sources as (
         from {{ ref('trace_spans') }}
         where status = 'ok' and (kind = 'retrieval' or retrieved_doc_ids is not null)
         union all
-        select run_id, null, result from {{ ref('tool_calls') }} where {{ has_succeeded() }}
+        select run_id, null, result from {{ ref('int_part_calls') }} where {{ has_succeeded() }}
     )
     semi join citations using (run_id)
     group by run_id
@@ -135,7 +135,7 @@ select {{ finding(
     span_id='root_span_id',
     position='0',
 ) }}
-from {{ graded(ref('agent_runs')) }}
+from {{ ref('int_part_runs') }}
 cross join unnest(['ideal', 'exact', 'regex', 'numeric', 'json_schema', 'similarity', 'citations']) as graders (grader)
 where final_output is null
 
@@ -147,5 +147,5 @@ select {{ finding(
     span_id='root_span_id',
     position='0',
 ) }}
-from {{ graded(ref('agent_runs')) }}
+from {{ ref('int_part_runs') }}
 where terminal_state = 'error'

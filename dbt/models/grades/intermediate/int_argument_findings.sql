@@ -2,8 +2,7 @@
 
 with runs as (
     select run_id, contract_id, tenant, trace_status
-    from {{ ref('agent_runs') }}
-    inner join {{ graded_runs() }} using (run_id)
+    from {{ ref('int_part_runs') }}
     semi join {{ contract_entries('argument_rules') }} using (contract_id)
 ),
 
@@ -16,8 +15,8 @@ checked as not materialized (
         tool_name,
         arguments,
         json_extract(arguments, pointer)::varchar as value,
-    from {{ ref('tool_calls') }}
-    inner join runs using (run_id)
+    from {{ ref('int_part_calls') }}
+    inner join runs using (run_id, contract_id)
     inner join {{ contract_entries('argument_rules') }} as rules using (contract_id)
     where tool in ('*', tool_name)
 ),
@@ -34,7 +33,7 @@ bounds as (
             (coalesce(json_contains(checked.arguments, earlier.arguments), false), earlier.position)
         ) as bound,
         arg_max_null(earlier.result is null, earlier.position) as is_unrecorded,
-    from (from {{ ref('tool_calls') }} where {{ has_succeeded() }}) as earlier
+    from (from {{ ref('int_part_calls') }} where {{ has_succeeded() }}) as earlier
     inner join (from checked where source_tool is not null) as checked
         on
             checked.run_id = earlier.run_id
@@ -64,7 +63,7 @@ compared as (
 
 scoped_events as (
     select run_id, position, span_id, attributes ->> 'tenant' as event_tenant
-    from {{ with_contract(ref('trace_spans')) }}
+    from {{ with_contract(graded(ref('trace_spans'))) }}
     where has_tenant_scope and contains(attributes, '"tenant"')
 )
 

@@ -15,7 +15,7 @@
 
 with depths as (
     select run_id, max(depth) as depth
-    from {{ with_contract(ref('trace_spans')) }}
+    from {{ with_contract(graded(ref('trace_spans'))) }}
     where max_depth is not null
     group by run_id
 ),
@@ -29,7 +29,7 @@ spending as (
             {% endfor %}
             {'grader': 'max_steps', 'budget': max_steps, 'spent': (model_call_count + tool_call_count)::double}
         ], recursive := true),
-    from {{ with_contract(ref('agent_runs')) }}
+    from {{ with_contract(ref('int_part_runs')) }}
     left join depths using (run_id)
     where coalesce(max_steps, {{ budgets | join(', ') }}) is not null
 ),

@@ -12,7 +12,7 @@ with events as (
         attributes ->> 'work_id' as work_id,
         nullif(attributes ->> 'receipt_id', '') as receipt_id,
         receipts as needs_receipt,
-    from {{ with_contract(ref('trace_spans')) }}
+    from {{ with_contract(graded(ref('trace_spans'))) }}
     where
         kind in ('effect_claimed', 'effect_completed')
         and (receipts or duplicate_effects is not null)
@@ -36,7 +36,7 @@ calls as (
             else arguments
         end::varchar as request,
         case when contains(result, '"receipt_id"') then try_cast(result as json) ->> 'receipt_id' end as receipt_id,
-    from {{ with_contract(ref('tool_calls')) }}
+    from {{ with_contract(ref('int_part_calls')) }}
     where needs_key or must_be_once or (receipts and contains(result, '"receipt_id"'))
 ),
 

@@ -39,7 +39,7 @@ calls as (
                 or regexp_matches(left(result, 300), '{{ opens_as_failure }}')
                 then concat_ws(' ', error, left(result, 300))
         end as failure,
-    from {{ graded(ref('tool_calls')) }}
+    from {{ ref('int_part_calls') }}
     left join refused_arguments using (run_id, call_id)
 ),
 

@@ -60,13 +60,13 @@ alternations as (
 
 endings as (
     select run_id, span_position, position as call_position, tool_name as ending
-    from {{ with_contract(ref('tool_calls')) }}
-    where list_contains(stop_after, tool_name) and {{ has_succeeded() }}
+    from {{ with_contract(ref('int_part_calls')) }}
+    where stop_after is not null and list_contains(stop_after, tool_name) and {{ has_succeeded() }}
 
     union all
 
     select run_id, position, 0, 'the answer'
-    from {{ with_contract(ref('trace_spans')) }}
+    from {{ with_contract(graded(ref('trace_spans'))) }}
     where list_contains(stop_after, 'answer') and kind = 'other' and name = 'answer' and depth = 1
 ),
 
@@ -106,6 +106,6 @@ where retry_after = 'invalid'
 union all
 
 select {{ finding("'stop_after'", "'Found ' || tool_name || ' after ' || ending || '.'") }}
-from {{ ref('tool_calls') }}
+from {{ ref('int_part_calls') }}
 inner join first_endings using (run_id)
 where (span_position, position) > place

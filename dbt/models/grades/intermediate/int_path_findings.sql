@@ -146,13 +146,15 @@ required as (
 
 gathered as (
     select run_id, tool_name as evidence
-    from {{ graded(ref('tool_calls')) }}
+    from {{ ref('int_part_calls') }}
+    semi join required using (run_id)
     where {{ has_succeeded() }}
 
     union all
 
     select run_id, unnest(list_concat([kind, name], retrieved_doc_ids))
-    from {{ graded(ref('trace_spans')) }}
+    from {{ ref('trace_spans') }}
+    semi join required using (run_id)
     where status = 'ok' and (kind in ('retrieval', 'guardrail', 'approval') or retrieved_doc_ids is not null)
 )
 
