@@ -15,3 +15,16 @@
     from {{ relation }} as given
     inner join {{ in_part(ref('int_merged_fragments')) }} as stored using (span_key)
 {%- endmacro %}
+
+
+{#
+  Each row of a relation beside the text of its `message_row`. Rows lie together where ids do not,
+  so this unpacks only the stretches of the raw table that hold the part's messages.
+#}
+{% macro with_text(relation) -%}
+    (
+        select given.*, stored.content, stored.tool_calls, stored.tool_call_id, stored.is_error
+        from {{ source('raw', 'messages') }} as stored
+        inner join {{ relation }} as given on stored.rowid = given.message_row
+    )
+{%- endmacro %}

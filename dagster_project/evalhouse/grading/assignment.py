@@ -16,6 +16,7 @@ from evalhouse.warehouse.tables import replace_table
 RUN_CONTRACTS = "scratch.grading.run_contracts"
 SPANS_PER_PART = 300_000
 """dbt grades the batch in parts of this size, which bounds its memory."""
+_RESULT_BYTES_PER_SPAN = 800
 
 _TEXT, _NUMBER, _NAMES = pa.string(), pa.float64(), pa.list_(pa.string())
 _GRADER = {
@@ -48,7 +49,8 @@ _CRASHED_SUITE_RUNS = "from agent_runs where origin = 'suite' and terminal_state
 _KEYED_RUNS = f"""
     create or replace temp table keyed_runs as
     select
-        run_id, task_id, pairs, span_count,
+        run_id, task_id, pairs,
+        greatest(span_count, result_bytes // {_RESULT_BYTES_PER_SPAN}) as weight,
         terminal_state = 'error' and origin = 'suite' as has_crashed
     from agent_runs
     semi join {CHANGED_RUNS} using (run_id)
@@ -59,6 +61,12 @@ _KEYED_RUNS = f"""
         semi join {CHANGED_RUNS} using (run_id)
         group by run_id
     ) as cohorts using (run_id)
+    left join (
+        select run_id, sum(strlen(result)) as result_bytes
+        from tool_calls
+        semi join {CHANGED_RUNS} using (run_id)
+        group by run_id
+    ) as results using (run_id)
 """
 _GROUPS = """
     select task_id, pairs, has_crashed, ideal, expected_tools, contract
@@ -88,7 +96,7 @@ def assign_contracts(db: Connection, resolver: Resolver) -> list[Resolved]:
     db.register("run_groups", groups.append_column("contract_id", pa.array(ids, pa.int32())))
     db.execute(
         f"create or replace table {RUN_CONTRACTS} as select run_id, contract_id, "
-        f"sum(span_count) over (rows unbounded preceding)::bigint // {SPANS_PER_PART} "
+        f"sum(weight) over (rows unbounded preceding)::bigint // {SPANS_PER_PART} "
         "as batch_part "
         "from keyed_runs as runs inner join run_groups as groups "
         "on runs.task_id is not distinct from groups.task_id "

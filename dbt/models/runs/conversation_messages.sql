@@ -1,78 +1,19 @@
-with steps as not materialized (
-    select * from {{ in_part(ref('int_steps')) }}
-),
-
--- A span above the model calls gives a summary, which serves only where they give nothing.
-histories as (
-    select
-        run_key,
-        position,
-        list_concat(input_message_ids, output_message_ids) as ids,
-        list_unique(ids) < len(ids) as has_repeats,
-    from {{ ref('int_spans') }}
-    where
-        has_messages
-        and (
-            kind = 'model'
-            or is_whole
-            or run_key not in (select distinct run_key from steps where kind = 'model' and has_messages)
-        )
-),
-
-mentions as not materialized (
-    select
-        run_key,
-        position,
-        unnest(ids) as message_id,
-        generate_subscripts(ids, 1) as place,
-        has_repeats,
-    from histories
-),
-
--- A user may say "yes" twice. Within one history, those are two messages.
-numbered_mentions as (
-    select *, 1 as occurrence from mentions where not has_repeats
-    union all
-    select *, row_number() over (partition by run_key, position, message_id order by place)
-    from mentions
-    where has_repeats
-),
-
--- Each model call repeats the history, so a message stands where it is first mentioned.
-first_mentions as (
-    select
-        run_key,
-        message_id,
-        min((position::bigint << 32) + place) as first_place,
-    from numbered_mentions
-    group by run_key, message_id, occurrence
-),
-
-ordered as (
-    select
-        run_key,
-        message_id,
-        row_number() over (partition by run_key order by first_place)::integer as position,
-        (first_place >> 32)::integer as span_position,
-    from first_mentions
-),
-
-placed as (
-    select ordered.*, steps.span_id
-    from ordered
-    inner join steps on ordered.run_key = steps.run_key and ordered.span_position = steps.position
+with messages as (
+    select messages.*, steps.span_id
+    from {{ in_part(ref('int_messages')) }} as messages
+    inner join {{ in_part(ref('int_steps')) }} as steps
+        on messages.run_key = steps.run_key and messages.span_position = steps.position
 )
 
 select
-    runs.run_id,
-    placed.position,
-    placed.span_id,
-    placed.span_position,
-    messages.role,
-    messages.content,
-    messages.tool_calls::json as tool_calls,
-    messages.tool_call_id,
-    messages.is_error,
-from {{ source('raw', 'messages') }} as messages
-inner join placed using (message_id)
-inner join {{ in_part(ref('int_retraced_runs')) }} as runs using (run_key)
+    run_id,
+    position,
+    span_id,
+    span_position,
+    role,
+    content,
+    tool_calls::json as tool_calls,
+    tool_call_id,
+    is_error,
+from {{ with_text('messages') }}
+inner join {{ in_part(ref('int_retraced_runs')) }} using (run_key)

@@ -18,6 +18,12 @@ requests_without_result as (
     qualify not has_output
 ),
 
+tool_messages as (
+    from {{ in_part(ref('int_messages')) }}
+    semi join requests_without_result using (run_key)
+    where role = 'tool'
+),
+
 shown_results as (
     select
         run_key,
@@ -25,9 +31,7 @@ shown_results as (
         span_position,
         row_number() over (partition by run_key, call_key order by position) as place,
         {'content': content, 'is_error': is_error} as message,
-    from {{ keyed(ref('conversation_messages')) }}
-    semi join requests_without_result using (run_key)
-    where role = 'tool'
+    from {{ with_text('tool_messages') }}
 ),
 
 -- Where no span holds it, a call's result is what a later model call was shown for it.

@@ -63,11 +63,14 @@ sources as (
     from (
         select run_id, retrieved_doc_ids, output
         from {{ ref('trace_spans') }}
+        semi join citations using (run_id)
         where status = 'ok' and (kind = 'retrieval' or retrieved_doc_ids is not null)
         union all
-        select run_id, null, result from {{ ref('int_part_calls') }} where {{ has_succeeded() }}
+        select run_id, null, result
+        from {{ ref('int_part_calls') }}
+        semi join citations using (run_id)
+        where {{ has_succeeded() }}
     )
-    semi join citations using (run_id)
     group by run_id
 )
 

@@ -27,6 +27,10 @@ models:
         description: Its start, in nanoseconds since 1970.
       - name: has_ended
         description: Whether it has an end time.
+      - name: message_count
+        description: How many messages it holds.
+      - name: text_bytes
+        description: The size of its input and output.
       - name: delivery_file_id
         description: The reading that delivered it, which differs from file_id for a copy.
       - name: source
@@ -271,6 +275,20 @@ models:
         description: >-
           US dollars: as recorded, else from the price table.
 
+  - name: int_messages
+    description: One row per message of a retraced run, without its text.
+    columns:
+      - name: run_key
+        description: "{{ doc('run_key') }}"
+      - name: position
+        description: The message's place in the conversation, from 1.
+      - name: span_position
+        description: The place of the first span that holds it.
+      - name: message_row
+        description: "{{ doc('message_row') }}"
+      - name: role
+        description: Who wrote it.
+
   - name: int_model_outputs
     description: One row per message that a model call wrote.
     columns:
@@ -282,10 +300,8 @@ models:
         description: The model span's place in the run.
       - name: place
         description: The message's place among the call's outputs.
-      - name: content
-        description: Its text.
-      - name: tool_calls
-        description: The calls that it requests, as JSON.
+      - name: message_row
+        description: "{{ doc('message_row') }}"
 
   - name: int_matched_calls
     description: >-

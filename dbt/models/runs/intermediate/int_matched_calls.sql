@@ -9,7 +9,7 @@ with request_lists as (
         *,
         from_json(tool_calls, '[{"call_id": "varchar", "name": "varchar", "arguments": "varchar"}]')
             as calls,
-    from {{ in_part(ref('int_model_outputs')) }}
+    from {{ with_text(in_part(ref('int_model_outputs'))) }}
     where tool_calls is not null
 ),
 

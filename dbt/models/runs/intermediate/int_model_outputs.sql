@@ -32,7 +32,7 @@ outputs as (
     where next_history[:len(history)] = history
 )
 
-select outputs.* exclude (message_id), messages.content, messages.tool_calls
+select outputs.* exclude (message_id), messages.rowid as message_row
 from {{ source('raw', 'messages') }} as messages
 inner join outputs using (message_id)
 where messages.role = 'assistant'

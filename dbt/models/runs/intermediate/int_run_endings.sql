@@ -48,19 +48,26 @@ stated_answers as (
     group by run_key
 ),
 
+last_outputs as (
+    from {{ in_part(ref('int_model_outputs')) }} semi join last_model_calls using (run_key, position)
+),
+
 -- Text beside a tool call is not an answer.
 model_answers as (
     select run_key, {'text': arg_max(content, place), 'span_id': any_value(span_id)} as answer
-    from {{ in_part(ref('int_model_outputs')) }}
-    semi join last_model_calls using (run_key, position)
+    from {{ with_text('last_outputs') }}
     group by run_key
     having count(tool_calls) = 0 and count(content) > 0
 ),
 
+user_messages as (
+    from {{ in_part(ref('int_messages')) }} where role = 'user'
+),
+
 first_user_messages as (
     select run_key, arg_min(content, position) as input
-    from {{ keyed(ref('conversation_messages')) }}
-    where role = 'user' and content is not null
+    from {{ with_text('user_messages') }}
+    where content is not null
     group by run_key
 ),
 

@@ -19,6 +19,8 @@ spans as not materialized (
         parent_span_id is null and part = '' as is_root,
         started_ns,
         ended_ns is not null as has_ended,
+        coalesce(len(input_message_ids), 0) + coalesce(len(output_message_ids), 0) as message_count,
+        coalesce(strlen(input), 0) + coalesce(strlen(output), 0) as text_bytes,
     from {{ source('raw', 'spans') }}
 ),
 
