@@ -6,7 +6,7 @@ flags:
   send_anonymous_usage_stats: false
 
 # Models named stg_ and int_ stay in the scratch database. The others are published, and hold
-# on to their rows from night to night: see macros/incremental.sql.
+# on to their rows from night to night: see macros/materializations.sql.
 models:
   evalhouse:
     +materialized: replace_runs

@@ -39,3 +39,4 @@ metrics as (
 select run_id, metric, scorer_version, value::double as value
 from metrics
 semi join (select run_id from runs) using (run_id)
+order by run_id -- with a run's rows together, its id is stored once
