@@ -34,6 +34,7 @@ CHANGES = {
     "007": ([lookup("A17", 1)], [lookup("A18", 2)], "`lookup` with another `order`"),
     "evidence": ([retrieval("a")], [retrieval("z")], "other documents retrieved"),
     "retry": ([tool("a")], [tool("a", error="timeout"), tool("a")], "`a` fails and is retried"),
+    "long": ([tool("read")] * 30, [*[tool("read")] * 30, tool("pay")], "`pay` added"),
     "handoff": ([], [{"type": "handoff", "to": "billing"}], "handoff to `billing` added"),
     "guard": (
         [guardrail("allow")],
@@ -153,3 +154,9 @@ def test_stored_rows_equal_those_computed_for_one_pair(demo, monkeypatch, is_in_
     for name, rows in tables.items():
         stored = demo.records(f"from {name} where (baseline, candidate) = ('v1', 'v3')")
         assert sorted(map(repr, stored)) == sorted(map(repr, rows.to_pylist())) != []
+
+
+def test_a_long_stretch_of_equal_steps_is_folded(changed):
+    out = changed.run("diff", "v1", "v2", "long").out
+    assert ("… 20 equal steps" in out, out.count("read {}"), "+ pay {}" in out) == (True, 10, True)
+    assert len(changed.run("diff", "v1", "v2", "long", "--format", "json").json) == 32

@@ -1,6 +1,7 @@
 """`evalhouse diff`"""
 
 import shlex
+from itertools import groupby
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 _UNEXPLAINED = "no new step: a wrong answer, or a path that the baseline also takes"
 _SHOWN_CAUSES, _SHOWN_TASKS, _SHOWN_DIFFERENCES = 10, 3, 4
+_MOST_SAME_STEPS, _CONTEXT = 20, 5
 _CAUSE_COLUMNS = ["cause", "regressed", "of_regressed", "tasks", "task_ids", "example"]
 _STEP_COLUMNS = [
     *("change", "is_new", "baseline", "candidate", "difference"),
@@ -108,9 +110,12 @@ def _print_paths(paths: "AlignedPaths", baseline: str, candidate: str, format_: 
     say(f"First divergence: {cause_text(first)}" if first else "No new difference.")
     say(f"\n- {baseline}: run {paths.baseline_run_id}")
     say(f"+ {candidate}: run {paths.candidate_run_id}\n")
-    for line in paths.steps:
-        for text in _unified(line):
-            say(text)
+    for is_same, lines in groupby(paths.steps, key=lambda line: line.change == "same"):
+        texts = [text for line in lines for text in _unified(line)]
+        if is_same and len(texts) > _MOST_SAME_STEPS:
+            folded = f"  … {len(texts) - 2 * _CONTEXT:,} equal steps. --format csv lists them."
+            texts[_CONTEXT:-_CONTEXT] = [folded]
+        say("\n".join(texts))
     say(f"\nNext: {shlex.join(['evalhouse', 'show', paths.candidate_run_id])}")
 
 
