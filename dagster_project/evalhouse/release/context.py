@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-import msgspec
+import pyarrow as pa
 
 from evalhouse.analysis.versions import UNKNOWN
 from evalhouse.release.evidence import Evidence
@@ -17,14 +17,20 @@ _VALUES_SHOWN = 3
 _VALUE_LENGTH = 60
 
 _FAILURES = """
-select $metric, run_id, task_id, grader, evidence_span_id, reason
-from (select distinct unnest($runs::json::varchar[]) as run_id)
+with shown as (
+    select number, metric, run_id, grader, evidence_span_id, reason
+    from (select number, metric, unnest(runs) as run_id from failed_lists)
+    left join (
+        select run_id as graded_id, grader, dimension, evidence_span_id, reason
+        from run_grades
+        where verdict = 'fail'
+    ) on run_id = graded_id and metric in ('grade.' || dimension, 'grade.' || grader)
+    qualify row_number() over (partition by number, grader order by run_id) <= $most
+)
+
+select number, metric, run_id, task_id, grader, evidence_span_id, reason
+from shown
 inner join agent_runs using (run_id)
-left join (
-    from run_grades
-    where verdict = 'fail' and $metric in ('grade.' || dimension, 'grade.' || grader)
-) using (run_id)
-qualify row_number() over (partition by grader order by run_id) <= $most
 order by run_id, grader
 """
 
@@ -113,14 +119,24 @@ Settings = dict[str, dict[str, set[str]]]
 """By version and by name, the values that its runs had."""
 
 
-def failures(db: Connection, rows: Sequence[Row]) -> list[Failure]:
-    found = []
-    for row in rows:
-        if row.failed_runs:
-            runs = msgspec.json.encode(row.failed_runs).decode()
-            parameters = {"metric": row.rule.metric, "runs": runs, "most": MOST_FAILURES}
-            found += [Failure(*each) for each in db.execute(_FAILURES, parameters).fetchall()]
-    return list(dict.fromkeys(found))
+def failures(db: Connection, rulings: Sequence[Sequence[Row]]) -> list[list[Failure]]:
+    """For the rows of each ruling, in one pass over the grades."""
+    failing = [
+        (place, row) for place, rows in enumerate(rulings) for row in rows if row.failed_runs
+    ]
+    by_row = defaultdict(list)
+    if failing:
+        lists = [(n, row.rule.metric, row.failed_runs) for n, (_, row) in enumerate(failing)]
+        db.register(
+            "failed_lists", pa.table([*zip(*lists, strict=True)], ["number", "metric", "runs"])
+        )
+        for number, *failure in db.execute(_FAILURES, {"most": MOST_FAILURES}).fetchall():
+            by_row[number].append(Failure(*failure))
+        db.unregister("failed_lists")
+    found: list[list[Failure]] = [[] for _ in rulings]
+    for number, (place, _) in enumerate(failing):
+        found[place] += by_row[number]
+    return [list(dict.fromkeys(each)) for each in found]
 
 
 def left_out(db: Connection, candidate: str) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Judges releases and records each decision. The build and `evalhouse gate` both come here."""
 
+import dataclasses
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
@@ -38,12 +39,13 @@ def scorecards(db: Connection, workspace: Workspace, pairs: Sequence[Pair]) -> l
     versions = sorted({version for pair in pairs for version in pair if version is not None})
     origins = gated_origins(workspace.config.release)
     settings, log, cards = context.settings_of(db, versions, origins), Log(workspace), []
+    policy = _json([_given(gate) for gate in workspace.config.release.gates])
+    shown_policy = workspace.redactor.text(policy) if '"cohort"' in policy else policy
     with gathering(db, workspace, versions) as gatherer:
         for baseline, candidate in pairs:
             evidence = gatherer.evidence(baseline, candidate)
             ruling, packed = rule_on(evidence), archive.Packed(evidence)
             confounders = list(context.confounders(db, settings, evidence))
-            policy = _json([_given(gate) for gate in workspace.config.release.gates])
             entry = Entry(
                 baseline=baseline,
                 candidate=candidate,
@@ -54,7 +56,7 @@ def scorecards(db: Connection, workspace: Workspace, pairs: Sequence[Pair]) -> l
                 candidate_runs=_run_count(evidence, candidate),
                 tasks_version=packed.tasks_id,
                 policy_version=archive.digest(f"{policy} {evidence.seed}".encode()),
-                policy=workspace.redactor.text(policy) if '"cohort"' in policy else policy,
+                policy=shown_policy,
                 grader_versions=_json(evidence.grader_versions),
                 judge_versions=_json(context.judge_versions(settings, evidence)),
                 confounders=[str(each) for each in confounders],
@@ -65,14 +67,15 @@ def scorecards(db: Connection, workspace: Workspace, pairs: Sequence[Pair]) -> l
                 baseline=baseline,
                 candidate=candidate,
                 rows=ruling.rows,
-                failures=context.failures(db, ruling.rows),
+                failures=[],
                 confounders=confounders,
                 notes=list(_notes(evidence)),
                 decision=decision,
                 resolution=log.resolution(decision),
             )
             cards.append(card)
-    return cards
+    failures = context.failures(db, [card.rows for card in cards])
+    return [dataclasses.replace(c, failures=f) for c, f in zip(cards, failures, strict=True)]
 
 
 def replay(workspace: Workspace, decision_id: str) -> tuple[Entry, Evidence, Ruling]:

@@ -29,11 +29,9 @@ class Frame:
         self._ids, numbers = _numbered(_texts(named))
         self._current_tasks, *by_side = np.split(numbers, np.cumsum(list(map(len, named)))[:-1])
         self._tasks_of = dict(zip((side.version for side in self._sides), by_side, strict=True))
-        # A task's last mention gives its unit.
-        last = np.zeros(len(self), dtype=np.intp)
-        np.maximum.at(last, numbers, np.arange(len(numbers)))
-        units = [task.cluster_id or task.task_id for task in self._current]
-        self.units = number_values(_texts([units, *(s.units for s in self._sides)]).take(last))
+        units = [[task.cluster_id or task.task_id for task in self._current]]
+        units += (side.units for side in self._sides)
+        self.units = np.arange(len(self)) if units == named else _last_mentioned(units, numbers)
         self.is_current = self.count(self._current_tasks) > 0
         self.is_named = self.is_current.copy()
         for side in self._sides:
@@ -156,6 +154,13 @@ def _numbered(texts: pa.ChunkedArray) -> tuple[pa.Array, Ints]:
     places = np.empty_like(order)
     places[order] = np.arange(len(order))
     return encoded.dictionary.take(order), places[encoded.indices.to_numpy()]
+
+
+def _last_mentioned(units: list[list[str]], tasks: Ints) -> Ints:
+    """The number of each task's unit, from mentions of both."""
+    last = np.zeros(tasks.max() + 1, dtype=np.intp)
+    np.maximum.at(last, tasks, np.arange(len(tasks)))
+    return number_values(_texts(units).take(last))
 
 
 def _distinct(numbers: Ints) -> Ints:

@@ -172,7 +172,9 @@ class Gatherer:
         rows = np.sort(self._row_of_run[population.runs])
         runs = self._run_of_row[rows]
         if population not in self._sides:
-            table = self._table.drop_columns("run").take(rows).to_pydict()
+            own = self._table.drop_columns("run").take(rows)
+            table = own.drop_columns("unit").to_pydict()
+            has_clusters = not own["unit"].equals(own["task_id"])
             place = np.empty(len(self._table), dtype=np.intp)
             place[runs] = np.arange(len(runs))
             self._sides[population] = Side(
@@ -180,7 +182,7 @@ class Gatherer:
                 origin=origin,
                 run_ids=table["run_id"],
                 task_ids=table["task_id"],
-                units=table["unit"],
+                units=own["unit"].to_pylist() if has_clusters else table["task_id"],
                 trials=table["trial"],
                 is_named=table["is_named"],
                 has_crashed=table["has_crashed"],
