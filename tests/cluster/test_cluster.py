@@ -77,7 +77,7 @@ def first_night(project):
     young = [turn(9, 1, "Hi") | {"run_id": "young", "conversation_id": None}]
     project.write("inbox/traces/young.jsonl", young)
     project.write("inbox/traces/unnamed.jsonl", [run(None)] * 3)
-    project.write("inbox/traces/shared.jsonl", [run("twin"), run("twin", version="v2")])
+    project.write("inbox/traces/shared.jsonl", [run("twin")])
     project.write("inbox/traces/open.jsonl", [otlp(tool_span("late", "t", "look", {})), {"x": 1}])
     verdict = {"criterion": "groundedness", "score": 0, "judge_version": "j", "reason": "zq-why"}
     project.write("inbox/judgments/j.jsonl", [{"run_id": "talk-0"} | verdict])
@@ -87,6 +87,7 @@ def second_night(project):
     project.write("inbox/traces/root.jsonl", [otlp(agent_span("late", task_id="task-1"))])
     project.write("inbox/traces/more.jsonl", [turn(4, 40, "That is wrong."), turn(5, 2, "Thanks")])
     project.append("inbox/traces/talk.jsonl", [turn(1, 39, "Is it here?")])
+    project.append("inbox/traces/shared.jsonl", [run("twin", version="v2")])
     project.append("inbox/traces/unnamed.jsonl", [run(None)])
     shutil.copy(project.root / "inbox/traces/suite.jsonl", project.root / "inbox/traces/copy.jsonl")
     label = {"run_id": "two", "criterion": "tone", "score": 1, "reviewer": "synthetic"}
@@ -246,6 +247,10 @@ def test_giving_up_the_cluster_leaves_no_shard(story):
 def test_a_moved_workspace_is_read_without_the_cluster(story):
     result = story.unreachable.run("sql", "select count(*) as n from tool_calls", "-f", "json")
     assert result.json == [{"n": story.alone.value("select count(*) from tool_calls")}]
+
+
+def test_a_moved_workspace_gives_a_verdict_without_the_cluster(story):
+    assert story.unreachable.run("gate", "v1", "v2").code in (0, 1, 3)
 
 
 def test_a_query_reaches_no_file_but_the_step_files(story):

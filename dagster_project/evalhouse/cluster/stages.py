@@ -26,9 +26,11 @@ _SETTINGS = """
 select table_name from duckdb_tables()
 where database_name = 'home_scratch' and schema_name = 'settings'
 """
+# A run that has got a longer id is retraced under its former one too, whose grades must go.
 _TAKE_BATCH = f"""
 create or replace table {CHANGED_RUNS} as
-from home_scratch.int_changed_runs semi join agent_runs using (run_id);
+from home_scratch.int_changed_runs
+where run_id in (select run_id from agent_runs union all select run_id from {RETRACED_RUNS});
 
 create or replace table tasks as from home.tasks;
 

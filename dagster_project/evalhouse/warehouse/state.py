@@ -18,6 +18,7 @@ from evalhouse.privacy import purge
 from evalhouse.release.log import Log
 from evalhouse.warehouse.connections import Connection, open_published
 from evalhouse.warehouse.digests import kind_and_stamp, loaded_stamps, unloaded_files
+from evalhouse.warehouse.step_files import has_moved
 from evalhouse.workspace import Workspace
 
 # Which work a change to a section of the config undoes. Every other section regrades.
@@ -41,7 +42,6 @@ class Versions:
         layout = cluster["shards"] if cluster else has_step_days
         runs = _hash([code_version(), layout, [sections.pop(name) for name in _RETRACING_SECTIONS]])
         analysis = [sections.pop(name) for name in _ANALYSIS_SECTIONS]
-        analysis += [str(workspace.root)] if cluster else []  # which its published views name
         code = [module_source(each, workspace.root) for each in _function_references(sections)]
         saved = config_files(workspace.config, workspace.root)
         code += [path.read_bytes() if path.is_file() else b"" for path in saved]
@@ -68,6 +68,7 @@ class Staleness:
     has_expired: bool
     has_text_to_remove: bool
     has_new_decisions: bool
+    has_moved: bool
     changed_files: list[str]
 
     def __bool__(self) -> bool:
@@ -100,6 +101,7 @@ def staleness(workspace: Workspace) -> Staleness:
         has_expired=bool(info and info.valid_until and info.valid_until <= datetime.now(UTC)),
         has_text_to_remove=purge.is_pending(workspace)
         or bool(info and info.expires_at and info.expires_at <= datetime.now(UTC)),
+        has_moved=has_moved(workspace),
         has_new_decisions=len(Log(workspace).entries) != decisions,
         changed_files=sorted([*changed, *loaded]),
     )

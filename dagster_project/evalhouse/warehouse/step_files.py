@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import date
 from pathlib import Path
+from typing import TypeVar
 from uuid import uuid4
 
 import msgspec
@@ -43,6 +44,16 @@ class _File(msgspec.Struct, array_like=True):
 class _Index(msgspec.Struct):
     run_counts: dict[str, int]
     files: list[_File]
+
+
+class _Publication(msgspec.Struct):
+    """The files that the published views name."""
+
+    root: str
+    names: list[str]
+
+
+_Note = TypeVar("_Note", _Index, _Publication)
 
 
 def uses_step_files(workspace: Workspace) -> bool:
@@ -88,19 +99,24 @@ def has_its_step_files(workspace: Workspace) -> bool:
     ) and all((folder / each.name).exists() for each in _files(workspace))
 
 
+def has_moved(workspace: Workspace) -> bool:
+    """Whether the published views name another folder, which other clients would look in."""
+    last = _read(_publication_path(workspace), _Publication) if workspace.shards else None
+    return last is not None and last.root != str(workspace.root)
+
+
 def retire_step_files(workspace: Workspace, *, keeps_former: bool) -> None:
     """Delete the files that the new warehouse does not need, also those of another layout.
 
     Args:
         keeps_former: Spare those of a cluster's former warehouse, which readers may have open.
     """
-    note = workspace.private / "published_steps.txt"
     names = [each.name for each in _files(workspace)] if uses_step_files(workspace) else []
     kept = {_folder(workspace) / name for name in names}
-    if keeps_former and note.exists():
-        kept |= {workspace.published_steps / name for name in note.read_text().split()}
-    if workspace.shards or note.exists():
-        write_atomically(note, "\n".join(names if workspace.shards else ()).encode())
+    if keeps_former and (former := _read(_publication_path(workspace), _Publication)):
+        kept |= {workspace.published_steps / name for name in former.names}
+    publication = _Publication(str(workspace.root), names if workspace.shards else [])
+    write_atomically(_publication_path(workspace), msgspec.json.encode(publication))
     for folder in (workspace.published_steps, workspace.private / "steps"):
         present = set(folder.rglob("*.parquet"))
         for path in present - kept:
@@ -155,10 +171,18 @@ def _holders(workspace: Workspace) -> list[Workspace]:
 
 
 def _read_index(workspace: Workspace) -> _Index | None:
+    return _read(workspace.step_index, _Index)
+
+
+def _read(path: Path, kind: type[_Note]) -> _Note | None:
     try:
-        return msgspec.json.decode(workspace.step_index.read_bytes(), type=_Index)
+        return msgspec.json.decode(path.read_bytes(), type=kind)
     except (FileNotFoundError, ValueError):
         return None
+
+
+def _publication_path(workspace: Workspace) -> Path:
+    return workspace.private / "published_steps.json"
 
 
 def _folder(workspace: Workspace) -> Path:
