@@ -1,7 +1,7 @@
 """Which runs may read differently tonight, so that results about the others can stay."""
 
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 from duckdb import DuckDBPyConnection
 
@@ -69,7 +69,6 @@ union
 select origin, agent_version from (from scratch.former.sizes except {_SIZES})
 """
 
-# The last build read the clock at some time after it started.
 _SETTLED = """
 select distinct origin, agent_version
 from eval_records
@@ -126,11 +125,21 @@ def find_changes(db: DuckDBPyConnection, release: Release) -> Changes:
         return Changes(present, present, set(), keeps_results=False)
     if not has_table(db, TOUCHED_RUNS):
         _find_touched_runs(db, release)
-    [(started_at, settle_hours)] = former
-    now, settling = release.settled_before(), timedelta(hours=settle_hours)
-    cutoffs = [started_at - settling, now, now + timedelta(hours=release.settle_hours) - settling]
-    settled = db.execute(_SETTLED, {"earliest": min(cutoffs), "latest": max(cutoffs)}).fetchall()
-    return Changes(present, set(db.execute(_TOUCHED).fetchall()), set(settled), keeps_results=True)
+    touched = set(db.execute(_TOUCHED).fetchall())
+    return Changes(present, touched, _settled(db, release, *former[0]), keeps_results=True)
+
+
+def _settled(
+    db: DuckDBPyConnection, release: Release, last_start: datetime, last_hours: float
+) -> set[PopulationKey]:
+    """Those with a run between the last build's limit for settled runs and tonight's.
+
+    That build read the clock at some time between its start and now.
+    """
+    last_settling = timedelta(hours=last_hours)
+    last_limits = last_start - last_settling, datetime.now(UTC) - last_settling
+    limits = [*last_limits, release.settled_before()]
+    return set(db.execute(_SETTLED, {"earliest": min(limits), "latest": max(limits)}).fetchall())
 
 
 def _present(db: DuckDBPyConnection) -> set[PopulationKey]:

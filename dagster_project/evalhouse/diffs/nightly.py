@@ -56,7 +56,7 @@ select {_KEY} from pairs inner join changed_sides on candidate = agent_version
 union
 
 -- The arguments may have expired in a third version's run of the task.
-select {_KEY} from compared_tasks where has_arguments = (task_id in ({EXPIRED_TASKS}))
+select {_KEY} from compared_tasks where has_arguments != (task_id not in ({EXPIRED_TASKS}))
 
 union
 

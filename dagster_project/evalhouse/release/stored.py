@@ -67,9 +67,12 @@ def read_stored(db: Connection) -> dict[Pair, Stored]:
 def stored_table(cards: Iterable[Scorecard], bases: Mapping[Pair, str]) -> pa.Table:
     rows = [
         Stored(
-            *(card.baseline, card.candidate, card.decision.evidence_id, card.decision.verdict),
-            bases[card.baseline, card.candidate],
-            _encoded(card),
+            baseline=card.baseline,
+            candidate=card.candidate,
+            evidence_id=card.decision.evidence_id,
+            verdict=card.decision.verdict,
+            basis_id=bases[card.baseline, card.candidate],
+            findings=_encoded(card),
         )
         for card in cards
     ]

@@ -9,7 +9,7 @@ from evalhouse.inspection import InspectedRun, load_runs
 from evalhouse.inspection.tree import run_tree
 from evalhouse.inspection.values import RunSummary, Span
 from evalhouse.warehouse.connections import Connection
-from evalhouse.warehouse.steps import UNPUBLISHED_STEPS, lacks_steps, steps_from
+from evalhouse.warehouse.steps import UNPUBLISHED_STEPS
 
 STEPS_BEFORE, STEPS_AFTER = 7, 4
 
@@ -57,19 +57,17 @@ class SideBySide:
 def side_by_side(db: Connection, pointers: Sequence[Pointer]) -> dict[Pointer, SideBySide]:
     wanted = [run for each in pointers for run in (each.run_id, each.baseline_run_id) if run]
     runs = load_runs(db, wanted, steps_only=True) if wanted else {}
-    query = f"select run_id from agent_runs where {lacks_steps(steps_from(db))}"
-    rows = db.execute(f"{query} and run_id in (select unnest(?::varchar[]))", [wanted]).fetchall()
-    return {each: _shown(runs, each, {run_id for (run_id,) in rows}) for each in pointers}
+    return {each: _shown(runs, each) for each in pointers}
 
 
-def _shown(runs: dict[str, InspectedRun], pointer: Pointer, without_steps: set[str]) -> SideBySide:
+def _shown(runs: dict[str, InspectedRun], pointer: Pointer) -> SideBySide:
     """Beside a run whose steps are not published, the other's would all look new."""
     baseline, candidate = runs.get(pointer.baseline_run_id or ""), runs[pointer.run_id]
     why = f"steps are no longer published. They are {UNPUBLISHED_STEPS}."
-    if pointer.run_id in without_steps:
+    if not candidate.has_steps:
         summary = baseline.summary if baseline else None
         return SideBySide(summary, candidate.summary, [], 0, 0, f"The candidate's {why}")
-    if pointer.baseline_run_id in without_steps:
+    if baseline and not baseline.has_steps:
         return replace(_lined_up(None, candidate, pointer), lacking=f"The baseline's {why}")
     return _lined_up(baseline, candidate, pointer)
 
