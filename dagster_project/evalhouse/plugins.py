@@ -39,10 +39,10 @@ def load_function(reference: str, root: Path) -> Callable[..., Any]:
 
 def forget_modules() -> None:
     """For a process that outlives a build, after which the code may change or be another's."""
-    for name, module in list(sys.modules.items()):
-        path, top = getattr(module, "__dict__", {}).get("__file__") or "", name.partition(".")[0]
-        starts = tuple(f"{root}/{top}{end}" for root in _roots for end in (".py", "/"))
-        if top != __package__ and (name in _named_modules or path.startswith(starts)):
+    # A folder without __init__.py has no file of its own, yet holds on to its modules.
+    own_tops = {_top(name) for name in list(sys.modules) if _lies_in_a_root(name)}
+    for name in list(sys.modules):
+        if _top(name) != __package__ and (name in _named_modules or _top(name) in own_tops):
             del sys.modules[name]
     sys.path[:] = [folder for folder in sys.path if folder not in _roots]
     _roots.clear()
@@ -57,3 +57,13 @@ def module_source(reference: str, root: Path) -> bytes:
     folders = [str(Path(folder, *packages)) for folder in (str(root), *sys.path)]
     spec = PathFinder.find_spec(name, folders)
     return Path(spec.origin).read_bytes() if spec and spec.origin else b""
+
+
+def _top(module_name: str) -> str:
+    return module_name.partition(".")[0]
+
+
+def _lies_in_a_root(name: str) -> bool:
+    path = getattr(sys.modules[name], "__dict__", {}).get("__file__") or ""
+    starts = tuple(f"{root}/{_top(name)}{end}" for root in _roots for end in (".py", "/"))
+    return path.startswith(starts)

@@ -1,10 +1,12 @@
 """One story, told to one machine and to a real Dask scheduler with two workers."""
 
 import shutil
+import socket
 import threading
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
+from uuid import uuid4
 
 import duckdb
 import psutil
@@ -12,6 +14,12 @@ import pytest
 
 from benchmarks.workloads.otlp import write_otlp
 from evalhouse import plugins
+from evalhouse.cluster import workers
+from evalhouse.cluster.resharding import reshard
+from evalhouse.errors import BuildError
+from evalhouse.privacy.stored import enforce_privacy
+from evalhouse.warehouse.connections import open_raw
+from evalhouse.warehouse.state import Versions
 from evalhouse.warehouse.steps import STEP_TABLES
 from evalhouse.workspace import Workspace
 from tests.support.cluster import running_cluster
@@ -265,3 +273,38 @@ def test_a_scheduler_that_is_gone_stops_the_build_and_is_named(story, monkeypatc
     assert result.code == 4
     assert "No Dask scheduler answers at tcp://127.0.0.1" in result.err
     assert "is untouched" in result.err
+
+
+def test_a_port_that_is_open_but_silent_is_no_scheduler(project, monkeypatch):
+    monkeypatch.setattr(workers, "_CONNECT_SECONDS", 0.2)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        project.configure(cluster={"scheduler": f"tcp://127.0.0.1:{silent.getsockname()[1]}"})
+        with pytest.raises(BuildError, match="No Dask scheduler answers"):
+            workers.check_cluster(Workspace.open(project.root))
+
+
+def test_a_task_that_dask_repeats_leaves_its_finished_shard_alone(project):
+    project.configure(cluster={"scheduler": "tcp://127.0.0.1:1"})
+    shard = Workspace.open(project.root).shards[0]
+    results = []
+    for turn in ("first", "first", "second"):
+        project.write(".evalhouse/turn", turn)
+        results.append(workers._Task(lambda _: uuid4(), (shard,), turn, Versions.of(shard)).run())
+    assert results[0] == results[1] != results[2]
+
+
+def test_new_redaction_rules_reach_the_spans_of_a_cluster_that_failed_and_was_given_up(
+    story, tmp_path
+):
+    project, privacy = story.unreachable.copy(tmp_path / "copy"), {"patterns": {"word": "kind"}}
+    on_cluster = {"cluster": {"scheduler": "tcp://127.0.0.1:1", "shards": 2}}
+    project.configure(**CONFIG, **on_cluster, privacy=privacy)
+    enforce_privacy(Workspace.open(project.root))  # and the build fails before the shards follow
+
+    project.configure(**CONFIG, privacy=privacy)
+    workspace = Workspace.open(project.root)
+    reshard(workspace)
+    enforce_privacy(workspace)
+    with open_raw(workspace) as db:
+        [(said,)] = db.execute("select content from messages where content like 'Be %'").fetchall()
+    assert "kind" not in said

@@ -11,6 +11,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from evalhouse.cluster import loading as cluster_loading
 from evalhouse.errors import EvalhouseError, SourceError
 from evalhouse.ingest import load as loading
 from evalhouse.ingest import opening, pieces
@@ -272,6 +273,18 @@ def test_a_source_can_name_its_own_profile(project, bucket, monkeypatch, tmp_pat
     source = {"path": bucket.url(), "endpoint": bucket.endpoint, "profile": "traces"}
     project.configure(sources=[source])
     assert load(project).file_count == 1
+
+
+def test_a_dask_worker_meets_the_credentials_of_each_night(project, bucket, monkeypatch, tmp_path):
+    cluster = {"scheduler": "tcp://127.0.0.1:1", "shards": 1}
+    project.configure(sources=[{"path": bucket.url()}], cluster=cluster)
+    bucket.write("a.jsonl", [run("r1")])
+    task = (Workspace.open(project.root), tmp_path, [[Piece(1, *listed(project))]])
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "writer")
+    with pytest.raises(SourceError, match="Access is denied"):
+        cluster_loading._read(*task)
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "reader")
+    assert cluster_loading._read(*task)[1][0].record_count == 1
 
 
 def test_an_object_counts_as_still_there_unless_a_listing_lacks_it(project, bucket):

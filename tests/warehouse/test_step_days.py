@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from evalhouse.privacy.erasure import plan_erasure
 from evalhouse.warehouse.steps import STEP_TABLES
 from evalhouse.workspace import Workspace
 from tests.support.project import Project
@@ -34,11 +35,16 @@ def story(tmp_path_factory):
     folder = tmp_path_factory.mktemp("step_days")
     limited = Project(folder / "limited", **CONFIG, warehouse={"step_days": 2})
     _ = Workspace.open(limited.root).key
-    runs = [call("ancient", 40), call("old", 9), call("edited", 8), call("recent", 3)]
+    talk = [call(*each, conversation_id="talk") for each in (("ancient", 40), ("recent", 3))]
+    runs = [*talk, call("old", 9), call("edited", 8)]
     limited.write("inbox/traces/a.jsonl", [*runs, call("undated", None), call("ahead", -900)])
     limited.build()
     story = SimpleNamespace(limited=limited, shown=[runs_with_steps(limited)])
     story.files = [step_files(limited)]
+    story.repeating = [
+        plan_erasure(Workspace.open(limited.root), [name], ()).repeating_runs
+        for name in ("ancient", "recent", "old")
+    ]
 
     # Each of these needs the steps of a run that is not published with them.
     limited.write("inbox/feedback/f.jsonl", [{"run_id": "old", "signal": "correction"}])
@@ -86,6 +92,10 @@ def test_text_expires_in_the_step_files(story):
     assert any(".parquet" in name for name in story.planted["zq-ancient"])
     assert leaks(story.limited, "zq-ancient") == {}
     assert not step_files(story.whole)
+
+
+def test_an_erasure_names_the_runs_that_may_repeat_unpublished_messages(story):
+    assert story.repeating == [["recent"], ["ancient"], []]
 
 
 def test_show_and_promote_say_why_steps_are_missing(story):

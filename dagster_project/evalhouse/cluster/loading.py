@@ -14,6 +14,7 @@ import pyarrow as pa
 from evalhouse.cluster.routing import messages_of, route
 from evalhouse.cluster.workers import on_shards, on_workers
 from evalhouse.errors import EvalhouseError
+from evalhouse.ingest import s3
 from evalhouse.ingest.deliveries import store_with_deliveries
 from evalhouse.ingest.pieces import Piece
 from evalhouse.ingest.worker import PieceReport, read_job
@@ -61,6 +62,7 @@ def _read(
     attempt = folder / "attempts" / uuid4().hex
     attempt.parent.mkdir(exist_ok=True)
     attempt.mkdir()
+    s3.forget_clients()
     reports = [report for job in jobs for report in read_job(workspace, attempt, job)]
     route(attempt, len(workspace.shards))
     return attempt, reports

@@ -17,11 +17,13 @@ from evalhouse.warehouse.connections import (
     create_database,
     delete_database,
     open_raw,
+    rewrite_database,
 )
 from evalhouse.warehouse.migrations import migrate
 from evalhouse.workspace import Shard, Workspace
 
-# A message may have expired in one shard while a younger run in another still holds it.
+# A message may have expired in one shard while a younger run in another still holds it. And a build
+# may have failed before it brought a shard in line with new redaction rules.
 _PULL = f"""
 insert into spans by name from {{spans}};
 
@@ -37,7 +39,9 @@ where
     own.message_id = other.message_id
     and (own.content = '{EXPIRED}' or contains(own.tool_calls, '{EXPIRED}'));
 
-insert into messages by name from {{messages}} anti join messages as own using (message_id)
+insert into messages by name from {{messages}} anti join messages as own using (message_id);
+
+update redaction set rules_version = '' where rules_version not in (from {{source}}.redaction)
 """
 
 
@@ -55,6 +59,8 @@ def reshard(workspace: Workspace) -> None:
         on_shards(workspace, _fill_shard, sources or [workspace], last_file_id)
         with open_raw(workspace) as db:
             _switch(db, sources, wanted, last_file_id)
+        if last_file_id and not present:  # or the file would keep the size that the spans gave it
+            rewrite_database(workspace, workspace.raw_database)
     kept = {shard.private for shard in workspace.shards}
     for folder in set(workspace.private.glob("shards/*")) - kept:
         shutil.rmtree(folder)

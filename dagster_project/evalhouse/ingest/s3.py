@@ -48,12 +48,17 @@ _making_client = Lock()
 
 def list_objects(sources: Iterable[Source]) -> Iterator[tuple[str, State]]:
     """Each object whose name starts as a source's path does, once. Nothing is listed twice."""
-    _client.cache_clear()  # a server that runs for months must meet each night's credentials
+    forget_clients()
     listed: list[str] = []
     for source in sorted(sources, key=_prefix):
         if not (prefix := _prefix(source)).startswith(tuple(listed)):
             listed.append(prefix)
             yield from _list(source)
+
+
+def forget_clients() -> None:
+    """For a process that runs for months, which must meet each night's credentials."""
+    _client.cache_clear()
 
 
 def download(source: Source, name: str) -> bytes | None:

@@ -19,6 +19,7 @@ from evalhouse.privacy.tombstones import load_tombstones, naming_columns
 from evalhouse.warehouse.connections import Connection, open_published, open_raw
 from evalhouse.warehouse.recovery import is_in_step
 from evalhouse.warehouse.state import staleness
+from evalhouse.warehouse.steps import lacks_steps, steps_from
 from evalhouse.workspace import Workspace
 
 _WITH_ATTRIBUTE = """
@@ -51,19 +52,33 @@ where trace_id in (
     from erased union select trace_id from agent_runs semi join erased using (run_id)
 )
 """
+# Where the messages of either run are not published, a repeat cannot be ruled out.
 _REPEATING = """
-with turns as (
-    select run_id, conversation_id, started_at, content, run_id in (from erased) as is_erased
-    from conversation_messages
-    inner join agent_runs using (run_id)
+with runs as (
+    select run_id, conversation_id, run_id in (from erased) as is_erased, {lacks_steps} as is_unseen
+    from agent_runs
     semi join (from agent_runs semi join erased using (run_id)) using (conversation_id)
+),
+
+turns as (
+    select runs.*, content
+    from conversation_messages
+    inner join runs using (run_id)
     where role = 'user'
 )
 
-select distinct run_id
+select run_id
 from (from turns where not is_erased)
 semi join (from turns where is_erased) using (conversation_id, content)
-order by run_id
+union
+select run_id
+from runs
+where
+    not is_erased
+    and (
+        is_unseen
+        or conversation_id in (select conversation_id from runs where is_erased and is_unseen)
+    )
 """
 
 
@@ -157,7 +172,8 @@ def _with_relatives(workspace: Workspace, ids: set[str]) -> tuple[set[str], list
         _register(db, ids)
         ids = ids.union(*db.execute(_SAME_TRACES).fetchall())
         _register(db, ids)
-        return ids, sorted(_texts(db, _REPEATING))
+        repeating = _REPEATING.format(lacks_steps=lacks_steps(steps_from(db)))
+        return ids, sorted(_texts(db, repeating))
 
 
 def _holdings(db: Connection) -> tuple[dict[str, int], set[str], set[str]]:
