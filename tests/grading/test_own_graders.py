@@ -179,3 +179,5 @@ def test_a_crash_counts_against_the_task_only_in_a_suite_that_grades_tasks(proje
     project.write("tasks/a.jsonl", [{"id": "t1", "ideal": "Hello"}])
     project.build()
     assert project.rows(query) == [("crash", 0), ("fine", 1)]
+    searched = "select run_id from run_metrics where metric = 'feedback.negative' order by all"
+    assert project.rows(searched) == [("crash",), ("fine",)]

@@ -81,7 +81,7 @@ def _name_what_remains(erasure: "Erasure", own_reports: Sequence[str]) -> None:
         say(f"\nThese files of yours were left alone, and may quote it: {_listed(own_reports)}")
     if erasure.repeating_runs:
         say(
-            f"\nOther runs of the same conversation repeat its messages, and keep them: "
+            f"\nOther runs of the same conversation may repeat its messages, and keep them: "
             f"{_listed(erasure.repeating_runs)}. Erase them too, by id or with "
             "--where conversation_id=VALUE."
         )

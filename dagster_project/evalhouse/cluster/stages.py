@@ -12,7 +12,6 @@ from typing import Any
 
 from evalhouse.cluster.exchange import gather_runs, gather_scratch, open_shard, take_own_traces
 from evalhouse.cluster.workers import on_shards
-from evalhouse.grading.assignment import regrade_crashes_if_tasks_changed
 from evalhouse.grading.batch import prepare_grades
 from evalhouse.warehouse.changes import CHANGED_RUNS, RETRACED_RUNS
 from evalhouse.warehouse.connections import delete_database, delete_derived, open_working
@@ -64,8 +63,6 @@ def build_runs(
 
 def run_python_graders(workspace: Workspace) -> int:
     """Like `prepare_grades`. Returns the most contracts that a shard has."""
-    with open_working(workspace) as db:
-        regrade_crashes_if_tasks_changed(db)  # here, so that no shard widens the batch alone
     return max(on_shards(workspace, _run_python_graders))
 
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 from evalhouse.grading.arguments import ARGUMENT_RULE, argument_rules
 from evalhouse.grading.patterns import hidden_kinds
 from evalhouse.grading.resolution import Resolved, Resolver, TaskTerms, built_in_row
-from evalhouse.warehouse.changes import CHANGED_RUNS, mark_changed
+from evalhouse.warehouse.changes import CHANGED_RUNS
 from evalhouse.warehouse.connections import Connection
 from evalhouse.warehouse.tables import replace_table
 
@@ -45,7 +45,6 @@ _CONTRACTS = pa.schema(
     }
 )
 
-_CRASHED_SUITE_RUNS = "from agent_runs where origin = 'suite' and terminal_state = 'error'"
 _KEYED_RUNS = f"""
     create or replace temp table keyed_runs as
     select
@@ -77,7 +76,6 @@ _GROUPS = """
 
 def assign_contracts(db: Connection, resolver: Resolver) -> list[Resolved]:
     """Write `run_contracts` and `contracts`. A contract's id is its place in the result."""
-    regrade_crashes_if_tasks_changed(db)
     db.execute(_KEYED_RUNS, [resolver.scoped_cohorts])
     groups = db.sql(_GROUPS).to_arrow_table()
     rows = list(zip(*groups.to_pydict().values(), strict=True))
@@ -103,15 +101,6 @@ def assign_contracts(db: Connection, resolver: Resolver) -> list[Resolved]:
         "and runs.pairs is not distinct from groups.pairs and runs.has_crashed = groups.has_crashed"
     )
     return [contract for contract, _ in numbers]
-
-
-def regrade_crashes_if_tasks_changed(db: Connection) -> None:
-    """Whether a crash fails `grade.task` depends on the other tasks too."""
-    mark_changed(
-        db,
-        f"{_CRASHED_SUITE_RUNS} and exists (from raw.files where kind = 'tasks' "
-        "and file_id > (select after_file_id from scratch.settings.build))",
-    )
 
 
 def _suite_is_graded(db: Connection, resolver: Resolver) -> bool:

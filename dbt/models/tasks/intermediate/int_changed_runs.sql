@@ -24,6 +24,16 @@ where
 
 union
 
+-- Whether a crash fails `grade.task` depends on the other tasks too.
+select run_id
+from {{ ref('agent_runs') }}
+where
+    origin = 'suite'
+    and terminal_state = 'error'
+    and exists (from {{ ref('stg_files') }} where is_new and kind = 'tasks')
+
+union
+
 -- The rubric decides which labels count, also of runs that have not arrived.
 select run_id
 from {{ source('raw', 'labels') }}
