@@ -18,6 +18,10 @@ _ADVICE = {
     ("BrokenProcessPool",): (
         "A worker process was killed, most often for lack of memory. Free some, and try again."
     ),
+    ("warehouse.steps/",): (
+        "A file of warehouse.steps/ is missing or damaged. Copy that folder along with "
+        "warehouse.duckdb, or run `evalhouse build --full-refresh`."
+    ),
     ("Corrupt database file",): (
         "A database file is damaged. Run `evalhouse build --full-refresh`. If that fails too, "
         "restore .evalhouse/ from a backup."

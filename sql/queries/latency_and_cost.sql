@@ -4,6 +4,7 @@
 -- not counted twice. Steps that ran side by side each count in full. Cost stands on model calls
 -- only. Totals cover the timed and the costed steps, and shares are of the row's origin and version.
 -- Broken traces are left out.
+-- With `warehouse.step_days`, only those days count.
 --
 -- $agent_version text: Only this version's runs.
 -- $since time: Only runs that started at or after this time.

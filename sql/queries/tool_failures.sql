@@ -2,6 +2,7 @@
 --
 -- error_rate is of the calls that ran. A blocked or unanswered call says nothing about the tool, so
 -- each has its own count. A retry is a call. tool_version is null if the run did not record it.
+-- With `warehouse.step_days`, only those days count.
 --
 -- $agent_version text: Only this version's runs.
 -- $since time: Only runs that started at or after this time.

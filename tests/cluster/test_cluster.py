@@ -177,6 +177,7 @@ def story(tmp_path_factory):
         (project.root / "inbox/traces/more.jsonl").touch()
         (project.root / "inbox/traces/unnamed.jsonl").touch()
     both("the cluster is given up", "build")
+    plugins.forget_modules()
     return story
 
 
@@ -259,6 +260,13 @@ def test_a_moved_workspace_is_read_without_the_cluster(story):
 
 def test_a_moved_workspace_gives_a_verdict_without_the_cluster(story):
     assert story.unreachable.run("gate", "v1", "v2").code in (0, 1, 3)
+
+
+def test_missing_step_files_are_named(story, tmp_path):
+    bare = story.unreachable.copy(tmp_path / "bare")
+    shutil.rmtree(bare.root / "warehouse.steps")
+    result = bare.run("show", "talk-0")
+    assert (result.code, "Copy that folder along" in result.err) == (4, True)
 
 
 def test_a_query_reaches_no_file_but_the_step_files(story):
