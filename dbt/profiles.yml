@@ -20,3 +20,4 @@ evalhouse:
         TimeZone: UTC
         memory_limit: "{{ env_var('EVALHOUSE_MEMORY', '1GB') }}"
         preserve_insertion_order: false
+        block_allocator_memory: 1GB

@@ -149,6 +149,8 @@ def _limit_memory(db: Connection) -> None:
         db.execute(f"set memory_limit = {quote(limit)}")
     except duckdb.ProgrammingError:
         raise EvalhouseError(f"EVALHOUSE_MEMORY is '{limit}'. Write a size such as 4GB.") from None
+    # Blocks are used again, rather than given back to the system and faulted in anew.
+    db.execute("set block_allocator_memory = '1GB'")
 
 
 def _once_raw_is_free(workspace: Workspace, open_: Callable[[], Connection]) -> Connection:

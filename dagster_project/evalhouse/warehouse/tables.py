@@ -19,9 +19,13 @@ def replace_table(db: Connection, name: str, rows: pa.Table) -> None:
     db.execute(f"create or replace table {name} as from new_rows")
     db.unregister("new_rows")
     targets = {f'column {name}."{field.name}"': field.metadata for field in rows.schema}
-    for target, metadata in {f"table {name}": rows.schema.metadata, **targets}.items():
-        if description := (metadata or {}).get(b"description"):
-            db.execute(f"comment on {target} is {quote(description.decode())}")
+    comments = [
+        f"comment on {target} is {quote(description.decode())};"
+        for target, metadata in {f"table {name}": rows.schema.metadata, **targets}.items()
+        if (description := (metadata or {}).get(b"description"))
+    ]
+    if comments:  # each commit waits for the disk
+        db.execute(f"begin; {''.join(comments)} commit")
 
 
 def copy_comments(db: Connection, database: str, name: str, kind: str) -> None:
