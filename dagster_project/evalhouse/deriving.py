@@ -7,7 +7,7 @@ from evalhouse.cluster import stages
 from evalhouse.grading.batch import prepare_grades
 from evalhouse.warehouse.connections import open_working
 from evalhouse.warehouse.dbt import build_models, has_failed
-from evalhouse.warehouse.step_files import uses_step_files
+from evalhouse.warehouse.step_files import uses_step_files, view_step_files
 from evalhouse.warehouse.step_window import show_all_steps
 from evalhouse.workspace import Workspace
 
@@ -40,4 +40,8 @@ def derive_records(
 ) -> list[Any]:
     """The same for the second stage."""
     build = stages.build_records if workspace.shards else build_models
-    return build(workspace, names, on_finish=on_finish)
+    results = build(workspace, names, on_finish=on_finish)
+    if uses_step_files(workspace):
+        with open_working(workspace) as db:
+            view_step_files(db, workspace)  # diffs and the review queue look beyond the batch
+    return results

@@ -10,6 +10,7 @@ from evalhouse.feedback.ratings import write_rules
 from evalhouse.feedback.turns import find_turns
 from evalhouse.feedback.wording import find_in_wording, rules_version
 from evalhouse.warehouse.connections import Connection
+from evalhouse.warehouse.step_window import show_batch_steps
 from evalhouse.workspace import Workspace
 
 _IN_REPLIES = ("complaint", "correction", "reformulation", "thanks")
@@ -78,6 +79,7 @@ def extract_signals(db: Connection, workspace: Workspace) -> int:
     """Write what was found and what was looked for. Returns the number of signals found."""
     settings = workspace.config.feedback
     widen_batch(db, settings)
+    show_batch_steps(db, workspace)
     find_turns(db)
     db.execute(_FOUND)
     find_in_wording(db, settings)

@@ -4,9 +4,8 @@ Each holder of steps (a shard, or else the workspace) lists its files in an inde
 changed: new runs add one, and a day is written again only when one of its stored runs changes.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from datetime import date
 from pathlib import Path
 from typing import TypeVar
 from uuid import uuid4
@@ -19,12 +18,14 @@ from evalhouse.warehouse.connections import STEPS_VARIABLE, Connection, quote
 from evalhouse.warehouse.steps import STEP_TABLES
 from evalhouse.workspace import Workspace
 
-_UNDATED, _NO_DAY = "undated", "none"  # these sort after every day, and so are never too old
+_UNDATED = "undated"  # sorts after every day, and so is never too old
+_NO_DAY = "none"
+DAY_OF_RUN = f"coalesce(strftime(started_at, '%Y-%m-%d'), '{_UNDATED}')"
 _RUN_DAYS = f"""
 create or replace temp table run_days as
 select
     run_id,
-    coalesce(strftime(started_at, '%Y-%m-%d'), '{_UNDATED}') as day,
+    {DAY_OF_RUN} as day,
     run_id in (select run_id from {RETRACED_RUNS}) as is_retraced,
 from agent_runs
 """
@@ -81,11 +82,16 @@ def write_step_files(db: Connection, workspace: Workspace) -> None:
     write_atomically(workspace.step_index, msgspec.json.encode(index))
 
 
-def view_step_files(db: Connection, workspace: Workspace, first_day: date | None = None) -> None:
-    """Define the step tables as views over all holders' files."""
-    files = [each for each in _files(workspace) if each.day >= str(first_day or "")]
+def view_step_files(
+    db: Connection, workspace: Workspace, is_shown: Callable[[str], bool] = lambda day: True
+) -> None:
+    """Define the step tables as views over all holders' files, or over those of some days."""
+    folder = _folder(workspace)
+    files = [each for each in _files(workspace) if each.day == _NO_DAY or is_shown(each.day)]
+    # DuckDB judges a view by its first file, and would hold in memory one that it took for small.
+    files.sort(key=lambda each: -(folder / each.name).stat().st_size)
     for table in STEP_TABLES:
-        scan = _scan(_folder(workspace), [each.name for each in files if each.table == table])
+        scan = _scan(folder, [each.name for each in files if each.table == table])
         db.execute(f"create or replace view {table} as from {scan}")
 
 

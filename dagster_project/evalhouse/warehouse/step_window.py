@@ -8,8 +8,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date, timedelta
 
+from evalhouse.warehouse.changes import CHANGED_RUNS
 from evalhouse.warehouse.connections import Connection, attached
-from evalhouse.warehouse.step_files import uses_step_files, view_step_files, write_step_files
+from evalhouse.warehouse.step_files import (
+    DAY_OF_RUN,
+    uses_step_files,
+    view_step_files,
+    write_step_files,
+)
 from evalhouse.warehouse.steps import STEP_TABLES, lacks_steps, steps_from
 from evalhouse.warehouse.tables import copy_comments
 from evalhouse.workspace import Workspace
@@ -31,6 +37,16 @@ def show_all_steps(db: Connection, workspace: Workspace) -> None:
     view_step_files(db, workspace)
     if steps_from(db):
         db.execute("update build_info set steps_from = null")
+
+
+def show_batch_steps(db: Connection, workspace: Workspace) -> None:
+    """Once the batch is final, spare the steps that look at it alone a scan of all other days."""
+    if uses_step_files(workspace):
+        batch = f"agent_runs semi join {CHANGED_RUNS} using (run_id)"
+        days = {
+            day for (day,) in db.execute(f"select distinct {DAY_OF_RUN} from {batch}").fetchall()
+        }
+        view_step_files(db, workspace, days.__contains__)
 
 
 @contextmanager
@@ -55,7 +71,7 @@ def show_recent_steps(db: Connection, workspace: Workspace) -> date | None:
         _slide_window(db, first_day)
         _take_back_tables(db)
         return first_day
-    view_step_files(db, workspace, first_day)
+    view_step_files(db, workspace, lambda day: day >= str(first_day or ""))
     with attached(db, workspace.shards[0].derived_database, "shard"):
         for table in STEP_TABLES:
             copy_comments(db, "shard", table, "view")
