@@ -37,8 +37,10 @@ $(BIN)/python: | $(UV)
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/python
 	$(UV) pip install --quiet --python $(BIN)/python --compile-bytecode -c constraints.txt -e .
+	$(BIN)/python -m compileall -q dagster_project
 	@touch $@
 
 .venv/dev-installed: pyproject.toml constraints.txt | $(BIN)/python
 	$(UV) pip install --quiet --python $(BIN)/python --compile-bytecode -c constraints.txt -e ".[dev]"
+	$(BIN)/python -m compileall -q dagster_project
 	@touch $@ .venv/installed

@@ -48,10 +48,12 @@ def build(workspace: Workspace, *, full_refresh: bool = False, force: bool = Fal
             return None
         published_up_to = publication(workspace).last_file_id
         unfinished.touch()
-        _run_job(workspace, full_refresh)
-        unfinished.unlink()
         from evalhouse.ingest.counts import records_after
+        from evalhouse.ingest.incoming import reading_ahead
 
+        with reading_ahead(workspace):  # Dagster and dbt take seconds to start, on one core
+            _run_job(workspace, full_refresh)
+        unfinished.unlink()
         with open_raw(workspace, read_only=True) as db:
             return Build(records_after(db, published_up_to))
 

@@ -5,10 +5,10 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -31,18 +31,33 @@ def without_garbage_collection() -> Iterator[None]:
         gc.enable()
 
 
-def map_in_processes(function: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
-    """The results in order. A single job runs here, which saves starting a process."""
+def map_in_processes(
+    function: Callable[[Job], Result], jobs: Sequence[Job]
+) -> Generator[Result, None, None]:
+    """The results in order. The processes start at once, and closing the results stops them.
+
+    A single job runs here when its result is asked for, which saves starting a process.
+    """
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     workers = min(cores or 1, len(jobs), _MAX_WORKERS)
     if workers <= 1:
-        yield from map(function, jobs)
-        return
+        return (function(job) for job in jobs)
+    results = _in_pool(function, jobs, workers)
+    next(results)
+    return results
+
+
+def _in_pool(
+    function: Callable[[Job], Any], jobs: Sequence[Job], workers: int
+) -> Generator[Any, None, None]:
+    """Yields once when the jobs are under way, and then their results."""
     others = set(multiprocessing.active_children())
     # Forking is unsafe once DuckDB or Arrow has started threads.
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _start_worker)
     try:
-        yield from pool.map(function, jobs)
+        results = pool.map(function, jobs)
+        yield None
+        yield from results
     except BaseException:  # such as Ctrl-C, which should not wait for a long job
         for worker in set(multiprocessing.active_children()) - others:
             worker.kill()

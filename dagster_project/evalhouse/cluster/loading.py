@@ -5,7 +5,7 @@ unread as far as it knows, so a shard first takes back whatever a load that fail
 """
 
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from pathlib import Path
 from uuid import uuid4
 
@@ -29,7 +29,7 @@ _TASKS_PER_SHARD = 2
 
 def read_on_workers(
     workspace: Workspace, folder: Path, jobs: Sequence[list[Piece]]
-) -> Iterator[list[PieceReport]]:
+) -> Generator[list[PieceReport], None, None]:
     """Spans and messages end up in `folder/shard=N/`, and all other records in `folder`."""
     if not jobs:
         return

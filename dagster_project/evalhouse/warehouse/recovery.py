@@ -56,14 +56,19 @@ def is_in_step(workspace: Workspace) -> bool:
     return False
 
 
-def begin_build(workspace: Workspace) -> None:
-    """Leave raw tables of this format, and sound derived ones or none. The caller has the lock."""
+def prepare_raw(workspace: Workspace) -> None:
+    """Leave raw tables of this format. The caller has the lock."""
     if not workspace.raw_database.exists():
         _create_raw(workspace)
     _ = workspace.key  # a lost key stops the build before anything changes
-    is_sound = is_in_step(workspace) and _is_derived_as_published(workspace)
     with open_raw(workspace) as db:
         migrate(db)
+
+
+def begin_build(workspace: Workspace) -> None:
+    """Once the raw tables are prepared, leave sound derived ones or none."""
+    is_sound = is_in_step(workspace) and _is_derived_as_published(workspace)
+    with open_raw(workspace) as db:
         db.execute("create or replace table last_build as select ? as build_id", [uuid4().hex])
     if not is_sound:
         delete_derived(workspace)
