@@ -10,7 +10,7 @@ from evalhouse.assets.resources import WorkspaceParam
 from evalhouse.release.nightly import release_tables
 from evalhouse.report.markdown import of_scorecard
 from evalhouse.warehouse.connections import open_working
-from evalhouse.warehouse.digests import remember_digests
+from evalhouse.warehouse.digests import settle_digests
 from evalhouse.warehouse.tables import replace_table
 
 _INPUTS = [*RECORDS, "run_grades", "judge_calibration", "rejected_records", "loaded_files"]
@@ -31,7 +31,7 @@ def release(workspace: WorkspaceParam) -> Iterator[dg.MaterializeResult[None]]:
         tables, judged = release_tables(db, workspace)
         for name, rows in tables.items():
             replace_table(db, name, rows)
-        remember_digests(db, workspace)
+        settle_digests(db, workspace)
         pages = {"release_scorecard": shown(lambda: of_scorecard(db, workspace))}
     for name, rows in tables.items():
         metadata = {

@@ -21,6 +21,7 @@ from evalhouse.ingest.open_rows import settle_open_rows
 from evalhouse.ingest.worker import PieceReport
 from evalhouse.records import Rejection
 from evalhouse.warehouse.connections import Connection, delete_derived, open_raw
+from evalhouse.warehouse.digests import add_digests
 from evalhouse.warehouse.recovery import begin_build
 from evalhouse.workspace import Workspace
 
@@ -47,7 +48,9 @@ def load_inputs(workspace: Workspace) -> Load:
 
 def _load(workspace: Workspace, incoming: Incoming) -> Load:
     first_id, reports = incoming.first_id, incoming.reports()
-    files = [_file_row(file, reports[i]) for i, file in enumerate(incoming.changed, first_id)]
+    by_file = [(file, reports[i]) for i, file in enumerate(incoming.changed, first_id)]
+    add_digests(workspace, ((file, [p.content_hash for p in pieces]) for file, pieces in by_file))
+    files = [_file_row(file, pieces) for file, pieces in by_file]
     rejections = [
         {"file_id": file_id, "line": rejection.line, "reason": rejection.reason}
         for file_id, pieces in reports.items()

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from evalhouse.ingest.batch import Batch
+from evalhouse.ingest.content_hash import hash_stretch
 from evalhouse.ingest.open_rows import OpenRow, open_row
 from evalhouse.ingest.opening import fetching_ahead
 from evalhouse.ingest.pieces import JOB_BYTES, Piece
@@ -26,6 +27,7 @@ class PieceReport:
     is_versioned_by_file: bool = False
     is_unreadable: bool = False
     open_row: OpenRow | None = None
+    content_hash: int | None = None
 
 
 def read_job(workspace: Workspace, folder: Path, job: list[Piece]) -> list[PieceReport]:
@@ -61,6 +63,7 @@ def _read_piece(workspace: Workspace, report: PieceReport, batch: Batch) -> None
             flushed_at = reader.bytes_read
     if records.unended_table and record is not None and type(record) is not Rejection:
         report.open_row = open_row(workspace.key, piece.file_id, number, records.unended_table)
+    report.content_hash = hash_stretch(str(workspace.root), piece.file, piece.start, piece.end)
     report.is_unreadable = records.is_unreadable
     report.line_count = reader.lines_read
     report.is_versioned_by_file = reader.is_versioned_by_file

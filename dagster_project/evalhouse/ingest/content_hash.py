@@ -1,0 +1,43 @@
+"""A hash of a file's bytes, to which each process adds the stretch that it has just read."""
+
+import os
+from collections.abc import Collection
+from functools import reduce
+from operator import xor
+
+from xxhash import xxh3_128_intdigest
+
+from evalhouse.config.sources import is_in_bucket
+from evalhouse.ingest.folders import state_of
+from evalhouse.ingest.inputs import InputFile
+
+BLOCK_BYTES = 256 << 10  # stays in the processor's cache between reading and hashing
+
+
+def hash_stretch(root: str, file: InputFile, start: int = 0, end: int | None = None) -> int | None:
+    """Of the blocks that begin from `start` to `end`, so that any cuts give the same whole.
+
+    None if the file is no longer as it was listed. An object needs no hash, since copying a
+    workspace leaves its stamp as it is.
+    """
+    if is_in_bucket(file.name):
+        return None
+    found = 0
+    try:
+        with open(os.path.join(root, file.name), "rb") as stream:  # noqa: PTH118, PTH123
+            for offset in range(start + -start % BLOCK_BYTES, end or file.size, BLOCK_BYTES):
+                stream.seek(offset)
+                found ^= xxh3_128_intdigest(stream.read(BLOCK_BYTES), seed=offset)
+            is_as_listed = state_of(os.fstat(stream.fileno())) == file.state
+    except OSError:
+        return None
+    return found if is_as_listed else None
+
+
+def file_digest(file: InputFile, stretches: Collection[int | None]) -> str | None:
+    """Of the content and the way to read it, from the hashes of all its stretches."""
+    hashes = [each for each in stretches if each is not None]
+    if len(hashes) < len(stretches):
+        return None
+    reading = f"{file.kind}:{file.stamp.split(':', 3)[-1]}:{reduce(xor, hashes)}"
+    return f"{xxh3_128_intdigest(reading.encode()):032x}"
