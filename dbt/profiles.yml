@@ -11,6 +11,7 @@ evalhouse:
           read_only: true
         - path: "{{ env_var('EVALHOUSE_PRIVATE') }}/scratch.duckdb"
           alias: scratch
+          options: {row_group_size: 40960}
       threads: 1 # DuckDB already uses every core within a model
       config_options:
         autoinstall_known_extensions: false

@@ -21,6 +21,8 @@ _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "autoload_known_extensions": False,
     "storage_compatibility_version": "v1.2.0",  # so that analysts' older clients can read it
 }
+# A thread scans one row group. At the usual size, one would hold all the runs of a part.
+_SCRATCH_OPTIONS = "row_group_size 40960"
 STEPS_VARIABLE = "evalhouse_steps"
 _LOCKED = "Could not set lock"
 _DAMAGE = ("not a valid DuckDB", "Corrupt database", "Could not read enough bytes", "replaying WAL")
@@ -49,7 +51,8 @@ def open_working(workspace: Workspace) -> Iterator[Connection]:
         _limit_memory(db)
         attach = f"attach if not exists {quote(workspace.raw_database)} as raw"
         _once_raw_is_free(workspace, lambda: db.execute(attach))
-        db.execute(f"attach if not exists {quote(workspace.scratch_database)} as scratch")
+        scratch = f"{quote(workspace.scratch_database)} as scratch ({_SCRATCH_OPTIONS})"
+        db.execute(f"attach if not exists {scratch}")
         yield db
 
 
