@@ -1,6 +1,6 @@
 """A run of nights, to show which stages grow with the history and which follow the night's runs.
 
-python -m benchmarks.nights [--nights 8] [--runs 20000] [--step-days 3]
+python -m benchmarks.nights [--nights 8] [--runs 20000] [--step-days 3] [--history 0]
 
 Each night brings a day of production runs. Every few nights a new version takes the suite, and
 then the traffic. The last day is yesterday.
@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.builds import print_builds, time_build
 from benchmarks.measure import hardware
+from benchmarks.workloads.history import add_history
 from benchmarks.workloads.workspaces import add_traces, new_workspace
 
 DAY_SECONDS = 86_400
@@ -25,6 +26,7 @@ def main() -> None:
     parser.add_argument("--suite", type=int, default=500, help="tasks that each version takes")
     parser.add_argument("--version-nights", type=int, default=3, help="nights that a version lasts")
     parser.add_argument("--step-days", type=int, help="days of step detail to publish; else all")
+    parser.add_argument("--history", type=int, default=0, help="earlier days, copied from night 1")
     options = parser.parse_args()
     print(hardware())
     config = f"warehouse: {{step_days: {options.step_days}}}\n" if options.step_days else ""
@@ -43,6 +45,8 @@ def main() -> None:
             name = f"{night + 1} ({version})" if age == 0 else str(night + 1)
             builds[name] = time_build(root, runs)
             print(f"Night {name}: {runs:,} runs in all, {builds[name].seconds:.1f} s", flush=True)
+            if night == 0 and options.history:
+                runs += add_history(root, options.history)
     print_builds(builds)
 
 

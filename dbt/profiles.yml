@@ -1,4 +1,5 @@
-# `evalhouse build` sets EVALHOUSE_PRIVATE to the workspace's .evalhouse folder.
+# `evalhouse build` sets EVALHOUSE_PRIVATE to the workspace's .evalhouse folder, and
+# EVALHOUSE_DBT_MEMORY to the limit that warehouse/memory.py gives it.
 evalhouse:
   target: workspace
   outputs:
@@ -19,6 +20,6 @@ evalhouse:
         storage_compatibility_version: v1.2.0
       settings:
         TimeZone: UTC
-        memory_limit: "{{ env_var('EVALHOUSE_MEMORY', '1GB') }}"
+        memory_limit: "{{ env_var('EVALHOUSE_DBT_MEMORY', '1GB') }}"
         preserve_insertion_order: false
         block_allocator_memory: 1GB

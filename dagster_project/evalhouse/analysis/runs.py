@@ -59,11 +59,11 @@ select run, task, nullif(unit, task) as unit, has_crashed, is_comparable from an
 """
 
 _COHORTS = f"""
-select origin, agent_version, 'all' as cohort, 'all' as cohort_value, list(run) as runs
+select origin, agent_version, 'all' as cohort, 'all' as cohort_value, list(run::integer) as runs
 from analysed_runs
 group by all
 union all
-select origin, agent_version, cohort, cohort_value, list(run)
+select origin, agent_version, cohort, cohort_value, list(run::integer)
 from run_cohorts
 inner join analysed_runs using (run_id)
 where cohort_value is not null
@@ -130,7 +130,7 @@ class Runs:
         keys = cohorts.drop_columns("runs").to_pydict().values()
         for origin, version, cohort, value, runs in zip(*keys, cohorts["runs"], strict=True):
             population = self.populations.setdefault((version, origin), Population(version, origin))
-            population.cohorts[cohort, value] = np.sort(runs.values.to_numpy())
+            population.cohorts[cohort, value] = np.sort(runs.values.to_numpy()).astype(np.intp)
         self._has_shared_units = {
             key: np.bincount(self.unit[population.runs]).max() > 1
             for key, population in self.populations.items()

@@ -1,6 +1,5 @@
 """Opens the working databases for a build, and the published one for everything else."""
 
-import os
 import shutil
 import time
 from collections.abc import Callable, Iterator
@@ -11,6 +10,7 @@ import duckdb
 
 from evalhouse.errors import EvalhouseError, UnusableFileError
 from evalhouse.files import replacing
+from evalhouse.warehouse.memory import memory_limit
 from evalhouse.workspace import Workspace
 
 Connection = duckdb.DuckDBPyConnection
@@ -39,7 +39,7 @@ def open_raw(workspace: Workspace, *, read_only: bool = False) -> Iterator[Conne
     """The durable tables alone. The caller holds the workspace's lock."""
     path = workspace.raw_database
     with _once_raw_is_free(workspace, lambda: _connect(path, read_only=read_only)) as db:
-        _limit_memory(db)
+        _limit_memory(db, workspace)
         db.execute("set preserve_insertion_order = false")
         yield db
 
@@ -48,7 +48,7 @@ def open_raw(workspace: Workspace, *, read_only: bool = False) -> Iterator[Conne
 def open_working(workspace: Workspace) -> Iterator[Connection]:
     """The derived tables, with `raw` and `scratch` attached. The caller holds the lock."""
     with _connect(workspace.derived_database) as db:
-        _limit_memory(db)
+        _limit_memory(db, workspace)
         attach = f"attach if not exists {quote(workspace.raw_database)} as raw"
         _once_raw_is_free(workspace, lambda: db.execute(attach))
         scratch = f"{quote(workspace.scratch_database)} as scratch ({_SCRATCH_OPTIONS})"
@@ -146,8 +146,8 @@ def _connect(path: Path, *, read_only: bool = False, **settings: str) -> Connect
     return db
 
 
-def _limit_memory(db: Connection) -> None:
-    limit = os.environ.get("EVALHOUSE_MEMORY", "1GB")
+def _limit_memory(db: Connection, workspace: Workspace) -> None:
+    limit = memory_limit(workspace)
     try:
         db.execute(f"set memory_limit = {quote(limit)}")
     except duckdb.ProgrammingError:

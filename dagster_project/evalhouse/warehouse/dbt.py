@@ -16,6 +16,7 @@ from filelock import FileLock
 
 from evalhouse.bundled import bundled
 from evalhouse.files import write_atomically
+from evalhouse.warehouse.memory import memory_limit
 from evalhouse.warehouse.state import code_version
 from evalhouse.workspace import Workspace
 
@@ -55,7 +56,8 @@ def build_models(
             on_finish()
 
     arguments = ["build", "--select", *names, "--indirect-selection", "empty"]
-    outcome = _invoke(workspace.private, arguments, manifest=manifest, callbacks=[on_event])
+    private, memory = workspace.private, memory_limit(workspace)
+    outcome = _invoke(private, arguments, memory, manifest=manifest, callbacks=[on_event])
     return list(outcome.result.results)
 
 
@@ -140,7 +142,7 @@ def _unpacked(packed: bytes) -> Any:
     return manifest
 
 
-def _invoke(private: Path, arguments: list[str], **runner: Any) -> Any:
+def _invoke(private: Path, arguments: list[str], memory: str = "1GB", **runner: Any) -> Any:
     from dbt.cli.main import dbtRunner
     from dbt_common.behavior_flags import BehaviorFlagRendered
 
@@ -149,7 +151,7 @@ def _invoke(private: Path, arguments: list[str], **runner: Any) -> Any:
     project, folder = str(bundled("dbt")), str(private / "dbt")
     options = ["--project-dir", project, "--profiles-dir", project, "--target-path", folder]
     options += ["--log-path", folder, "--log-level", "none", "--log-level-file", "none"]
-    with _ONE_AT_A_TIME, _pointed_at(private), _plain_interrupts():
+    with _ONE_AT_A_TIME, _pointed_at(private, memory), _plain_interrupts():
         outcome = dbtRunner(**runner).invoke([*arguments, *options, "--no-write-json"])
     if outcome.exception:
         raise outcome.exception
@@ -157,12 +159,12 @@ def _invoke(private: Path, arguments: list[str], **runner: Any) -> Any:
 
 
 @contextmanager
-def _pointed_at(private: Path) -> Iterator[None]:
+def _pointed_at(private: Path, memory: str) -> Iterator[None]:
     """A user's own dbt settings, such as DBT_TARGET, are not meant for this project."""
     from dbt.adapters.duckdb.connections import DuckDBConnectionManager
 
     hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("DBT_")}
-    os.environ["EVALHOUSE_PRIVATE"] = str(private)
+    os.environ.update(EVALHOUSE_PRIVATE=str(private), EVALHOUSE_DBT_MEMORY=memory)
     try:
         yield
     finally:

@@ -21,15 +21,16 @@ from evalhouse.workspace import Workspace
 _UNDATED = "undated"  # sorts after every day, and so is never too old
 _NO_DAY = "none"
 DAY_OF_RUN = f"coalesce(strftime(started_at, '%Y-%m-%d'), '{_UNDATED}')"
-_RUN_DAYS = f"""
-create or replace temp table run_days as
-select
-    run_id,
-    {DAY_OF_RUN} as day,
-    run_id in (select run_id from {RETRACED_RUNS}) as is_retraced,
+_DAYS = f"""
+select run_id, {DAY_OF_RUN} as day, run_id in (select run_id from {RETRACED_RUNS}) as is_retraced
 from agent_runs
 """
-_COUNTS = "select day, count(*), count(*) filter (not is_retraced) from run_days group by day"
+_COUNTS = f"select day, count(*), count(*) filter (not is_retraced) from ({_DAYS}) group by day"
+_RUN_DAYS = f"""
+create or replace temp table run_days as
+from ({_DAYS})
+where is_retraced or list_contains($reopened::varchar[], day)
+"""
 _WITH_DAYS = """
 select steps.*, day from {steps} as steps inner join run_days using (run_id) where {condition}
 """
@@ -66,10 +67,10 @@ def write_step_files(db: Connection, workspace: Workspace) -> None:
     folder, index = _folder(workspace), _read_index(workspace)
     if index is None:
         index = _Index({}, [_write_empty(db, folder, table) for table in STEP_TABLES])
-    db.execute(_RUN_DAYS)
     counts = db.execute(_COUNTS).fetchall()
     untouched = {day: count for day, _, count in counts}
     reopened = {day for day, count in index.run_counts.items() if untouched.get(day) != count}
+    db.execute(_RUN_DAYS, {"reopened": list(reopened)})
     outdated = [each for each in index.files if each.day in reopened]
     files = [each for each in index.files if each not in outdated]
     for table in STEP_TABLES:

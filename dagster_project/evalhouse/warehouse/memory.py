@@ -1,0 +1,31 @@
+"""How much memory DuckDB may use in a build."""
+
+import os
+
+import duckdb
+
+from evalhouse.workspace import Workspace
+
+_LEAST_BYTES = 10**9
+# A batch is derived in parts, but statistics hold a whole version, and that cannot go to the disk.
+_STORED_PER_BYTE = 6
+
+
+def memory_limit(workspace: Workspace) -> str:
+    """It grows with the history, up to half of what DuckDB would take of this machine."""
+    if given := os.environ.get("EVALHOUSE_MEMORY"):
+        return given
+    files = (workspace.raw_database, workspace.derived_database)
+    wanted = sum(each.stat().st_size for each in files if each.exists()) // _STORED_PER_BYTE
+    if wanted > _LEAST_BYTES:
+        wanted = min(wanted, _most_bytes())
+    return f"{max(wanted, _LEAST_BYTES)}B"
+
+
+def _most_bytes() -> int:
+    """DuckDB's default heeds a container's limit too."""
+    with duckdb.connect() as db:
+        [(default,)] = db.execute(
+            "select parse_formatted_bytes(current_setting('memory_limit'))"
+        ).fetchall()
+    return int(default) // 2
