@@ -61,6 +61,8 @@ def _in_pool(
     except BaseException:  # such as Ctrl-C, which should not wait for a long job
         for worker in set(multiprocessing.active_children()) - others:
             worker.kill()
+        # The pool would wait for ever for the rest of a result that was half sent.
+        pool._result_queue._writer.close()  # type: ignore[attr-defined]
         raise
     finally:
         pool.shutdown(cancel_futures=True)

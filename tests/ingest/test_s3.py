@@ -13,8 +13,7 @@ import pytest
 
 from evalhouse.cluster import loading as cluster_loading
 from evalhouse.errors import EvalhouseError, SourceError
-from evalhouse.ingest import load as loading
-from evalhouse.ingest import opening, pieces
+from evalhouse.ingest import incoming, opening, pieces
 from evalhouse.ingest.inputs import find_inputs, find_task_files, still_there
 from evalhouse.ingest.pieces import Piece
 from evalhouse.ingest.reading import PieceReader
@@ -53,7 +52,7 @@ def after_listing(monkeypatch, action):
         action()
         return files
 
-    monkeypatch.setattr(loading, "find_inputs", find_then_act)
+    monkeypatch.setattr(incoming, "find_inputs", find_then_act)
 
 
 def test_a_bucket_goes_from_build_to_gate_to_erasure(project, bucket, requests):

@@ -63,6 +63,13 @@ def test_a_load_leaves_the_digests_of_what_it_read(project, db, tmp_path):
     assert unloaded_files(db, Workspace(copy.root)) == [SMALL]
 
 
+def test_a_load_that_is_never_published_keeps_the_published_files_digests(project, db, tmp_path):
+    load_inputs(Workspace.open(project.root))
+    copy = Workspace.open(project.copy(tmp_path / "copy").root)
+    load_inputs(copy)
+    assert unloaded_files(db, copy) == []
+
+
 def test_blocks_that_change_places_change_the_digest(project):
     def digest(*letters):
         project.write(LARGE, "".join(letter * BLOCK_BYTES for letter in letters))

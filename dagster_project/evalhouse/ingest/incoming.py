@@ -1,4 +1,4 @@
-"""Finds the files that are new or changed, and has them read into Parquet. Stores nothing."""
+"""Finds the files that are new or changed, and has them read into Parquet for a load to store."""
 
 import shutil
 from collections import defaultdict
@@ -28,6 +28,8 @@ qualify row_number() over (partition by path order by file_id desc) = 1
 
 class Incoming:
     """One load's files. This machine's processes start on them at once, and a cluster's when asked.
+
+    The raw tables say which files are known, so they are first made or migrated if need be.
 
     Attributes:
         first_id: The id of the first changed file. The others follow it, and then those gone.
@@ -80,6 +82,9 @@ _ahead: ContextVar[Incoming | None] = ContextVar("incoming", default=None)
 @contextmanager
 def reading_ahead(workspace: Workspace) -> Iterator[None]:
     """Start on the files now, for a load within. The caller holds the workspace's lock."""
+    if any(source.reader for source in workspace.config.sources):
+        yield  # loading one puts the workspace's modules before those that are yet to be imported
+        return
     with closing(Incoming(workspace)) as incoming:
         token = _ahead.set(incoming)
         try:

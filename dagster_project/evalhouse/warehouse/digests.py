@@ -15,8 +15,8 @@ from evalhouse.workspace import Workspace
 
 _THREADS = 4
 
-Digests = dict[str, tuple[str, str]]
-"""By file: a kind and stamp, and the digest of what the file held when it had them."""
+Digests = dict[str, str]
+"""By a file's name, kind and stamp: the digest of what it held when it had them."""
 
 
 class _Stored(msgspec.Struct):
@@ -41,30 +41,39 @@ def add_digests(
 
 def settle_digests(db: Connection, workspace: Workspace) -> None:
     """Keep only those of loaded files. A file is read again only if its digest was lost."""
-    loaded, known = loaded_stamps(db), _read(workspace)
-    digests = {name: entry for name, entry in known.items() if loaded.get(name) == entry[0]}
+    loaded = loaded_stamps(db)
+    known = _known(workspace, loaded)
     lacking = [
         file
         for file in find_inputs(workspace)
-        if file.name not in digests and kind_and_stamp(file) == loaded.get(file.name)
+        if file.name not in known and kind_and_stamp(file) == loaded.get(file.name)
     ]
-    _write(workspace, digests | _digests_of(workspace, lacking))
+    kept = {_key(name, loaded[name]): digest for name, digest in known.items()}
+    _write(workspace, kept | _digests_of(workspace, lacking))
 
 
 def unloaded_files(db: Connection, workspace: Workspace) -> list[str]:
     """The files whose content the warehouse lacks, and the task files that are gone."""
     loaded, files = loaded_stamps(db), find_inputs(workspace)
-    known = {
-        name: digest
-        for name, (stamp, digest) in _read(workspace).items()
-        if stamp == loaded.get(name)
-    }
+    known = _known(workspace, loaded)
     restamped = [file for file in files if kind_and_stamp(file) != loaded.get(file.name)]
-    now = _digests_of(workspace, [file for file in restamped if file.name in known])
-    same = {name for name, (_, digest) in now.items() if digest == known[name]}
+    comparable = [file for file in restamped if file.name in known]
+    now = _digests_of(workspace, comparable)
+    same = {f.name for f in comparable if now.get(_key(f.name, kind_and_stamp(f))) == known[f.name]}
     tasks = db.execute("select file from loaded_files where kind = 'tasks'").fetchall()
     gone = {name for (name,) in tasks} - {file.name for file in files}
     return sorted([*gone, *(file.name for file in restamped if file.name not in same)])
+
+
+def _key(name: str, stamp: str) -> str:
+    return f"{stamp} {name}"
+
+
+def _known(workspace: Workspace, loaded: dict[str, str]) -> dict[str, str]:
+    """By file name, the digest of what was loaded."""
+    stored = _read(workspace)
+    found = ((name, stored.get(_key(name, stamp))) for name, stamp in loaded.items())
+    return {name: digest for name, digest in found if digest}
 
 
 def _digests_of(workspace: Workspace, files: Sequence[InputFile]) -> Digests:
@@ -79,7 +88,7 @@ def _digests_of(workspace: Workspace, files: Sequence[InputFile]) -> Digests:
 
 def _entries(hashed: Iterable[tuple[InputFile, Sequence[int | None]]]) -> Digests:
     return {
-        file.name: (kind_and_stamp(file), digest)
+        _key(file.name, kind_and_stamp(file)): digest
         for file, stretches in hashed
         if (digest := file_digest(file, stretches))
     }

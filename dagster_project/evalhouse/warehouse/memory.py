@@ -7,8 +7,9 @@ import duckdb
 from evalhouse.workspace import Workspace
 
 _LEAST_BYTES = 10**9
-# A batch is derived in parts, but statistics hold a whole version, and that cannot go to the disk.
-_STORED_PER_BYTE = 6
+# A batch is derived in parts, but statistics list a whole version's runs, which cannot be spilled.
+# This allows about 250 bytes for each stored run.
+_FILE_BYTES_PER_MEMORY_BYTE = 6
 
 
 def memory_limit(workspace: Workspace) -> str:
@@ -16,7 +17,8 @@ def memory_limit(workspace: Workspace) -> str:
     if given := os.environ.get("EVALHOUSE_MEMORY"):
         return given
     files = (workspace.raw_database, workspace.derived_database)
-    wanted = sum(each.stat().st_size for each in files if each.exists()) // _STORED_PER_BYTE
+    stored = sum(each.stat().st_size for each in files if each.exists())
+    wanted = stored // _FILE_BYTES_PER_MEMORY_BYTE
     if wanted > _LEAST_BYTES:
         wanted = min(wanted, _most_bytes())
     return f"{max(wanted, _LEAST_BYTES)}B"
