@@ -4,12 +4,10 @@ The copies have the rows that a later night scans. They have no step files, no r
 aggregates by day, so the workspace serves only to time such nights.
 """
 
-import shutil
 from pathlib import Path
 
-from evalhouse.files import replacing
 from evalhouse.warehouse.connections import open_working
-from evalhouse.warehouse.recovery import note_publication
+from evalhouse.warehouse.publish import swap_in
 from evalhouse.workspace import Workspace
 
 _RUN = "md5(run_id || $days) as run_id"
@@ -43,7 +41,5 @@ def add_history(root: Path, days: int) -> int:
             for day in range(1, days + 1):
                 copy = f"select * replace ({replaced}) from night".replace("$days", str(day))
                 db.execute(f"insert into {table} {copy}")
-    with replacing(workspace.published, mode=0o444) as draft:
-        shutil.copyfile(workspace.derived_database, draft)
-    note_publication(workspace)
+    swap_in(workspace)
     return runs * days

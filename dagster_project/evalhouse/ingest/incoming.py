@@ -15,8 +15,7 @@ from evalhouse.parallel import map_in_processes
 from evalhouse.plugins import load_function
 from evalhouse.progress import tracking
 from evalhouse.readers.recognition import formats_named
-from evalhouse.warehouse.connections import open_raw
-from evalhouse.warehouse.recovery import prepare_raw
+from evalhouse.warehouse.recovery import open_prepared_raw
 from evalhouse.workspace import Workspace
 
 _KNOWN_FILES = """
@@ -39,8 +38,7 @@ class Incoming:
 
     def __init__(self, workspace: Workspace) -> None:
         _check_formats(workspace)
-        prepare_raw(workspace)
-        with open_raw(workspace) as db:
+        with open_prepared_raw(workspace) as db:
             known = {path: rest for path, *rest in db.execute(_KNOWN_FILES).fetchall()}
             [(last_id,)] = db.execute("select coalesce(max(file_id), 0) from files").fetchall()
         inputs = find_inputs(workspace)

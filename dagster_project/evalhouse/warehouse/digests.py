@@ -19,10 +19,6 @@ Digests = dict[str, str]
 """By a file's name, kind and stamp: the digest of what it held when it had them."""
 
 
-class _Stored(msgspec.Struct):
-    by_blocks: Digests
-
-
 def loaded_stamps(db: Connection) -> dict[str, str]:
     """By file, as `kind_and_stamp` gives them."""
     return dict(db.execute("select file, kind || ':' || stamp from loaded_files").fetchall())
@@ -96,13 +92,13 @@ def _entries(hashed: Iterable[tuple[InputFile, Sequence[int | None]]]) -> Digest
 
 def _read(workspace: Workspace) -> Digests:
     try:
-        return msgspec.json.decode(_path(workspace).read_bytes(), type=_Stored).by_blocks
+        return msgspec.json.decode(_path(workspace).read_bytes(), type=Digests)
     except (FileNotFoundError, ValueError):
         return {}
 
 
 def _write(workspace: Workspace, digests: Digests) -> None:
-    write_atomically(_path(workspace), msgspec.json.encode(_Stored(digests)))
+    write_atomically(_path(workspace), msgspec.json.encode(digests))
 
 
 def _path(workspace: Workspace) -> Path:

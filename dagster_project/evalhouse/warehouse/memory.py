@@ -1,6 +1,7 @@
 """How much memory DuckDB may use in a build."""
 
 import os
+from functools import cache
 
 import duckdb
 
@@ -24,6 +25,7 @@ def memory_limit(workspace: Workspace) -> str:
     return f"{max(wanted, _LEAST_BYTES)}B"
 
 
+@cache
 def _most_bytes() -> int:
     """DuckDB's default heeds a container's limit too."""
     with duckdb.connect() as db:

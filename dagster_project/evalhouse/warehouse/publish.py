@@ -64,15 +64,20 @@ def publish(workspace: Workspace) -> int:
         on_shards(workspace, purge.rewrite_storage)
     elif is_sparse and workspace.config.warehouse.step_days:
         rewrite_database(workspace, workspace.derived_database)
+    swap_in(workspace)
+    retire_step_files(workspace, keeps_former=not is_purging)
+    purge.finish(workspace)
+    delete_loaded_files(workspace, inbox)
+    return workspace.published.stat().st_size
+
+
+def swap_in(workspace: Workspace) -> None:
+    """Make a copy of the derived file the published one."""
     with replacing(workspace.published, mode=0o444) as draft:
         shutil.copyfile(workspace.derived_database, draft)
         # A log left by someone who opened the old file for writing would corrupt the new one.
         workspace.published.with_name(f"{workspace.published.name}.wal").unlink(missing_ok=True)
     note_publication(workspace)
-    retire_step_files(workspace, keeps_former=not is_purging)
-    purge.finish(workspace)
-    delete_loaded_files(workspace, inbox)
-    return workspace.published.stat().st_size
 
 
 def _valid_until(db: Connection, workspace: Workspace) -> datetime | None:

@@ -5,7 +5,8 @@ the last build to start went on to publish. Otherwise they are derived again fro
 """
 
 import filecmp
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 from uuid import uuid4
@@ -15,6 +16,7 @@ import duckdb
 from evalhouse.errors import EvalhouseError, UnusableFileError
 from evalhouse.files import replacing, write_atomically
 from evalhouse.warehouse.connections import (
+    Connection,
     create_database,
     delete_database,
     delete_derived,
@@ -56,13 +58,15 @@ def is_in_step(workspace: Workspace) -> bool:
     return False
 
 
-def prepare_raw(workspace: Workspace) -> None:
-    """Leave raw tables of this format. The caller has the lock."""
+@contextmanager
+def open_prepared_raw(workspace: Workspace) -> Iterator[Connection]:
+    """The raw tables, made or migrated to this format if need be. The caller has the lock."""
     if not workspace.raw_database.exists():
         _create_raw(workspace)
     _ = workspace.key  # a lost key stops the build before anything changes
     with open_raw(workspace) as db:
         migrate(db)
+        yield db
 
 
 def begin_build(workspace: Workspace) -> None:
