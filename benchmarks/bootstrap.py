@@ -10,8 +10,8 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")  # Read once, when numpy loads.
 import numpy as np
 from scipy import stats
 
-from evalhouse.stats.intervals import DRAWS, intervals
-from evalhouse.stats.paired import paired_mean
+from evalhouse.analyse.stats.intervals import DRAWS, intervals
+from evalhouse.analyse.stats.paired import paired_mean
 
 CELLS = 200
 TARGETS = {1_000: 20, 100_000: 500}

@@ -9,9 +9,9 @@ import dagster as dg
 import duckdb
 
 from benchmarks.measure import EVALHOUSE, measure
-from evalhouse.assets.instance import dagster_home
-from evalhouse.warehouse.dbt import load_manifest
-from evalhouse.workspace import Workspace
+from evalhouse.core.workspace import Workspace
+from evalhouse.definitions.instance import dagster_home
+from evalhouse.pipeline.dbt import load_manifest
 
 _SHOWN_FROM_SECONDS = 0.2
 

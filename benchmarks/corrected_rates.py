@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evalhouse.calibration.estimator import Evidence, corrected
-from evalhouse.config.review import Shares
-from evalhouse.sampling.design import draw, inclusion_probabilities
-from evalhouse.stats.intervals import DRAWS, interval
+from evalhouse.analyse.calibration.estimator import Evidence, corrected
+from evalhouse.analyse.sampling.design import draw, inclusion_probabilities
+from evalhouse.analyse.stats.intervals import DRAWS, interval
+from evalhouse.core.config.review import Shares
 
 RUNS, LABELS, TRIALS = 5000, 200, 5
 TARGET_COVERAGE = 0.93

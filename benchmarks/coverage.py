@@ -15,12 +15,12 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")  # Read once, when numpy loads.
 import numpy as np
 from scipy import stats
 
-from evalhouse.stats.gate import GateCell, decide
-from evalhouse.stats.intervals import Statistic, intervals
-from evalhouse.stats.means import sample_mean
-from evalhouse.stats.paired import paired_mean
-from evalhouse.stats.quantiles import paired_quantile, sample_quantile
-from evalhouse.stats.unpaired import difference
+from evalhouse.analyse.stats.gate import GateCell, decide
+from evalhouse.analyse.stats.intervals import Statistic, intervals
+from evalhouse.analyse.stats.means import sample_mean
+from evalhouse.analyse.stats.paired import paired_mean
+from evalhouse.analyse.stats.quantiles import paired_quantile, sample_quantile
+from evalhouse.analyse.stats.unpaired import difference
 
 SIZES = (10, 20, 50, 200, 1_000)
 DATA_SETS = 3_000

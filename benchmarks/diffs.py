@@ -13,9 +13,9 @@ from pathlib import Path
 from random import Random
 from uuid import UUID
 
-from evalhouse.diffs.table import compared_rows
-from evalhouse.warehouse.connections import open_published
-from evalhouse.workspace import Workspace
+from evalhouse.analyse.diffs.table import compared_rows
+from evalhouse.core.storage.connections import open_published
+from evalhouse.core.workspace import Workspace
 
 TRIALS = 2
 LONG_RUN_STEPS = 1000

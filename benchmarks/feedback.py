@@ -15,12 +15,12 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from random import Random
 
-from evalhouse.feedback.extraction import extract_signals
-from evalhouse.sampling.rounds import draw_round
-from evalhouse.sampling.tables import write_tables
-from evalhouse.warehouse.connections import open_published, open_working
-from evalhouse.warehouse.dbt import build_models, raise_on_failure
-from evalhouse.workspace import Workspace
+from evalhouse.analyse.sampling.rounds import draw_round
+from evalhouse.analyse.sampling.tables import write_tables
+from evalhouse.core.storage.connections import open_published, open_working
+from evalhouse.core.workspace import Workspace
+from evalhouse.enrich.feedback.extraction import extract_signals
+from evalhouse.pipeline.dbt import build_models, raise_on_failure
 
 KEYWORDS = re.compile(
     r"(?i)\b(wrong|incorrect|not what|no|nonsense|stupid|useless|bad|confus\w+|makes? no sense|"

@@ -30,15 +30,16 @@ import pyarrow.parquet as pq
 import yaml
 
 from benchmarks.workloads.formats import EXPORTS, INPUTS
-from evalhouse.config import load_config
-from evalhouse.errors import EvalhouseError
-from evalhouse.grading.answers import ideal_grader
-from evalhouse.grading.templates import render
+from evalhouse.core.config import load_config
+from evalhouse.core.errors import EvalhouseError
+from evalhouse.core.workspace import Workspace
+from evalhouse.enrich.graders.answers import ideal_grader
+from evalhouse.enrich.graders.templates import render
+from evalhouse.enrich.judges.verdicts import NoVerdictError, reply_object
 from evalhouse.ingest.inputs import InputFile
 from evalhouse.ingest.pieces import Piece
+from evalhouse.ingest.redaction import redactor_of
 from evalhouse.ingest.worker import read_job
-from evalhouse.judges.verdicts import NoVerdictError, reply_object
-from evalhouse.workspace import Workspace
 
 CPU_SECONDS_PER_INPUT = 5
 SAMPLE_BYTES = 20_000
@@ -108,7 +109,7 @@ def targets(workspace: Workspace) -> dict[str, Target]:
         (path := workspace.root / "fuzzed.yml").write_text(content)
         load_config(path)
 
-    redactor, secrets = workspace.redactor, json.dumps(_SECRETS).encode()
+    redactor, secrets = redactor_of(workspace), json.dumps(_SECRETS).encode()
     found = {name: (ingest("traces"), make(SAMPLE_BYTES).content) for name, make in INPUTS.items()}
     for path in sorted(EXPORTS.glob("*/*")):
         if path.name != "expected.json":

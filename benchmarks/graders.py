@@ -11,11 +11,11 @@ from pathlib import Path
 import yaml
 
 from benchmarks.workloads.otlp import TOOLS, write_otlp
-from evalhouse.build import build
-from evalhouse.grading.batch import prepare_grades
-from evalhouse.warehouse.connections import open_working
-from evalhouse.warehouse.dbt import build_models, raise_on_failure
-from evalhouse.workspace import Workspace
+from evalhouse.core.storage.connections import open_working
+from evalhouse.core.workspace import Workspace
+from evalhouse.enrich.graders.batch import prepare_grades
+from evalhouse.pipeline.build import build
+from evalhouse.pipeline.dbt import build_models, raise_on_failure
 
 TASKS = 1_000
 TARGET_SECONDS_PER_100K = 2.5

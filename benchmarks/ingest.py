@@ -13,8 +13,8 @@ from benchmarks.workloads.otlp import write_otlp
 
 INGEST = """
 import sys, pathlib
-from evalhouse.ingest.load import load_inputs
-from evalhouse.workspace import Workspace
+from evalhouse.pipeline.load import load_inputs
+from evalhouse.core.workspace import Workspace
 load_inputs(Workspace.open(pathlib.Path(sys.argv[1])))
 """
 DECODE = """

@@ -9,8 +9,8 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from evalhouse.config.rubric import default_rubric
-from tests.judges.server import Answer, JudgeServer, completion, verdict
+from evalhouse.core.config.rubric import default_rubric
+from tests.enrich.judges.server import Answer, JudgeServer, completion, verdict
 from tests.support.project import Project
 from tests.support.traces import run
 

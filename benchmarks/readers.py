@@ -13,10 +13,10 @@ from collections.abc import Callable
 import msgspec
 
 from benchmarks.workloads.formats import INPUTS, Input
+from evalhouse.core.records import Rejection
 from evalhouse.readers.spans.conventions.genai_history import history_of
 from evalhouse.readers.spans.conventions.genai_messages import RECENT_TURNS
 from evalhouse.readers.traces import TraceReader
-from evalhouse.records import Rejection
 
 TARGET_MB_PER_SECOND = 20
 SMALL_BYTES = 200_000

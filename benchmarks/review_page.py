@@ -11,9 +11,9 @@ from playwright.sync_api import sync_playwright
 
 from benchmarks.measure import EVALHOUSE
 from benchmarks.workloads.otlp import write_otlp
-from evalhouse.config.rubric import default_rubric
-from evalhouse.warehouse.connections import open_published
-from evalhouse.workspace import Workspace
+from evalhouse.core.config.rubric import default_rubric
+from evalhouse.core.storage.connections import open_published
+from evalhouse.core.workspace import Workspace
 from tests.support.browser import launch_chromium
 from tests.support.review_page import press, serving
 

@@ -7,8 +7,8 @@ import argparse
 
 import numpy as np
 
-from evalhouse.config.review import Shares
-from evalhouse.sampling.design import draw, inclusion_probabilities
+from evalhouse.analyse.sampling.design import draw, inclusion_probabilities
+from evalhouse.core.config.review import Shares
 
 # How often a strategy flags a run that failed, and one that did not. These are assumptions.
 WORLDS = {

@@ -1,5 +1,5 @@
 # `evalhouse build` sets EVALHOUSE_PRIVATE to the workspace's .evalhouse folder, and
-# EVALHOUSE_DBT_MEMORY to the limit that warehouse/memory.py gives it.
+# EVALHOUSE_DBT_MEMORY to the limit that core/storage/memory.py gives it.
 evalhouse:
   target: workspace
   outputs:

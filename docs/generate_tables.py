@@ -4,10 +4,10 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from evalhouse.build import build
-from evalhouse.scaffold import scaffold
-from evalhouse.warehouse.connections import open_published
-from evalhouse.workspace import Workspace
+from evalhouse.cli.scaffold import scaffold
+from evalhouse.core.storage.connections import open_published
+from evalhouse.core.workspace import Workspace
+from evalhouse.pipeline.build import build
 
 PAGE = Path(__file__).with_name("tables.md")
 

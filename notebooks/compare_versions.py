@@ -11,7 +11,7 @@ with app.setup:
     import polars as pl
 
     from evalhouse import Warehouse
-    from evalhouse.text import number_text
+    from evalhouse.core.text import number_text
 
     # marimo's own download would not keep formulas out of a CSV. `evalhouse export` does.
     READ_ONLY = {"selection": None, "show_column_summaries": False, "show_download": False}

@@ -18,17 +18,17 @@ settings.load_profile("seeded")
 
 # They start first, so that no process is left alone with one of them at the end.
 LONG_FILES = (
-    "cluster/test_cluster.py",
-    "assets/test_definitions.py",
+    "pipeline/cluster/test_cluster.py",
+    "definitions/test_definitions.py",
     "test_install.py",
-    "operations/test_recovery.py",
-    "privacy/test_retention.py",
-    "privacy/test_erase.py",
+    "pipeline/test_recovery.py",
+    "pipeline/removal/test_retention.py",
+    "pipeline/removal/test_erase.py",
     "cli/test_gate.py",
-    "operations/test_confinement.py",
-    "scaffold/test_workflow.py",
+    "pipeline/test_confinement.py",
+    "cli/scaffold/test_workflow.py",
     "pipeline/test_any_delivery.py",
-    "warehouse/test_step_days.py",
+    "pipeline/test_step_days.py",
 )
 
 

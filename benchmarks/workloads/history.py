@@ -6,9 +6,9 @@ aggregates by day, so the workspace serves only to time such nights.
 
 from pathlib import Path
 
-from evalhouse.warehouse.connections import open_working
-from evalhouse.warehouse.publish import swap_in
-from evalhouse.workspace import Workspace
+from evalhouse.core.storage.connections import open_working
+from evalhouse.core.workspace import Workspace
+from evalhouse.pipeline.publish import swap_in
 
 _RUN = "md5(run_id || $days) as run_id"
 _TRACE = "md5(trace_id || $days) as trace_id"

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 __version__ = "0.2.0"
 __all__ = ["EvalhouseError", "Warehouse"]
 
-_MODULES = {"EvalhouseError": "evalhouse.errors", "Warehouse": "evalhouse.api"}
+_MODULES = {"EvalhouseError": "evalhouse.core.errors", "Warehouse": "evalhouse.api"}
 
 if TYPE_CHECKING:
     from evalhouse.api import Warehouse
-    from evalhouse.errors import EvalhouseError
+    from evalhouse.core.errors import EvalhouseError
 else:
 
     def __getattr__(name: str) -> object:

@@ -9,14 +9,14 @@ from threading import Lock
 import polars as pl
 import pyarrow as pa
 
-from evalhouse.analysis.comparison import compare_versions, only, verdict_in_a_word
-from evalhouse.analysis.tables import DELTAS
-from evalhouse.analysis.versions import ordered_versions
-from evalhouse.queries.arrow import read_batches
-from evalhouse.queries.named import named_query
-from evalhouse.queries.statements import Statement, bound, resolve
-from evalhouse.warehouse.connections import Connection, open_published
-from evalhouse.workspace import Workspace
+from evalhouse.analyse.deltas.comparison import compare_versions, only, verdict_in_a_word
+from evalhouse.analyse.deltas.tables import DELTAS
+from evalhouse.core.storage.connections import Connection, open_published
+from evalhouse.core.versions import ordered_versions
+from evalhouse.core.workspace import Workspace
+from evalhouse.present.queries.arrow import read_batches
+from evalhouse.present.queries.named import named_query
+from evalhouse.present.queries.statements import Statement, bound, resolve
 
 # A process's connections to one file share their settings, and a query locks those.
 _ONE_AT_A_TIME = Lock()

@@ -10,13 +10,13 @@ from xml.etree import ElementTree
 
 import pytest
 
-from evalhouse.diffs.table import compared_rows
-from evalhouse.release.decisions import scorecards
-from evalhouse.release.stored import published_scorecard
-from evalhouse.release.tables import scorecard_rows
-from evalhouse.warehouse.connections import open_published
-from evalhouse.warehouse.state import staleness
-from evalhouse.workspace import Workspace
+from evalhouse.analyse.diffs.table import compared_rows
+from evalhouse.analyse.gates.decisions import scorecards
+from evalhouse.analyse.gates.stored import published_scorecard
+from evalhouse.analyse.gates.tables import scorecard_rows
+from evalhouse.core.storage.connections import open_published
+from evalhouse.core.workspace import Workspace
+from evalhouse.pipeline.state import staleness
 from tests.support.project import Project, evalhouse
 from tests.support.traces import run
 
@@ -103,9 +103,9 @@ def test_the_builds_scorecard_is_reused_and_reads_like_a_new_one(
     built, monkeypatch, candidate, format_
 ):
     with monkeypatch.context() as patch:
-        patch.delattr("evalhouse.release.decisions.gathering")
+        patch.delattr("evalhouse.analyse.gates.decisions.gathering")
         reused = built.run("gate", candidate, "-f", format_)
-    monkeypatch.setattr("evalhouse.release.stored.read_stored", lambda db: {})
+    monkeypatch.setattr("evalhouse.analyse.gates.stored.read_stored", lambda db: {})
     assert reused == built.run("gate", candidate, "-f", format_)
 
 

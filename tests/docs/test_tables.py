@@ -1,5 +1,5 @@
 from docs.generate_tables import PAGE, reference
-from evalhouse.workspace import Workspace
+from evalhouse.core.workspace import Workspace
 
 
 def test_the_table_reference_is_up_to_date(demo):

@@ -8,9 +8,9 @@ import time
 
 import pytest
 
+from evalhouse.core.workspace import Workspace
 from evalhouse.ingest import pieces
-from evalhouse.ingest.incoming import reading_ahead
-from evalhouse.workspace import Workspace
+from evalhouse.pipeline.incoming import reading_ahead
 from tests.ingest.test_load import load, raw
 from tests.support.traces import run
 
@@ -72,7 +72,7 @@ def test_a_readers_folder_stays_off_the_path_until_the_load(project):
 
 def test_workers_can_be_stopped_while_they_send_results():
     script = (
-        "from evalhouse.parallel import map_in_processes\n"
+        "from evalhouse.core.parallel import map_in_processes\n"
         "for _ in range(3):\n"
         "    results = map_in_processes(bytes, [20_000_000] * 20)\n"
         "    next(results)\n"

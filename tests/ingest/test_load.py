@@ -6,12 +6,12 @@ import re
 
 import pytest
 
-from evalhouse.errors import EvalhouseError
+from evalhouse.core.errors import EvalhouseError
+from evalhouse.core.storage.connections import open_raw
+from evalhouse.core.workspace import Workspace
 from evalhouse.ingest import batch, pieces
 from evalhouse.ingest.inputs import find_inputs
-from evalhouse.ingest.load import load_inputs
-from evalhouse.warehouse.connections import open_raw
-from evalhouse.workspace import Workspace
+from evalhouse.pipeline.load import load_inputs
 from tests.readers.spans.building import otlp_span
 from tests.support.traces import agent_span, model_span, otlp, run
 

@@ -11,14 +11,15 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from evalhouse.cluster import loading as cluster_loading
-from evalhouse.errors import EvalhouseError, SourceError
-from evalhouse.ingest import incoming, opening, pieces
+from evalhouse.core.errors import EvalhouseError, SourceError
+from evalhouse.core.workspace import Workspace
+from evalhouse.ingest import opening, pieces
 from evalhouse.ingest.inputs import find_inputs, find_task_files, still_there
 from evalhouse.ingest.pieces import Piece
 from evalhouse.ingest.reading import PieceReader
-from evalhouse.warehouse.state import reason_to_build
-from evalhouse.workspace import Workspace
+from evalhouse.pipeline import incoming
+from evalhouse.pipeline.cluster import loading as cluster_loading
+from evalhouse.pipeline.state import reason_to_build
 from tests.ingest.test_load import load, raw
 from tests.support.bucket import SECRET
 from tests.support.search import leaks
@@ -321,7 +322,7 @@ def test_a_source_that_cannot_work_is_refused_with_the_config(project, sources, 
 def test_files_on_disk_load_without_fsspec(project):
     project.write("inbox/traces/a.jsonl", [run("r1")])
     program = (
-        "import pathlib, sys; from evalhouse.ingest.load import Workspace, load_inputs;"
+        "import pathlib, sys; from evalhouse.pipeline.load import Workspace, load_inputs;"
         "load_inputs(Workspace.open(pathlib.Path())); print({'fsspec', 's3fs'} & {*sys.modules})"
     )
     printed = subprocess.check_output([sys.executable, "-c", program], cwd=project.root, text=True)

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from evalhouse.warehouse import settings
-from evalhouse.warehouse.connections import open_working
-from evalhouse.workspace import Workspace
+from evalhouse.core.storage.connections import open_working
+from evalhouse.core.workspace import Workspace
+from evalhouse.pipeline import settings
 from tests.support.project import Project
 from tests.support.traces import (
     agent_span,

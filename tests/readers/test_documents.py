@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evalhouse.errors import BadRecordError
+from evalhouse.core.errors import BadRecordError
+from evalhouse.core.records import Rejection
 from evalhouse.readers import documents
 from evalhouse.readers.documents import Scanner, has_independent_lines
-from evalhouse.records import Rejection
 
 TEXTS = st.text('{}[]",:\\\n é', max_size=5) | st.sampled_from(["NaN", "-Infinity"])
 VALUES = st.recursive(

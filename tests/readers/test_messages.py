@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from evalhouse.core.records import Message, ToolRequest
 from evalhouse.readers.messages import read_messages
-from evalhouse.records import Message, ToolRequest
 
 CONVERSATION = (
     Message("system", "Be brief."),

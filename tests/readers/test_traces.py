@@ -7,10 +7,10 @@ import pyarrow as pa
 import pytest
 
 from benchmarks.workloads.formats import INPUTS
-from evalhouse.errors import BadRecordError, EvalhouseError
+from evalhouse.core.errors import BadRecordError, EvalhouseError
+from evalhouse.core.records import Rejection, Run, Span
 from evalhouse.readers.recognition import FORMATS, format_of
 from evalhouse.readers.traces import TraceReader, UnnamedRun
-from evalhouse.records import Rejection, Run, Span
 from tests.readers.exports.test_langfuse import as_csv
 from tests.readers.tables.test_reading import parquet, workbook
 from tests.support.traces import agent_span, otlp, run

@@ -1,7 +1,7 @@
 import pytest
 
+from evalhouse.core.records import Message, ToolRequest
 from evalhouse.readers.transcript import transcript_spans
-from evalhouse.records import Message, ToolRequest
 
 
 def asks(*calls):

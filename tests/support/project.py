@@ -13,7 +13,7 @@ import duckdb
 import yaml
 
 from evalhouse.cli.main import main
-from evalhouse.workspace import Workspace
+from evalhouse.core.workspace import Workspace
 
 # These say when and from where something was loaded, so two equal warehouses differ in them.
 _PROVENANCE_TABLES = {"build_info", "input_loads", "loaded_files", "release_decisions"}
@@ -44,7 +44,7 @@ def evalhouse(*arguments):
 @cache
 def _empty_history():
     """The files of a new Dagster home. Making them anew would slow every first build."""
-    from evalhouse.assets.instance import dagster_home, open_instance
+    from evalhouse.definitions.instance import dagster_home, open_instance
 
     with TemporaryDirectory() as folder:
         workspace = Workspace(Path(folder))

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from evalhouse.cli.options import HERE, WorkspaceOption, open_workspace
-from evalhouse.cli.output import say
+from evalhouse.present.terminal.output import say
 
 if TYPE_CHECKING:
-    from evalhouse.workspace import Workspace
+    from evalhouse.core.workspace import Workspace
 
 _NOUNS = {
     "spans": "trace record",
@@ -30,8 +30,8 @@ def build(
 
     Example: evalhouse build --workspace evals
     """
-    from evalhouse.summary import next_step
-    from evalhouse.warehouse.connections import open_published
+    from evalhouse.core.storage.connections import open_published
+    from evalhouse.present.terminal.summary import next_step
 
     workspace = open_workspace(folder)
     build_and_report(workspace, full_refresh=full_refresh)
@@ -40,10 +40,10 @@ def build(
 
 
 def build_and_report(workspace: "Workspace", *, full_refresh: bool = False) -> None:
-    from evalhouse.build import build
-    from evalhouse.summary import contents, notices
-    from evalhouse.text import counted
-    from evalhouse.warehouse.connections import open_published
+    from evalhouse.core.storage.connections import open_published
+    from evalhouse.core.text import counted
+    from evalhouse.pipeline.build import build
+    from evalhouse.present.terminal.summary import contents, notices
 
     if result := build(workspace, full_refresh=full_refresh):
         counts = result.new_records

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from evalhouse.cli.options import HERE, Format, FormatOption, WorkspaceOption, open_workspace
-from evalhouse.cli.output import print_rows
+from evalhouse.cli.options import HERE, FormatOption, WorkspaceOption, open_workspace
+from evalhouse.present.terminal.output import Format, print_rows
 
 
 def compare(
@@ -23,9 +23,9 @@ def compare(
 
     Example: evalhouse compare v1 v2 --metric outcome.success
     """
-    from evalhouse.analysis.comparison import compare_versions, crashes, only
-    from evalhouse.cli.comparison_tables import print_comparison
-    from evalhouse.warehouse.connections import open_published
+    from evalhouse.analyse.deltas.comparison import compare_versions, crashes, only
+    from evalhouse.core.storage.connections import open_published
+    from evalhouse.present.terminal.comparison import print_comparison
 
     workspace = open_workspace(folder, read_only=True)
     with open_published(workspace) as db:

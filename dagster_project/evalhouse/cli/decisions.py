@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from evalhouse.cli.options import HERE, Format, FormatOption, WorkspaceOption, open_workspace
-from evalhouse.cli.output import print_rows, say, text_width, warn
+from evalhouse.cli.options import HERE, FormatOption, WorkspaceOption, open_workspace
+from evalhouse.present.terminal.output import Format, print_rows, say, text_width, warn
 
 DecisionArgument = Annotated[
     str, typer.Argument(help="The id that `evalhouse gate` printed, as in release_decisions.")
@@ -23,7 +23,7 @@ def resolve(
 
     Example: evalhouse resolve 3f9a1c07be pass --by "Release desk" --reason "Read both failures"
     """
-    from evalhouse.release import decisions
+    from evalhouse.analyse.gates import decisions
 
     entry = decisions.resolve(open_workspace(folder), decision, verdict, by, reason)
     say(f"Recorded {entry.decision_id}: {entry.verdict} for {entry.candidate}, by {by}.")
@@ -39,9 +39,9 @@ def replay(
 
     Example: evalhouse replay 3f9a1c07be
     """
-    from evalhouse.release import decisions
-    from evalhouse.release.rendering import row_lines
-    from evalhouse.release.tables import row_columns
+    from evalhouse.analyse.gates import decisions
+    from evalhouse.analyse.gates.tables import row_columns
+    from evalhouse.present.terminal.scorecard import row_lines
 
     entry, evidence, ruling = decisions.replay(open_workspace(folder), decision)
     if runs:

@@ -8,8 +8,8 @@ import typer
 
 from evalhouse.cli.build import build_and_report
 from evalhouse.cli.options import open_workspace
-from evalhouse.cli.output import say, text_width
-from evalhouse.errors import EvalhouseError
+from evalhouse.core.errors import EvalhouseError
+from evalhouse.present.terminal.output import say, text_width
 
 _NEXT = """\
   evalhouse gate v3          # the whole scorecard
@@ -28,11 +28,11 @@ def demo(
     """
     from datetime import UTC, datetime
 
+    from evalhouse.analyse.gates.decisions import scorecards
+    from evalhouse.cli.scaffold import scaffold
+    from evalhouse.core.storage.connections import open_published
     from evalhouse.demo import write_demo
-    from evalhouse.release.decisions import scorecards
-    from evalhouse.release.rendering import as_summary
-    from evalhouse.scaffold import scaffold
-    from evalhouse.warehouse.connections import open_published
+    from evalhouse.present.terminal.scorecard import as_summary
 
     marker = folder / ".evalhouse-demo"
     if not marker.exists():

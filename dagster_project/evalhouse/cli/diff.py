@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from evalhouse.cli.options import HERE, Format, FormatOption, WorkspaceOption, open_workspace
-from evalhouse.cli.output import print_rows, say
+from evalhouse.cli.options import HERE, FormatOption, WorkspaceOption, open_workspace
+from evalhouse.present.terminal.output import Format, print_rows, say
 
 if TYPE_CHECKING:
-    from evalhouse.diffs.changes import AlignedPaths, AlignedStep
-    from evalhouse.diffs.comparison import Cause, VersionDiff
+    from evalhouse.analyse.diffs.changes import AlignedPaths, AlignedStep
+    from evalhouse.analyse.diffs.comparison import Cause, VersionDiff
 
 _UNEXPLAINED = "no new step: a wrong answer, or a path that the baseline also takes"
 _SHOWN_CAUSES, _SHOWN_TASKS, _SHOWN_DIFFERENCES = 10, 3, 4
@@ -36,8 +36,8 @@ def diff(
 
     Example: evalhouse diff v1 v3
     """
-    from evalhouse.diffs.comparison import diff_task, diff_versions
-    from evalhouse.warehouse.connections import open_published
+    from evalhouse.analyse.diffs.comparison import diff_task, diff_versions
+    from evalhouse.core.storage.connections import open_published
 
     with open_published(open_workspace(folder, read_only=True)) as db:
         if task is not None:
@@ -101,7 +101,7 @@ def _more(count: int) -> str:
 
 
 def _print_paths(paths: "AlignedPaths", baseline: str, candidate: str, format_: Format) -> None:
-    from evalhouse.diffs.wording import cause_text
+    from evalhouse.analyse.diffs.wording import cause_text
 
     if format_ is not Format.TABLE:
         print_rows(_STEP_COLUMNS, [_step_row(paths, line) for line in paths.steps], format_)
@@ -120,8 +120,8 @@ def _print_paths(paths: "AlignedPaths", baseline: str, candidate: str, format_: 
 
 
 def _unified(line: "AlignedStep") -> list[str]:
-    from evalhouse.diffs.wording import step_text
-    from evalhouse.text import one_line
+    from evalhouse.analyse.diffs.wording import step_text
+    from evalhouse.core.text import one_line
 
     if line.change == "same":
         return [f"  {one_line(step_text(line.candidate))}"]
@@ -134,7 +134,7 @@ def _unified(line: "AlignedStep") -> list[str]:
 
 
 def _step_row(paths: "AlignedPaths", line: "AlignedStep") -> list[Any]:
-    from evalhouse.diffs.wording import difference_text, step_text
+    from evalhouse.analyse.diffs.wording import difference_text, step_text
 
     old, new = line.baseline, line.candidate
     return [

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from evalhouse.cli.options import HERE, WorkspaceOption, open_workspace
-from evalhouse.cli.output import say
-from evalhouse.errors import EvalhouseError
-from evalhouse.text import counted
+from evalhouse.core.errors import EvalhouseError
+from evalhouse.core.text import counted
+from evalhouse.present.terminal.output import say
 
 if TYPE_CHECKING:
-    from evalhouse.privacy.erasure import Erasure
+    from evalhouse.pipeline.removal.erasure import Erasure
 
 _NOUNS = {
     "spans": "trace",
@@ -41,10 +41,10 @@ def erase(
 
     Example: evalhouse erase --where user.id=ann@example.com --yes
     """
-    from evalhouse.build import build
-    from evalhouse.privacy import purge
-    from evalhouse.privacy.erasure import plan_erasure
-    from evalhouse.report.folder import other_files
+    from evalhouse.pipeline.build import build
+    from evalhouse.pipeline.removal import purge
+    from evalhouse.pipeline.removal.erasure import plan_erasure
+    from evalhouse.present.report.folder import other_files
 
     if not runs and not where:
         raise EvalhouseError("Name the runs to erase, or choose them with --where user.id=VALUE.")

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from evalhouse.cli.options import HERE, Format, WorkspaceOption, open_workspace
-from evalhouse.cli.output import print_rows, say
+from evalhouse.cli.options import HERE, WorkspaceOption, open_workspace
 from evalhouse.cli.sql import ParametersOption, parse_parameters
-from evalhouse.errors import EvalhouseError
+from evalhouse.core.errors import EvalhouseError
+from evalhouse.present.terminal.output import Format, print_rows, say
 
 if TYPE_CHECKING:
-    from evalhouse.queries.statements import Statement
-    from evalhouse.warehouse.connections import Connection
+    from evalhouse.core.storage.connections import Connection
+    from evalhouse.present.queries.statements import Statement
 
 
 class FileFormat(StrEnum):
@@ -51,9 +51,9 @@ def export(
     Example: evalhouse export eval_records run_grades --output export
     Example: evalhouse export "from eval_records where grade_policy = 0" -o violations.csv
     """
-    from evalhouse.files import replacing
-    from evalhouse.queries.statements import resolve, table_names
-    from evalhouse.warehouse.connections import open_published
+    from evalhouse.core.files import replacing
+    from evalhouse.core.storage.connections import open_published
+    from evalhouse.present.queries.statements import resolve, table_names
 
     given = parse_parameters(parameters)
     workspace = open_workspace(folder, read_only=True)
@@ -73,7 +73,7 @@ def export(
 
 
 def _targets(sources: list[str], output: Path, format_: FileFormat | None) -> dict[Path, str]:
-    from evalhouse.queries.named import is_name
+    from evalhouse.present.queries.named import is_name
 
     if sum(not is_name(source) for source in sources) > 1:
         raise EvalhouseError("Export one query in SQL at a time, in quotes.")
@@ -93,7 +93,7 @@ def _targets(sources: list[str], output: Path, format_: FileFormat | None) -> di
 
 
 def _write_csv(db: "Connection", statement: "Statement", path: Path) -> None:
-    from evalhouse.warehouse.query import run_query
+    from evalhouse.present.queries.query import run_query
 
     with path.open("w", encoding="utf-8", newline="") as file, redirect_stdout(file):
         print_rows(*run_query(db, *statement), Format.CSV)
@@ -103,7 +103,7 @@ def _write_parquet(db: "Connection", statement: "Statement", path: Path) -> None
     import pyarrow as pa
     from pyarrow.parquet import ParquetWriter
 
-    from evalhouse.queries.arrow import read_batches
+    from evalhouse.present.queries.arrow import read_batches
 
     schema, batches = read_batches(db, statement)
     try:

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from evalhouse.cli.decisions import replay, resolve
-from evalhouse.cli.options import HERE, Format, WorkspaceOption, open_workspace
-from evalhouse.cli.output import print_rows, say, text_width, warn
-from evalhouse.errors import EvalhouseError
+from evalhouse.cli.options import HERE, WorkspaceOption, open_workspace
+from evalhouse.core.errors import EvalhouseError
+from evalhouse.present.terminal.output import Format, print_rows, say, text_width, warn
 
 if TYPE_CHECKING:
-    from evalhouse.release.scorecard import Scorecard
-    from evalhouse.workspace import Workspace
+    from evalhouse.analyse.gates.scorecard import Scorecard
+    from evalhouse.core.workspace import Workspace
 
 EXIT_CODES = {"pass": 0, "block": 1, "review": 3}
 
@@ -77,8 +77,8 @@ def gate(
 
 
 def print_scorecard(card: "Scorecard", format_: GateFormat = GateFormat.TABLE) -> None:
-    from evalhouse.release import rendering
-    from evalhouse.release.tables import scorecard_rows
+    from evalhouse.analyse.gates.tables import scorecard_rows
+    from evalhouse.present.terminal import scorecard as rendering
 
     match format_:
         case GateFormat.TABLE:
@@ -94,8 +94,8 @@ def print_scorecard(card: "Scorecard", format_: GateFormat = GateFormat.TABLE) -
 
 
 def _bring_up_to_date(workspace: "Workspace", *, may_build: bool) -> None:
-    from evalhouse.build import build
-    from evalhouse.warehouse.state import reason_to_build
+    from evalhouse.pipeline.build import build
+    from evalhouse.pipeline.state import reason_to_build
 
     if reason := reason_to_build(workspace):
         if not may_build:
@@ -108,8 +108,8 @@ def _bring_up_to_date(workspace: "Workspace", *, may_build: bool) -> None:
 
 def _warn_of_gaps(workspace: "Workspace") -> None:
     """What `build` would have said, since the verdict knows only what was loaded."""
-    from evalhouse.summary import notices
-    from evalhouse.warehouse.connections import open_published
+    from evalhouse.core.storage.connections import open_published
+    from evalhouse.present.terminal.summary import notices
 
     with open_published(workspace) as db:
         for notice in notices(db, workspace):
@@ -117,12 +117,12 @@ def _warn_of_gaps(workspace: "Workspace") -> None:
 
 
 def _judge(workspace: "Workspace", versions: list[str]) -> "Scorecard":
-    from evalhouse.analysis.comparison import check_versions
-    from evalhouse.release.context import left_out
-    from evalhouse.release.decisions import default_baseline, scorecards
-    from evalhouse.release.policy import check_gates, check_rules
-    from evalhouse.release.stored import published_scorecard
-    from evalhouse.warehouse.connections import open_published
+    from evalhouse.analyse.deltas.comparison import check_versions
+    from evalhouse.analyse.gates.context import left_out
+    from evalhouse.analyse.gates.decisions import default_baseline, scorecards
+    from evalhouse.analyse.gates.policy import check_gates, check_rules
+    from evalhouse.analyse.gates.stored import published_scorecard
+    from evalhouse.core.storage.connections import open_published
 
     *named, candidate = versions
     with open_published(workspace) as db:

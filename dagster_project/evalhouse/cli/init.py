@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from evalhouse.cli.options import HERE, WorkspaceOption
-from evalhouse.cli.output import say
+from evalhouse.present.terminal.output import say
 
 
 def init(
@@ -30,7 +30,7 @@ def init(
 
     Example: evalhouse init evals --github --agent my_agent:answer
     """
-    from evalhouse.scaffold import scaffold
+    from evalhouse.cli.scaffold import scaffold
 
     root = directory or folder
     created = scaffold(root)
@@ -43,7 +43,7 @@ def init(
 
 
 def _add_workflow(root: Path, agent: str | None) -> None:
-    from evalhouse.scaffold.workflow import add_workflow, workflow_path
+    from evalhouse.cli.scaffold.workflow import add_workflow, workflow_path
 
     if not add_workflow(root, agent):
         say(f"{workflow_path(root)} is there already.")

@@ -4,13 +4,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from evalhouse.cli.options import HERE, Format, FormatOption, WorkspaceOption, open_workspace
-from evalhouse.cli.output import print_rows, say, warn
-from evalhouse.errors import EvalhouseError
+from evalhouse.cli.options import HERE, FormatOption, WorkspaceOption, open_workspace
+from evalhouse.core.errors import EvalhouseError
+from evalhouse.present.terminal.output import Format, print_rows, say, warn
 
 if TYPE_CHECKING:
-    from evalhouse.judges.panel import Panel
-    from evalhouse.workspace import Workspace
+    from evalhouse.core.workspace import Workspace
+    from evalhouse.enrich.judges.panel import Panel
 
 _COUNTS = ("scored", "abstained", "errors", "pending", "labelled", "kappa")
 _ESTIMATES = ("calls", "input_tokens", "output_tokens", "cost_usd", "most_cost_usd")
@@ -34,7 +34,7 @@ def judge(
 
     Example: evalhouse judge --dry-run
     """
-    from evalhouse.judges.panel import load_panel
+    from evalhouse.enrich.judges.panel import load_panel
 
     workspace = open_workspace(folder)
     if not (panel := load_panel(workspace)):
@@ -53,7 +53,7 @@ def judge(
 
 
 def _print_estimate(workspace: "Workspace", panel: "Panel", format_: Format) -> None:
-    from evalhouse.judges.rehearsal import rehearse
+    from evalhouse.pipeline.rehearsal import rehearse
 
     estimate = rehearse(workspace, panel)
     print_rows(_ESTIMATES, [[getattr(estimate, name) for name in _ESTIMATES]], format_)
@@ -63,8 +63,8 @@ def _print_estimate(workspace: "Workspace", panel: "Panel", format_: Format) -> 
 
 
 def _judge_and_publish(workspace: "Workspace", panel: "Panel") -> None:
-    from evalhouse.build import build
-    from evalhouse.judges.endpoint import api_key
+    from evalhouse.enrich.judges.endpoint import api_key
+    from evalhouse.pipeline.build import build
 
     api_key(panel.judge)
     build(workspace, force=True)  # Runs may lack a verdict though no input is new.
@@ -73,8 +73,8 @@ def _judge_and_publish(workspace: "Workspace", panel: "Panel") -> None:
 def _print_coverage(
     workspace: "Workspace", panel: "Panel", format_: Format
 ) -> list[dict[str, Any]]:
-    from evalhouse.judges.coverage import coverage
-    from evalhouse.warehouse.connections import open_published
+    from evalhouse.core.storage.connections import open_published
+    from evalhouse.enrich.judges.coverage import coverage
 
     with open_published(workspace) as db:
         rows = coverage(db, workspace.config, [each.version for each in panel.questions])

@@ -27,9 +27,9 @@ from evalhouse.cli import (
     traces,
     ui,
 )
-from evalhouse.cli.output import warn
-from evalhouse.errors import BuildError
-from evalhouse.failures import explained, is_interrupt
+from evalhouse.core.errors import BuildError
+from evalhouse.core.failures import explained, is_interrupt
+from evalhouse.present.terminal.output import warn
 
 app = typer.Typer(
     help="Is the new version of your agent better or worse, where, and how sure can you be?",

@@ -1,20 +1,14 @@
 """Options that several commands share."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from evalhouse.present.terminal.output import Format
+
 if TYPE_CHECKING:
-    from evalhouse.workspace import Workspace
-
-
-class Format(StrEnum):
-    TABLE = "table"
-    JSON = "json"
-    CSV = "csv"
-    MARKDOWN = "markdown"
+    from evalhouse.core.workspace import Workspace
 
 
 HERE = Path()
@@ -29,8 +23,8 @@ FormatOption = Annotated[
 
 def open_workspace(folder: Path, *, read_only: bool = False) -> "Workspace":
     """A command that may write is refused a workspace from a newer release."""
-    from evalhouse.warehouse.recovery import refuse_newer_format
-    from evalhouse.workspace import Workspace
+    from evalhouse.core.workspace import Workspace
+    from evalhouse.pipeline.recovery import refuse_newer_format
 
     workspace = Workspace.open(folder)
     if not read_only:

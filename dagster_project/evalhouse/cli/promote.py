@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from evalhouse.cli.options import HERE, WorkspaceOption, open_workspace
-from evalhouse.cli.output import say, warn
+from evalhouse.present.terminal.output import say, warn
 
 
 class TaskSet(StrEnum):
@@ -28,9 +28,9 @@ def promote(
 
     Example: evalhouse promote 03e66a22 --set incident
     """
-    from evalhouse.inspection import load_run
-    from evalhouse.review.promotion import TASK_FILE, add_task, draft_task
-    from evalhouse.warehouse.connections import open_published
+    from evalhouse.core.runs import load_run
+    from evalhouse.core.storage.connections import open_published
+    from evalhouse.present.review.promotion import TASK_FILE, add_task, draft_task
 
     workspace = open_workspace(folder)
     with open_published(workspace) as db:

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from evalhouse.cli.options import HERE, WorkspaceOption, open_workspace
-from evalhouse.cli.output import say, warn
-from evalhouse.errors import EvalhouseError, SourceError
+from evalhouse.core.errors import EvalhouseError, SourceError
+from evalhouse.present.terminal.output import say, warn
 
 
 def report(
@@ -28,10 +28,10 @@ def report(
 
     Example: evalhouse report v1 v2 --output v2.html
     """
-    from evalhouse.report.contents import contents_of
-    from evalhouse.report.folder import report_path, write_report
-    from evalhouse.report.page import render_page
-    from evalhouse.warehouse.state import reason_to_build
+    from evalhouse.pipeline.state import reason_to_build
+    from evalhouse.present.report.contents import contents_of
+    from evalhouse.present.report.folder import report_path, write_report
+    from evalhouse.present.report.page import render_page
 
     named = versions or []
     if len(named) > 2:

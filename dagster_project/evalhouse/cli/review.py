@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from evalhouse.cli.options import HERE, Format, FormatOption, WorkspaceOption, open_workspace
-from evalhouse.cli.output import print_rows, say, warn
+from evalhouse.cli.options import HERE, FormatOption, WorkspaceOption, open_workspace
 from evalhouse.cli.promote import promote
-from evalhouse.errors import EvalhouseError
-from evalhouse.text import counted
+from evalhouse.core.errors import EvalhouseError
+from evalhouse.core.text import counted
+from evalhouse.ingest.redaction import redactor_of
+from evalhouse.present.terminal.output import Format, print_rows, say, warn
 
 if TYPE_CHECKING:
-    from evalhouse.workspace import Workspace
+    from evalhouse.core.workspace import Workspace
 
 
 class Breakdown(StrEnum):
@@ -58,7 +59,7 @@ def review(
 
     Example: evalhouse review --reviewer qa-1
     """
-    from evalhouse.review.reviewer import reviewer_name
+    from evalhouse.present.review.reviewer import reviewer_name
 
     workspace = open_workspace(folder)
     if export:
@@ -72,8 +73,8 @@ def review(
 def _serve(
     workspace: "Workspace", reviewer: str, adjudicating: bool, port: int, opens_browser: bool
 ) -> None:
-    from evalhouse.review.page.desk import Desk
-    from evalhouse.review.page.server import LOOPBACK, listen, serve
+    from evalhouse.present.review.page.desk import Desk
+    from evalhouse.present.review.page.server import LOOPBACK, listen, serve
 
     desk = Desk(workspace, reviewer, adjudicating=adjudicating)
     left = desk.next_run()["left"]
@@ -88,15 +89,15 @@ def _serve(
 
 
 def _export(workspace: "Workspace", path: Path, reviewer: str, adjudicating: bool) -> None:
-    from evalhouse.files import write_atomically
-    from evalhouse.review.sheet import review_sheet
-    from evalhouse.review.worklist import Worklist
-    from evalhouse.warehouse.connections import open_published
+    from evalhouse.core.files import write_atomically
+    from evalhouse.core.storage.connections import open_published
+    from evalhouse.present.review.sheet import review_sheet
+    from evalhouse.present.review.worklist import Worklist
 
     if path.exists():
         raise EvalhouseError(f"{path} exists, and may hold somebody's labels. Name a new file.")
     with open_published(workspace) as db:
-        worklist = Worklist(db, workspace, workspace.redactor.text(reviewer))
+        worklist = Worklist(db, workspace, redactor_of(workspace).text(reviewer))
         content, runs = review_sheet(db, worklist, reviewer, adjudicating=adjudicating)
     if not runs:
         say(
@@ -123,8 +124,8 @@ def agreement(
 
     Example: evalhouse agreement --by month
     """
-    from evalhouse.warehouse.connections import open_published
-    from evalhouse.warehouse.query import run_query
+    from evalhouse.core.storage.connections import open_published
+    from evalhouse.present.queries.query import run_query
 
     with open_published(open_workspace(folder, read_only=True)) as db:
         columns, found = run_query(db, _AGREEMENT_QUERIES[by])

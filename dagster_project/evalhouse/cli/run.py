@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from evalhouse.cli.options import HERE, WorkspaceOption, open_workspace
-from evalhouse.cli.output import say, warn
-from evalhouse.errors import EvalhouseError
+from evalhouse.core.errors import EvalhouseError
+from evalhouse.ingest.redaction import redactor_of
+from evalhouse.present.terminal.output import say, warn
 
 if TYPE_CHECKING:
-    from evalhouse.records import Task
-    from evalhouse.runner.inbox import RunFile
-    from evalhouse.workspace import Workspace
+    from evalhouse.agents.inbox import RunFile
+    from evalhouse.core.records import Task
+    from evalhouse.core.workspace import Workspace
 
 _SHOWN_ERRORS = 5
 
@@ -43,12 +44,12 @@ def run(
 
     Example: evalhouse run --agent my_agent:answer --version v2 --trials 3
     """
-    from evalhouse.progress import tracking
-    from evalhouse.runner.inbox import run_file
-    from evalhouse.runner.inputs import existing_trials, read_tasks
-    from evalhouse.runner.plan import Mode, choose_tasks, plan_trials
-    from evalhouse.runner.pool import call_agent
-    from evalhouse.runner.results import run_record
+    from evalhouse.agents.inbox import run_file
+    from evalhouse.agents.plan import Mode, choose_tasks, plan_trials
+    from evalhouse.agents.pool import call_agent
+    from evalhouse.agents.results import run_record
+    from evalhouse.core.progress import tracking
+    from evalhouse.pipeline.trials import existing_trials, read_tasks
 
     if resume and add_trials:
         raise EvalhouseError("--resume and --add-trials exclude each other. Choose one.")
@@ -68,14 +69,14 @@ def run(
         try:
             with closing(calls), tracking(f"Running {version}", len(planned)) as advance:
                 for call in calls:
-                    file.append(*run_record(call, workspace.redactor))
+                    file.append(*run_record(call, redactor_of(workspace)))
                     advance(1)
         finally:
             _report(workspace, file, len(planned))
 
 
 def _sendable(tasks: list["Task"]) -> list["Task"]:
-    from evalhouse.runner.plan import reason_to_hold
+    from evalhouse.agents.plan import reason_to_hold
 
     sendable = []
     for task in tasks:
@@ -91,7 +92,7 @@ def _sendable(tasks: list["Task"]) -> list["Task"]:
 
 
 def _report(workspace: "Workspace", file: "RunFile", planned_count: int) -> None:
-    from evalhouse.text import one_line
+    from evalhouse.core.text import one_line
 
     if not file.run_count:
         return

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from evalhouse.cli.options import HERE, Format, FormatOption, WorkspaceOption, open_workspace
-from evalhouse.cli.output import print_rows, say, warn
-from evalhouse.text import number_text
+from evalhouse.cli.options import HERE, FormatOption, WorkspaceOption, open_workspace
+from evalhouse.core.text import number_text
+from evalhouse.present.terminal.output import Format, print_rows, say, warn
 
 if TYPE_CHECKING:
-    from evalhouse.inspection.tree import Note, RunTree
-    from evalhouse.inspection.values import InspectedRun, RunSummary, Span
+    from evalhouse.core.runs.tree import Note, RunTree
+    from evalhouse.core.runs.values import InspectedRun, RunSummary, Span
 
 _DEEPEST_INDENT = 30
 _SPEAKERS = ("user", "assistant")
@@ -31,11 +31,11 @@ def show(
 
     Example: evalhouse show v3-billing-004-t0
     """
-    from evalhouse.inspection import load_run
-    from evalhouse.inspection.tree import run_tree
-    from evalhouse.text import one_line
-    from evalhouse.warehouse.connections import open_published
-    from evalhouse.warehouse.steps import UNPUBLISHED_STEPS
+    from evalhouse.core.runs import load_run
+    from evalhouse.core.runs.tree import run_tree
+    from evalhouse.core.storage.connections import open_published
+    from evalhouse.core.storage.steps import UNPUBLISHED_STEPS
+    from evalhouse.core.text import one_line
 
     with open_published(open_workspace(folder, read_only=True)) as db:
         found = load_run(db, run)

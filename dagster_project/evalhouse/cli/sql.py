@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from evalhouse.cli.options import HERE, Format, FormatOption, WorkspaceOption, open_workspace
-from evalhouse.cli.output import print_rows, say, warn
-from evalhouse.errors import EvalhouseError
+from evalhouse.cli.options import HERE, FormatOption, WorkspaceOption, open_workspace
+from evalhouse.core.errors import EvalhouseError
+from evalhouse.present.terminal.output import Format, print_rows, say, warn
 
 if TYPE_CHECKING:
-    from evalhouse.workspace import Workspace
+    from evalhouse.core.workspace import Workspace
 
 _TABLE_ROWS = 200
 
@@ -39,7 +39,7 @@ def sql(
     Example: evalhouse sql "select agent_version, count(*) from eval_records group by all"
     Example: evalhouse sql tool_failures -p agent_version=v2 -p since=7d
     """
-    from evalhouse.queries.named import named_query
+    from evalhouse.present.queries.named import named_query
 
     if query is None or list_:
         _list_queries(format_)
@@ -62,7 +62,7 @@ def parse_parameters(assignments: list[str] | None) -> dict[str, str]:
 
 
 def _list_queries(format_: Format) -> None:
-    from evalhouse.queries.named import named_queries
+    from evalhouse.present.queries.named import named_queries
 
     rows = []
     for query in named_queries().values():
@@ -80,10 +80,10 @@ def _list_queries(format_: Format) -> None:
 def _run(query: str, given: dict[str, str], workspace: "Workspace", format_: Format) -> None:
     from itertools import chain, islice
 
-    from evalhouse.queries.named import named_queries
-    from evalhouse.queries.statements import resolve
-    from evalhouse.warehouse.connections import open_published
-    from evalhouse.warehouse.query import run_query
+    from evalhouse.core.storage.connections import open_published
+    from evalhouse.present.queries.named import named_queries
+    from evalhouse.present.queries.query import run_query
+    from evalhouse.present.queries.statements import resolve
 
     with open_published(workspace) as db:
         columns, rows = run_query(db, *resolve(db, query, given))

@@ -10,8 +10,8 @@ from typing import Annotated
 import typer
 
 from evalhouse.cli.options import HERE, WorkspaceOption, open_workspace
-from evalhouse.cli.output import warn
-from evalhouse.errors import BuildError, EvalhouseError
+from evalhouse.core.errors import BuildError, EvalhouseError
+from evalhouse.present.terminal.output import warn
 
 _LOOPBACK = "127.0.0.1"
 
@@ -24,8 +24,8 @@ def ui(
 
     Example: evalhouse ui --port 3001
     """
-    from evalhouse.assets.instance import dagster_home, open_instance
     from evalhouse.definitions import definitions_for
+    from evalhouse.definitions.instance import dagster_home, open_instance
 
     workspace = open_workspace(folder)
     definitions_for(workspace)  # so that a wrong config is reported here, not in Dagster's log

@@ -11,7 +11,7 @@ from typing import Any
 
 import msgspec
 
-from evalhouse.bundled import bundled
+from evalhouse.core.bundled import bundled
 from evalhouse.demo import reviews, suite, traffic
 from evalhouse.demo.agent import DemoRun
 from evalhouse.demo.cases import Case

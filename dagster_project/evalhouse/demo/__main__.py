@@ -7,10 +7,10 @@ import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
+from evalhouse.core.errors import EvalhouseError
+from evalhouse.core.storage.connections import open_published
+from evalhouse.core.workspace import Workspace
 from evalhouse.demo import write_queue_labels
-from evalhouse.errors import EvalhouseError
-from evalhouse.warehouse.connections import open_published
-from evalhouse.workspace import Workspace
 
 
 def label_queue(folder: Path) -> str:

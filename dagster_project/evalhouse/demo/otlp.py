@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from evalhouse.readers.values import as_text, canonical_json, epoch_ns, flatten
+from evalhouse.core.values import as_text, canonical_json, epoch_ns, flatten
 
 Json = dict[str, Any]
 

@@ -7,12 +7,12 @@ from uuid import uuid4
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from evalhouse.errors import BadRecordError
+from evalhouse.core.errors import BadRecordError
+from evalhouse.core.records import Record, Rejection
+from evalhouse.ingest.redaction.redactor import Redactor
 from evalhouse.ingest.rows import RowBuilder, Values
 from evalhouse.ingest.schemas import RawTable, is_text
-from evalhouse.privacy.redaction import Redactor
 from evalhouse.readers.parts import reason_for
-from evalhouse.records import Record, Rejection
 
 Origin = tuple[list[Rejection], int | None]
 """Where to report a record that cannot be stored, and its line."""

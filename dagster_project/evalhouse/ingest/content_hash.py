@@ -7,7 +7,7 @@ from operator import xor
 
 from xxhash import xxh3_128_intdigest
 
-from evalhouse.config.sources import is_in_bucket
+from evalhouse.core.config.sources import is_in_bucket
 from evalhouse.ingest.folders import state_of
 from evalhouse.ingest.inputs import InputFile
 

@@ -1,7 +1,7 @@
 """How much the raw tables have gained."""
 
+from evalhouse.core.storage.connections import Connection
 from evalhouse.ingest.schemas import RECORD_TABLES, SPANS, TASKS
-from evalhouse.warehouse.connections import Connection
 
 # A task counts once, although every reading of its file stores it again.
 _IS_COUNTED = {

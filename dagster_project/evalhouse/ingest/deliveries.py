@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from evalhouse.core.storage.connections import Connection
 from evalhouse.ingest.store import store
-from evalhouse.warehouse.connections import Connection
 
 
 def store_with_deliveries(db: Connection, folder: Path, first_file_id: int) -> None:

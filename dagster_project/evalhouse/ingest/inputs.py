@@ -13,13 +13,13 @@ from typing import NamedTuple, get_args
 import msgspec
 from wcmatch import glob
 
-from evalhouse.config.sources import Source, is_in_bucket
+from evalhouse.core.config.sources import Source, is_in_bucket
+from evalhouse.core.parallel import without_garbage_collection
+from evalhouse.core.plugins import module_source
+from evalhouse.core.records import Kind
+from evalhouse.core.workspace import Workspace
 from evalhouse.ingest import s3
 from evalhouse.ingest.folders import Folders, State, is_data
-from evalhouse.parallel import without_garbage_collection
-from evalhouse.plugins import module_source
-from evalhouse.records import Kind
-from evalhouse.workspace import Workspace
 
 # Raise this when a reader's output changes, so that files which are still there are read again.
 READER_VERSION = 1

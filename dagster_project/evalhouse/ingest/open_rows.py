@@ -8,13 +8,13 @@ import hmac
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from evalhouse.errors import SourceError
+from evalhouse.core.errors import SourceError
+from evalhouse.core.workspace import Workspace
 from evalhouse.ingest.inputs import InputFile
 from evalhouse.ingest.opening import open_input
-from evalhouse.workspace import Workspace
 
 if TYPE_CHECKING:  # workers import this module, and need no DuckDB
-    from evalhouse.warehouse.connections import Connection
+    from evalhouse.core.storage.connections import Connection
 
 _PLACE = "(file_id, record_number) = ($file_id, $record_number)"
 

@@ -11,8 +11,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, cast
 
-from evalhouse.config.sources import is_in_bucket
-from evalhouse.errors import BadRecordError
+from evalhouse.core.config.sources import is_in_bucket
+from evalhouse.core.errors import BadRecordError
 from evalhouse.ingest import s3
 from evalhouse.ingest.inputs import InputFile
 from evalhouse.readers import limits

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from evalhouse.errors import BadRecordError
+from evalhouse.core.errors import BadRecordError
+from evalhouse.core.plugins import load_function
+from evalhouse.core.records import Record, Rejection
 from evalhouse.ingest.opening import open_input, read_whole
 from evalhouse.ingest.pieces import Piece
-from evalhouse.plugins import load_function
 from evalhouse.readers.parts import reason_for
 from evalhouse.readers.traces import TraceReader
-from evalhouse.records import Record, Rejection
 
 MAX_REJECTIONS_IN_A_ROW = 100_000
 _HOPELESS = (
@@ -59,7 +59,7 @@ class PieceReader:
         may_be_export = kind != "tasks" and not is_described
         if kind == "traces" or (may_be_export and self.traces.knows(stream)):
             return self.traces.read(stream)
-        from evalhouse.grading.contracts import check_task
+        from evalhouse.readers.contracts import check_task
         from evalhouse.readers.tables import read_table
 
         content = read_whole(stream)

@@ -8,10 +8,10 @@ from typing import Any
 import msgspec
 from msgspec.structs import astuple, replace
 
-from evalhouse.errors import BadRecordError
+from evalhouse.core.errors import BadRecordError
+from evalhouse.core.records import Attributes, Message, Record, Run, Span, Task
 from evalhouse.ingest.schemas import MESSAGES, SPANS, TABLE_OF_RECORD, RawTable
 from evalhouse.readers.traces import UnnamedRun
-from evalhouse.records import Attributes, Message, Record, Run, Span, Task
 
 Values = list[Any]
 """The values of one row, or of many rows end to end, so that a column is a slice."""

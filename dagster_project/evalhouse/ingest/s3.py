@@ -7,8 +7,8 @@ from functools import cache
 from threading import Lock
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from evalhouse.config.sources import S3_SCHEME, Source
-from evalhouse.errors import SourceError
+from evalhouse.core.config.sources import S3_SCHEME, Source
+from evalhouse.core.errors import SourceError
 from evalhouse.ingest.folders import State
 
 if TYPE_CHECKING:

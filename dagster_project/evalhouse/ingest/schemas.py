@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from evalhouse.privacy.redaction import OWN_JSON
-from evalhouse.records import Feedback, Judgment, Label, Outcome, Task
+from evalhouse.core.records import Feedback, Judgment, Label, Outcome, Task
+from evalhouse.ingest.redaction.redactor import OWN_JSON
 
 _ID = pa.string()
 _WORD = pa.string()  # one of our own words, such as a status

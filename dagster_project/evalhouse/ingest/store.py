@@ -3,10 +3,10 @@
 import glob
 from pathlib import Path
 
-from evalhouse.config.privacy import EXPIRED
+from evalhouse.core.config.privacy import EXPIRED
+from evalhouse.core.storage.connections import Connection, quote
 from evalhouse.ingest.schemas import MESSAGES, RECORD_TABLES, SPANS, RawTable
-from evalhouse.privacy.tombstones import load_tombstones, names_erased, naming_columns
-from evalhouse.warehouse.connections import Connection, quote
+from evalhouse.ingest.tombstones import load_tombstones, names_erased, naming_columns
 
 # Equal runs without ids in one file are repeats of a task, not copies.
 _NUMBER_UNNAMED_RUNS = """

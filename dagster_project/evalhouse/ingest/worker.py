@@ -3,15 +3,16 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from evalhouse.core.parallel import without_garbage_collection
+from evalhouse.core.records import Rejection
+from evalhouse.core.workspace import Workspace
 from evalhouse.ingest.batch import Batch
 from evalhouse.ingest.content_hash import hash_stretch
 from evalhouse.ingest.open_rows import OpenRow, open_row
 from evalhouse.ingest.opening import fetching_ahead
 from evalhouse.ingest.pieces import JOB_BYTES, Piece
 from evalhouse.ingest.reading import PieceReader
-from evalhouse.parallel import without_garbage_collection
-from evalhouse.records import Rejection
-from evalhouse.workspace import Workspace
+from evalhouse.ingest.redaction import redactor_of
 
 _REASON_LENGTH = 600
 
@@ -32,7 +33,7 @@ class PieceReport:
 
 def read_job(workspace: Workspace, folder: Path, job: list[Piece]) -> list[PieceReport]:
     """Write the job's rows under `folder`, in a folder per table."""
-    batch = Batch(workspace.key, workspace.redactor, folder)
+    batch = Batch(workspace.key, redactor_of(workspace), folder)
     reports = [PieceReport(piece) for piece in job]
     with without_garbage_collection(), fetching_ahead(piece.file for piece in job):
         for report in reports:
@@ -40,7 +41,7 @@ def read_job(workspace: Workspace, folder: Path, job: list[Piece]) -> list[Piece
         batch.flush()
     for report in reports:
         for rejection in report.rejections:
-            rejection.reason = workspace.redactor.text(rejection.reason)[:_REASON_LENGTH]
+            rejection.reason = redactor_of(workspace).text(rejection.reason)[:_REASON_LENGTH]
     return reports
 
 

@@ -1,1 +1,1 @@
-"""Pure functions from bytes to the records of `evalhouse.records`."""
+"""Pure functions from bytes to the records of `evalhouse.core.records`."""

@@ -9,8 +9,8 @@ from typing import Any, BinaryIO
 import msgspec
 from msgspec import Raw, Struct
 
-from evalhouse.errors import BadRecordError
-from evalhouse.records import Rejection
+from evalhouse.core.errors import BadRecordError
+from evalhouse.core.records import Rejection
 
 MAX_DOCUMENT_BYTES = 512 << 20
 _BLOCK_BYTES = 1 << 20

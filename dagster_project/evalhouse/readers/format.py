@@ -6,7 +6,7 @@ from typing import BinaryIO
 
 from msgspec import Raw
 
-from evalhouse.records import Record
+from evalhouse.core.records import Record
 
 Tally = Callable[[int], None]
 """Is told the unpacked size of each part that is read, so that ingest can bound its memory."""

@@ -1,6 +1,6 @@
 """How far a compressed file may grow, so that a few kilobytes cannot take the night."""
 
-from evalhouse.errors import BadRecordError
+from evalhouse.core.errors import BadRecordError
 
 ALWAYS_UNPACKED_BYTES = 128 << 20
 

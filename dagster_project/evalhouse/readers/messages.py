@@ -8,8 +8,8 @@ to be chosen.
 from collections.abc import Iterator
 from typing import Any
 
-from evalhouse.readers.values import Json, as_object, as_text, canonical_arguments, first
-from evalhouse.records import Message, Role, ToolRequest
+from evalhouse.core.records import Message, Role, ToolRequest
+from evalhouse.core.values import Json, as_object, as_text, canonical_arguments, first
 
 _ROLE_NAMES: dict[Role, tuple[str, ...]] = {
     "system": ("system", "developer"),

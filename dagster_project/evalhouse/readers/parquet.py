@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from evalhouse.errors import BadRecordError
+from evalhouse.core.errors import BadRecordError
+from evalhouse.core.values import Json, parsed
 from evalhouse.readers.limits import check_expansion
-from evalhouse.readers.values import Json, parsed
 
 _ROWS_PER_BATCH = 1024
 _VALUE_BYTES = 16

@@ -8,8 +8,8 @@ from typing import TypeVar
 import msgspec
 from msgspec import Raw
 
-from evalhouse.errors import BadRecordError, SourceError
-from evalhouse.records import Record, Rejection
+from evalhouse.core.errors import BadRecordError, SourceError
+from evalhouse.core.records import Record, Rejection
 
 Part = TypeVar("Part")
 

@@ -11,8 +11,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from evalhouse.readers.messages import is_message, read_messages
-from evalhouse.readers.values import (
+from evalhouse.core.records import Message, Role, Span, SpanKind
+from evalhouse.core.values import (
     as_object,
     as_text,
     canonical_arguments,
@@ -22,7 +22,7 @@ from evalhouse.readers.values import (
     parsed,
     parsed_object,
 )
-from evalhouse.records import Message, Role, Span, SpanKind
+from evalhouse.readers.messages import is_message, read_messages
 
 _CALL_KEYS = frozenset({"args", "kwargs", "sanitize_inputs_outputs"})
 _QUESTION_KEYS = ("input", "question", "query", "prompt", "user_input", "message", "task")

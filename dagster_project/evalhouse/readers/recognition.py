@@ -6,7 +6,7 @@ from typing import NoReturn
 
 from msgspec import Raw
 
-from evalhouse.errors import BadRecordError, EvalhouseError, suggest
+from evalhouse.core.errors import BadRecordError, EvalhouseError, suggest
 from evalhouse.readers import exports, runs, spans
 from evalhouse.readers.format import Format, JsonFormat
 from evalhouse.readers.misplaced import table_kind

@@ -7,7 +7,8 @@ from typing import Any, BinaryIO
 import msgspec
 from msgspec import Raw
 
-from evalhouse.errors import BadRecordError
+from evalhouse.core.errors import BadRecordError
+from evalhouse.core.records import Record, Rejection, Run
 from evalhouse.readers import exports
 from evalhouse.readers.documents import Document, Scanner, document_of, holds_json, starts_as_json
 from evalhouse.readers.format import FileFormat, JsonFormat
@@ -15,7 +16,6 @@ from evalhouse.readers.misplaced import header_names
 from evalhouse.readers.parts import UNREADABLE, reason_for
 from evalhouse.readers.recognition import format_of, formats_named, refusal
 from evalhouse.readers.spans.containers.otlp_json import OTLP, read_line
-from evalhouse.records import Record, Rejection, Run
 
 HEAD_BYTES = 64 << 10
 _PARQUET = b"PAR1"

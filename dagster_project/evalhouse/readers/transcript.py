@@ -3,7 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Sequence
 
-from evalhouse.records import Message, Span
+from evalhouse.core.records import Message, Span
 
 ROOT_ID = "root"
 

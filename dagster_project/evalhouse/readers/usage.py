@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from evalhouse.errors import BadRecordError
-from evalhouse.readers.values import as_amount, as_count, first, flatten
-from evalhouse.records import Span
+from evalhouse.core.errors import BadRecordError
+from evalhouse.core.records import Span
+from evalhouse.core.values import as_amount, as_count, first, flatten
 
 # Anthropic and Bedrock count these apart from the input.
 _READ_APART = ("cache_read_input_tokens", "cacheReadInputTokens")

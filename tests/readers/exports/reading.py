@@ -5,10 +5,10 @@ import json
 
 import msgspec
 
+from evalhouse.core.records import Run, Span
 from evalhouse.readers.exports import FORMATS
 from evalhouse.readers.format import JsonFormat
 from evalhouse.readers.traces import TraceReader
-from evalhouse.records import Run, Span
 
 
 def format_of(document):

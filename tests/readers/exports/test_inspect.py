@@ -4,9 +4,9 @@ import zipfile
 
 import pytest
 
-from evalhouse.errors import BadRecordError
+from evalhouse.core.errors import BadRecordError
+from evalhouse.core.records import Rejection, Run
 from evalhouse.readers.exports import inspect_events, inspect_log
-from evalhouse.records import Rejection, Run
 from tests.readers.exports.reading import of_kind, read, read_bytes
 
 HEADER = {"eval": {"task": "support", "task_id": "T"}, "plan": {}}

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from evalhouse.records import Feedback, Judgment, Label, Outcome, Rejection, Span
+from evalhouse.core.records import Feedback, Judgment, Label, Outcome, Rejection, Span
 from tests.readers.exports.reading import read, read_bytes
 
 NOON = datetime(2026, 12, 1, 12, tzinfo=UTC)

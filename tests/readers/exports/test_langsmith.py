@@ -1,6 +1,6 @@
 import pytest
 
-from evalhouse.records import Feedback, Judgment, Label, Outcome, Rejection, Span
+from evalhouse.core.records import Feedback, Judgment, Label, Outcome, Rejection, Span
 from tests.readers.exports.reading import read
 
 ROOT, CHILD = "a" * 36, "b" * 36

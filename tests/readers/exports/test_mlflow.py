@@ -1,6 +1,6 @@
 import json
 
-from evalhouse.records import Judgment, Outcome, Rejection, Span
+from evalhouse.core.records import Judgment, Outcome, Rejection, Span
 from tests.readers.exports.reading import read
 
 

@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evalhouse.errors import BadRecordError
+from evalhouse.core.errors import BadRecordError
+from evalhouse.core.records import Run, Span
 from evalhouse.readers.exports import inspect_log
-from evalhouse.records import Run, Span
 from tests.readers.exports.reading import documents, format_of, read_bytes
 from tests.readers.exports.test_langfuse import BLOB_ROW, as_csv, as_parquet, observation, score
 

@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from evalhouse.records import Feedback, Judgment, Label, Rejection
+from evalhouse.core.records import Feedback, Judgment, Label, Rejection
 from tests.readers.exports.reading import (
     documents,
     format_of,

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evalhouse.errors import BadRecordError
+from evalhouse.core.errors import BadRecordError
+from evalhouse.core.records import Run
 from evalhouse.readers.runs import FORMATS, read_run
-from evalhouse.records import Run
 
 
 def test_the_envelope_describes_the_root():

@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from evalhouse.core.records import Span
 from evalhouse.readers.format import FileFormat
 from evalhouse.readers.parts import UNREADABLE
 from evalhouse.readers.spans import FORMATS
 from evalhouse.readers.spans.conventions.plan import _CONVENTIONS
-from evalhouse.records import Span
 from tests.readers.spans.building import documents_in, format_of, read_binary, span_of
 
 SUFFIXES = ("", "0.role", "0.content", "0.message.content", "0.tool_calls.0.name", "0.document.id")

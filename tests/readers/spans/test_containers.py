@@ -8,9 +8,9 @@ from google.protobuf import json_format
 from opentelemetry.proto.logs.v1.logs_pb2 import LogsData
 from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 
-from evalhouse.errors import BadRecordError
+from evalhouse.core.errors import BadRecordError
+from evalhouse.core.records import Message, Rejection, Span
 from evalhouse.readers.spans.containers import otlp_protobuf
-from evalhouse.records import Message, Rejection, Span
 from tests.readers.spans.building import (
     PARENT_ID,
     SPAN_ID,

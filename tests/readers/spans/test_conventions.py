@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from evalhouse.core.records import Message, ToolRequest
 from evalhouse.readers.spans.conventions import genai_messages
-from evalhouse.records import Message, ToolRequest
 from tests.readers.spans.building import otlp, otlp_span, read_document, span_of
 
 CHAT = {"gen_ai.operation.name": "chat"}

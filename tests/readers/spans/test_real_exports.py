@@ -5,7 +5,7 @@ import pytest
 from msgspec.structs import replace
 
 from benchmarks.workloads.otlp import write_otlp
-from evalhouse.records import Span
+from evalhouse.core.records import Span
 from tests.readers.spans.building import read_file
 
 EXPORTS = [

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evalhouse.errors import BadRecordError
+from evalhouse.core.errors import BadRecordError
 from evalhouse.readers.tables.cells import parse_number, parse_rating, parse_score
 from evalhouse.readers.tables.habits import Habits
 from evalhouse.readers.tables.times import parse_time

@@ -11,9 +11,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evalhouse.errors import BadRecordError
+from evalhouse.core.errors import BadRecordError
+from evalhouse.core.records import Feedback, Judgment, Label, Outcome, Rejection, Task
 from evalhouse.readers.tables import read_table
-from evalhouse.records import Feedback, Judgment, Label, Outcome, Rejection, Task
 
 HEADER = "run_id,criterion,score,reviewer\n"
 ROWS = [

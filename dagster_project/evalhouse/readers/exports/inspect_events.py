@@ -5,10 +5,9 @@ from typing import Any
 
 from msgspec import Struct, convert
 
-from evalhouse.errors import BadRecordError
-from evalhouse.readers.messages import read_messages
-from evalhouse.readers.transcript import ROOT_ID
-from evalhouse.readers.values import (
+from evalhouse.core.errors import BadRecordError
+from evalhouse.core.records import Message, Span
+from evalhouse.core.values import (
     Amount,
     Count,
     as_object,
@@ -16,7 +15,8 @@ from evalhouse.readers.values import (
     canonical_arguments,
     epoch_ns,
 )
-from evalhouse.records import Message, Span
+from evalhouse.readers.messages import read_messages
+from evalhouse.readers.transcript import ROOT_ID
 
 MAX_SENT_MESSAGES = 10_000_000
 

@@ -11,13 +11,13 @@ import msgspec
 import zstandard
 from msgspec import Raw, Struct
 
-from evalhouse.errors import BadRecordError
+from evalhouse.core.errors import BadRecordError
+from evalhouse.core.records import Record
 from evalhouse.readers.documents import without_non_finite
 from evalhouse.readers.exports.inspect_samples import Eval, Sample, sample_run
 from evalhouse.readers.format import Tally
 from evalhouse.readers.limits import MAX_EXPANSION
 from evalhouse.readers.parts import read_each
-from evalhouse.records import Record
 
 MAX_MEMBER_BYTES = 256 * 2**20
 

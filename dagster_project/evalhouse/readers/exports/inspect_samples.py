@@ -6,7 +6,9 @@ from typing import Any
 import msgspec
 from msgspec import Raw, Struct
 
-from evalhouse.errors import BadRecordError
+from evalhouse.core.errors import BadRecordError
+from evalhouse.core.records import Run, Span
+from evalhouse.core.values import Amount, epoch_ns
 from evalhouse.readers.exports.inspect_events import (
     Content,
     Event,
@@ -18,8 +20,6 @@ from evalhouse.readers.exports.inspect_events import (
 from evalhouse.readers.exports.metadata import attributes_of
 from evalhouse.readers.tables.cells import parse_score
 from evalhouse.readers.transcript import ROOT_ID, transcript_spans
-from evalhouse.readers.values import Amount, epoch_ns
-from evalhouse.records import Run, Span
 
 # Correct, partly correct, incorrect and no answer, valued as Inspect's own metrics value them.
 _GRADES = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}

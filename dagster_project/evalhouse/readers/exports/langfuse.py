@@ -12,7 +12,9 @@ from typing import Any
 import msgspec
 from msgspec import Raw, Struct
 
-from evalhouse.errors import BadRecordError
+from evalhouse.core.errors import BadRecordError
+from evalhouse.core.records import Record
+from evalhouse.core.values import as_object, structured
 from evalhouse.readers.exports.langfuse_spans import (
     Observation,
     Trace,
@@ -21,8 +23,6 @@ from evalhouse.readers.exports.langfuse_spans import (
 )
 from evalhouse.readers.exports.scores import Source, score_record
 from evalhouse.readers.parts import first_object, read_each
-from evalhouse.readers.values import as_object, structured
-from evalhouse.records import Record
 
 _SOURCES: dict[str | None, Source] = {"ANNOTATION": "person", "EVAL": "judge"}
 _OBJECT_FIELDS = ("metadata", "usage", "usage_details", "cost_details", "model_parameters", "tags")

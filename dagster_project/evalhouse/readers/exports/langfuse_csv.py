@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any, BinaryIO
 
-from evalhouse.errors import BadRecordError
+from evalhouse.core.errors import BadRecordError
+from evalhouse.core.records import Record
 from evalhouse.readers.exports.langfuse import read_row, record_type
 from evalhouse.readers.format import Tally
 from evalhouse.readers.misplaced import header_names
 from evalhouse.readers.parts import read_each
 from evalhouse.readers.tables.delimited import MAX_CELL_CHARACTERS
-from evalhouse.records import Record
 
 # ClickHouse, which writes the blob files, spells a null this way.
 _NULL = r"\N"

@@ -8,10 +8,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from evalhouse.readers.exports.metadata import attributes_of
-from evalhouse.readers.payloads import set_payloads, tool_step
-from evalhouse.readers.usage import langfuse_cost, set_langfuse_tokens
-from evalhouse.readers.values import (
+from evalhouse.core.records import Attributes, Span, SpanKind
+from evalhouse.core.values import (
     Amount,
     Count,
     as_object,
@@ -21,7 +19,9 @@ from evalhouse.readers.values import (
     flatten,
     structured,
 )
-from evalhouse.records import Attributes, Span, SpanKind
+from evalhouse.readers.exports.metadata import attributes_of
+from evalhouse.readers.payloads import set_payloads, tool_step
+from evalhouse.readers.usage import langfuse_cost, set_langfuse_tokens
 
 _KINDS: dict[str, SpanKind] = {
     "AGENT": "agent",

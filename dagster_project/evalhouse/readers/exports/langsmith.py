@@ -6,15 +6,15 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Raw, Struct
 
-from evalhouse.errors import BadRecordError
+from evalhouse.core.errors import BadRecordError
+from evalhouse.core.records import Record, Span, SpanKind
+from evalhouse.core.values import Amount, Count, as_object, as_text, epoch_ns, first, stated
 from evalhouse.readers.exports.metadata import attributes_of
 from evalhouse.readers.exports.scores import Source, score_record
 from evalhouse.readers.misplaced import table_kind
 from evalhouse.readers.parts import first_object, read_each
 from evalhouse.readers.payloads import set_payloads
 from evalhouse.readers.usage import set_provider_usage, set_usage
-from evalhouse.readers.values import Amount, Count, as_object, as_text, epoch_ns, first, stated
-from evalhouse.records import Record, Span, SpanKind
 
 _KINDS: dict[str, SpanKind] = {"llm": "model", "tool": "tool", "retriever": "retrieval"}
 _SOURCES: dict[str, Source] = {"app": "person", "model": "judge", "auto_eval": "judge"}

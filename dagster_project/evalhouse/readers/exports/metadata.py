@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from evalhouse.readers.values import as_text, first, flatten
-from evalhouse.records import Attributes
+from evalhouse.core.records import Attributes
+from evalhouse.core.values import as_text, first, flatten
 
 _CONVERSATION_KEYS = (
     "session_id",

@@ -9,14 +9,9 @@ from typing import Any
 import msgspec
 from msgspec import Raw, Struct
 
-from evalhouse.errors import BadRecordError
-from evalhouse.readers.exports.metadata import attributes_of
-from evalhouse.readers.exports.scores import Source, score_record
-from evalhouse.readers.messages import read_messages
-from evalhouse.readers.parts import read_each
-from evalhouse.readers.payloads import set_payloads
-from evalhouse.readers.usage import set_provider_usage, set_usage
-from evalhouse.readers.values import (
+from evalhouse.core.errors import BadRecordError
+from evalhouse.core.records import Record, Rejection, Span, SpanKind
+from evalhouse.core.values import (
     Nanoseconds,
     as_object,
     as_text,
@@ -25,7 +20,12 @@ from evalhouse.readers.values import (
     stated,
     structured,
 )
-from evalhouse.records import Record, Rejection, Span, SpanKind
+from evalhouse.readers.exports.metadata import attributes_of
+from evalhouse.readers.exports.scores import Source, score_record
+from evalhouse.readers.messages import read_messages
+from evalhouse.readers.parts import read_each
+from evalhouse.readers.payloads import set_payloads
+from evalhouse.readers.usage import set_provider_usage, set_usage
 
 _KINDS: dict[str | None, SpanKind] = {
     "AGENT": "agent",

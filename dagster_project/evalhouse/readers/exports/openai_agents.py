@@ -6,13 +6,13 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Raw, Struct
 
-from evalhouse.errors import BadRecordError
+from evalhouse.core.errors import BadRecordError
+from evalhouse.core.records import Record, Span, SpanKind
+from evalhouse.core.values import as_text, canonical_arguments, epoch_ns
 from evalhouse.readers.exports.metadata import attributes_of
 from evalhouse.readers.messages import read_messages
 from evalhouse.readers.parts import first_object, read_each
 from evalhouse.readers.usage import set_usage
-from evalhouse.readers.values import as_text, canonical_arguments, epoch_ns
-from evalhouse.records import Record, Span, SpanKind
 
 _OBJECTS = (b'"trace"', b'"trace.span"')
 _KINDS: dict[str, SpanKind] = {

@@ -4,10 +4,10 @@ import re
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 
-from evalhouse.errors import BadRecordError
+from evalhouse.core.errors import BadRecordError
+from evalhouse.core.records import Feedback, Judgment, Label, Outcome
+from evalhouse.core.values import as_text, epoch_ns
 from evalhouse.readers.tables.cells import parse_rating, parse_score
-from evalhouse.readers.values import as_text, epoch_ns
-from evalhouse.records import Feedback, Judgment, Label, Outcome
 
 Source = Literal["person", "judge", "code", "unstated"]
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from evalhouse.errors import BadRecordError
+from evalhouse.core.errors import BadRecordError
+from evalhouse.core.records import Run
+from evalhouse.core.values import Json
 from evalhouse.readers.runs.fields import amount, checked, decode, text
 from evalhouse.readers.runs.whole_run import build_run
-from evalhouse.readers.values import Json
-from evalhouse.records import Run
 
 AGENTDOJO_KEYS = frozenset({"suite_name", "pipeline_name", "user_task_id", "messages"})
 TAU_BENCH_KEYS = frozenset({"task_id", "reward", "traj"})

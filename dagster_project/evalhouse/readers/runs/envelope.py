@@ -4,7 +4,9 @@ from collections.abc import Container
 from functools import lru_cache
 from typing import Any
 
-from evalhouse.errors import BadRecordError
+from evalhouse.core.errors import BadRecordError
+from evalhouse.core.records import Attributes, Span
+from evalhouse.core.values import Json, first
 from evalhouse.readers.runs.fields import (
     MEASURES,
     Convert,
@@ -17,8 +19,6 @@ from evalhouse.readers.runs.fields import (
 )
 from evalhouse.readers.tables.cells import parse_number, shown
 from evalhouse.readers.transcript import end_run
-from evalhouse.readers.values import Json, first
-from evalhouse.records import Attributes, Span
 
 _ID_KEYS = ("run_id", "trace_id", "id")
 _NAMES = {"task_id", "agent_version", "prompt_version", "conversation_id", "cluster_id", "tenant"}

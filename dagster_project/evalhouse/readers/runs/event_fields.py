@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from evalhouse.errors import BadRecordError
+from evalhouse.core.errors import BadRecordError
+from evalhouse.core.records import Span, SpanKind
+from evalhouse.core.values import Json, as_text, canonical_arguments, first
 from evalhouse.readers.messages import read_messages
 from evalhouse.readers.runs.fields import (
     MEASURES,
@@ -15,8 +17,6 @@ from evalhouse.readers.runs.fields import (
 )
 from evalhouse.readers.runs.verdicts import take_status
 from evalhouse.readers.transcript import ROOT_ID
-from evalhouse.readers.values import Json, as_text, canonical_arguments, first
-from evalhouse.records import Span, SpanKind
 
 TYPE_KEYS = ("type", "event", "event_type", "kind")
 _TYPE_SYNONYMS = {

@@ -4,7 +4,9 @@ from collections import defaultdict, deque
 from functools import lru_cache
 from typing import Any
 
-from evalhouse.errors import BadRecordError, suggest
+from evalhouse.core.errors import BadRecordError, suggest
+from evalhouse.core.records import Message, Span
+from evalhouse.core.values import Json, first
 from evalhouse.readers.runs.event_fields import (
     EVENT_TYPES,
     KINDS,
@@ -16,8 +18,6 @@ from evalhouse.readers.runs.fields import checked, text
 from evalhouse.readers.runs.verdicts import CHECKS, word
 from evalhouse.readers.tables.cells import shown
 from evalhouse.readers.transcript import ROOT_ID
-from evalhouse.readers.values import Json, first
-from evalhouse.records import Message, Span
 
 _ABOUT_A_CALL = {"argument_validated", "effect_claimed", "effect_completed"}
 

@@ -6,10 +6,9 @@ from typing import Any
 import msgspec
 from msgspec import Raw
 
-from evalhouse.errors import BadRecordError
-from evalhouse.readers.tables.cells import shown
-from evalhouse.readers.usage import set_provider_usage
-from evalhouse.readers.values import (
+from evalhouse.core.errors import BadRecordError
+from evalhouse.core.records import Attributes, Span
+from evalhouse.core.values import (
     LAST_NS,
     Json,
     as_amount,
@@ -20,7 +19,8 @@ from evalhouse.readers.values import (
     first,
     flatten,
 )
-from evalhouse.records import Attributes, Span
+from evalhouse.readers.tables.cells import shown
+from evalhouse.readers.usage import set_provider_usage
 
 Convert = Callable[[Any], Any]
 Fields = Mapping[str, tuple[str, Convert]]

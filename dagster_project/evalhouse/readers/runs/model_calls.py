@@ -6,15 +6,15 @@ from hashlib import blake2b
 import msgspec
 from msgspec import Raw
 
-from evalhouse.errors import BadRecordError
+from evalhouse.core.errors import BadRecordError
+from evalhouse.core.records import Message, Run, Span
+from evalhouse.core.values import Json, as_text, first
 from evalhouse.readers.messages import read_messages
 from evalhouse.readers.runs.envelope import describe, run_id_of
 from evalhouse.readers.runs.fields import checked, decode, error_text, instant, opens_with
 from evalhouse.readers.runs.whole_run import build_run, holds_messages
 from evalhouse.readers.transcript import ROOT_ID
 from evalhouse.readers.usage import set_provider_usage
-from evalhouse.readers.values import Json, as_text, first
-from evalhouse.records import Message, Run, Span
 
 
 def recognises(keys: Mapping[str, Raw]) -> bool:

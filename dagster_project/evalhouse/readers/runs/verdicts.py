@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from evalhouse.errors import suggest
+from evalhouse.core.errors import suggest
+from evalhouse.core.records import GuardrailAction, Span, SpanStatus
+from evalhouse.core.values import Json
 from evalhouse.readers.tables.cells import shown
-from evalhouse.readers.values import Json
-from evalhouse.records import GuardrailAction, Span, SpanStatus
 
 CHECKS = {"approval", "guardrail"}
 

@@ -6,7 +6,9 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Raw
 
-from evalhouse.errors import BadRecordError
+from evalhouse.core.errors import BadRecordError
+from evalhouse.core.records import Message, Run, Span
+from evalhouse.core.values import Json, as_text, first
 from evalhouse.readers.messages import is_message, read_messages
 from evalhouse.readers.runs.envelope import conclude, describe, run_id_of
 from evalhouse.readers.runs.event_fields import listed_call
@@ -15,8 +17,6 @@ from evalhouse.readers.runs.fields import decode, listed, opens_with
 from evalhouse.readers.tables.cells import shown
 from evalhouse.readers.transcript import transcript_spans
 from evalhouse.readers.usage import set_provider_usage
-from evalhouse.readers.values import Json, as_text, first
-from evalhouse.records import Message, Run, Span
 
 T = TypeVar("T")
 

@@ -7,7 +7,7 @@ an id from catching the eye, and is no secret.
 import base64
 import hashlib
 
-from evalhouse.errors import BadRecordError
+from evalhouse.core.errors import BadRecordError
 from evalhouse.readers.tables.cells import parse_id, shown
 from evalhouse.readers.tables.habits import ALONE, Habits
 

@@ -10,9 +10,9 @@ from decimal import Decimal
 
 from msgspec import Raw
 
-from evalhouse.errors import BadRecordError
+from evalhouse.core.errors import BadRecordError
+from evalhouse.core.values import canonical_json
 from evalhouse.readers.tables.habits import ALONE, Habits
-from evalhouse.readers.values import canonical_json
 
 NOT_ENOUGH_EVIDENCE = "not enough evidence"
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from evalhouse.errors import BadRecordError, suggest
+from evalhouse.core.errors import BadRecordError, suggest
 from evalhouse.readers.tables import cells, tasks
 from evalhouse.readers.tables.aliases import parse_id_or_alias
 from evalhouse.readers.tables.habits import Habits

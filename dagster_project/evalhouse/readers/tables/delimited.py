@@ -5,11 +5,11 @@ import re
 from collections.abc import Callable
 from functools import partial
 
-from evalhouse.errors import BadRecordError
+from evalhouse.core.errors import BadRecordError
+from evalhouse.core.records import Rejection
 from evalhouse.readers.tables.columns import Schema
 from evalhouse.readers.tables.grids import HEADER_ROWS, Grid, find_header, grid_table
 from evalhouse.readers.tables.table import Table, decode_text
-from evalhouse.records import Rejection
 
 MAX_CELL_CHARACTERS = 64 * 2**20
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import msgspec
 
-from evalhouse.errors import BadRecordError
+from evalhouse.core.errors import BadRecordError
+from evalhouse.core.records import Rejection
 from evalhouse.readers import documents
-from evalhouse.records import Rejection
 
 Document = tuple[int, Any]
 """A decoded value and the line on which it starts."""

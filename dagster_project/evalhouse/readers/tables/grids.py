@@ -5,10 +5,10 @@ from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
+from evalhouse.core.records import Rejection
 from evalhouse.readers.tables.cells import is_blank, parse_text
 from evalhouse.readers.tables.columns import Schema
 from evalhouse.readers.tables.table import Row, Table
-from evalhouse.records import Rejection
 
 HEADER_ROWS = 50
 

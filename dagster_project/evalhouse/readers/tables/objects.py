@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from evalhouse.core.records import Rejection
 from evalhouse.readers.tables import label_studio
 from evalhouse.readers.tables.columns import Schema
 from evalhouse.readers.tables.documents import Document
 from evalhouse.readers.tables.table import Row
-from evalhouse.records import Rejection
 
 _STEP = re.compile(r"[^.\[\]]+")
 

@@ -6,7 +6,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from functools import lru_cache, partial
 from typing import Any
 
-from evalhouse.errors import BadRecordError
+from evalhouse.core.errors import BadRecordError
+from evalhouse.core.records import Feedback, Judgment, Label, Outcome, Rejection, Task
 from evalhouse.readers.tables.cells import is_blank
 from evalhouse.readers.tables.columns import Column, Schema, folded
 from evalhouse.readers.tables.delimited import delimited_table
@@ -17,7 +18,6 @@ from evalhouse.readers.tables.table import Table
 from evalhouse.readers.tables.tasks import add_other_columns
 from evalhouse.readers.tables.workbook import workbook_tables
 from evalhouse.readers.tables.yaml_documents import is_yaml, yaml_documents
-from evalhouse.records import Feedback, Judgment, Label, Outcome, Rejection, Task
 
 TableRecord = Label | Judgment | Feedback | Outcome | Task
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from evalhouse.errors import BadRecordError
-from evalhouse.records import Rejection
+from evalhouse.core.errors import BadRecordError
+from evalhouse.core.records import Rejection
 
 Row = tuple[int, tuple[str, ...], Sequence[Any]]
 """The line on which the row starts, its columns' names, and one cell for each."""

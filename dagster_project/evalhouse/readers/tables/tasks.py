@@ -4,12 +4,12 @@ import re
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from evalhouse.errors import BadRecordError
+from evalhouse.core.errors import BadRecordError
+from evalhouse.core.records import Task
+from evalhouse.core.values import canonical_json
 from evalhouse.readers.tables.cells import is_blank, parse_name, shown
 from evalhouse.readers.tables.documents import decode_json
 from evalhouse.readers.tables.habits import ALONE, Habits
-from evalhouse.readers.values import canonical_json
-from evalhouse.records import Task
 
 _LIST_SEPARATOR = re.compile(r"[,;|\n]")
 _KEY_COLUMN = re.compile(r"\s*(cohorts|contract)\.(.+)", re.IGNORECASE)

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from dateutil import parser
 
-from evalhouse.errors import BadRecordError
+from evalhouse.core.errors import BadRecordError
 from evalhouse.readers.tables.cells import parse_name, shown
 from evalhouse.readers.tables.habits import ALONE, DAY_AND_MONTH, Habits
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from msgspec import Raw
 
-from evalhouse.errors import BadRecordError
+from evalhouse.core.errors import BadRecordError
 from evalhouse.readers.limits import DEFLATE_EXPANSION, check_expansion
 from evalhouse.readers.tables.columns import Schema
 from evalhouse.readers.tables.grids import find_header, grid_table

@@ -7,11 +7,11 @@ from typing import Any
 import yaml
 from msgspec import Raw
 
-from evalhouse.errors import BadRecordError
+from evalhouse.core.errors import BadRecordError
+from evalhouse.core.records import Rejection
+from evalhouse.core.yaml_size import MAX_DEPTH, PLAIN_LOADER, is_oversized
 from evalhouse.readers.tables.documents import Document
 from evalhouse.readers.tables.table import decode_text
-from evalhouse.records import Rejection
-from evalhouse.yaml_size import MAX_DEPTH, PLAIN_LOADER, is_oversized
 
 MAX_ALIASED_CHARACTERS = 100_000_000
 

@@ -7,6 +7,8 @@ from typing import Any
 import msgspec
 from msgspec import Raw, Struct
 
+from evalhouse.core.records import Attributes, Span
+from evalhouse.core.values import epoch_ns, flatten, parsed_object
 from evalhouse.readers.format import JsonFormat
 from evalhouse.readers.spans.containers.envelope import (
     SpanContext,
@@ -16,8 +18,6 @@ from evalhouse.readers.spans.containers.envelope import (
 )
 from evalhouse.readers.spans.conventions.genai_events import LogEvent, LogFragments
 from evalhouse.readers.spans.conventions.interpret import interpret
-from evalhouse.readers.values import epoch_ns, flatten, parsed_object
-from evalhouse.records import Attributes, Span
 
 
 class _Status(Struct, frozen=True):

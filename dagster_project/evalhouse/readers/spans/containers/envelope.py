@@ -4,7 +4,7 @@ from binascii import a2b_base64
 
 from msgspec import Struct
 
-from evalhouse.records import Attributes, Span
+from evalhouse.core.records import Attributes, Span
 
 _ERROR_CODES = (2, "2", "ERROR", "Error", "error", "STATUS_CODE_ERROR")
 _URL_SAFE = str.maketrans("-_", "+/")

@@ -8,13 +8,13 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Raw, Struct, field
 
+from evalhouse.core.records import Attributes, Record, Span
+from evalhouse.core.values import LAST_NS, as_count, flatten, identifier
 from evalhouse.readers.format import JsonFormat
 from evalhouse.readers.parts import read_each
 from evalhouse.readers.spans.containers.envelope import mark_failure, plain_id
 from evalhouse.readers.spans.conventions.convention import Event
 from evalhouse.readers.spans.conventions.interpret import interpret
-from evalhouse.readers.values import LAST_NS, as_count, flatten, identifier
-from evalhouse.records import Attributes, Record, Span
 
 # Half the range each, so that a start and a duration add up within it.
 _Microseconds = Annotated[int, msgspec.Meta(ge=0, le=LAST_NS // 2000)]

@@ -9,14 +9,14 @@ from typing import Any
 import msgspec
 from msgspec import Raw
 
+from evalhouse.core.records import Attributes, Record, Span
+from evalhouse.core.values import flatten
 from evalhouse.readers.format import JsonFormat
 from evalhouse.readers.parts import UNREADABLE, read_each
 from evalhouse.readers.spans.containers import otlp_schema as otlp
 from evalhouse.readers.spans.containers.envelope import mark_failure, plain_id
 from evalhouse.readers.spans.conventions.genai_events import LogEvent, LogFragments
 from evalhouse.readers.spans.conventions.interpret import interpret
-from evalhouse.readers.values import flatten
-from evalhouse.records import Attributes, Record, Span
 
 _LARGEST_WHOLE = 32 << 20
 _PARTIAL = (1, "PARTIAL")

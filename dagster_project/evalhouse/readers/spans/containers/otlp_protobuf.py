@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import zstandard
 
-from evalhouse.errors import BadRecordError
+from evalhouse.core.errors import BadRecordError
+from evalhouse.core.records import Attributes, Record, Rejection, Span
+from evalhouse.core.values import LAST_NS, flatten
 from evalhouse.readers.format import FileFormat, Tally
 from evalhouse.readers.limits import check_expansion
 from evalhouse.readers.parts import UNREADABLE, read_each, reason_for
@@ -17,8 +19,6 @@ from evalhouse.readers.spans.containers.envelope import mark_failure
 from evalhouse.readers.spans.containers.otlp_json import read_export
 from evalhouse.readers.spans.conventions.genai_events import LogEvent, LogFragments
 from evalhouse.readers.spans.conventions.interpret import interpret
-from evalhouse.readers.values import LAST_NS, flatten
-from evalhouse.records import Attributes, Record, Rejection, Span
 
 if TYPE_CHECKING:
     from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue

@@ -4,8 +4,8 @@ from typing import Any, Generic, TypeVar
 
 from msgspec import Raw, Struct
 
-from evalhouse.readers.values import Nanoseconds
-from evalhouse.records import Attributes
+from evalhouse.core.records import Attributes
+from evalhouse.core.values import Nanoseconds
 
 T = TypeVar("T")
 

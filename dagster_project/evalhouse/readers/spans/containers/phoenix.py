@@ -7,6 +7,8 @@ from typing import Any
 import msgspec
 from msgspec import Raw, Struct, field
 
+from evalhouse.core.records import Attributes, Record, Span
+from evalhouse.core.values import Nanoseconds, epoch_ns, flatten
 from evalhouse.readers.format import JsonFormat
 from evalhouse.readers.parts import read_each
 from evalhouse.readers.spans.containers.envelope import (
@@ -17,8 +19,6 @@ from evalhouse.readers.spans.containers.envelope import (
 )
 from evalhouse.readers.spans.conventions.interpret import interpret
 from evalhouse.readers.spans.conventions.openinference import KIND
-from evalhouse.readers.values import Nanoseconds, epoch_ns, flatten
-from evalhouse.records import Attributes, Record, Span
 
 _TRACE_ID = "context.trace_id"
 _COLUMN = "attributes."

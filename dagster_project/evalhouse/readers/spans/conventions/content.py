@@ -7,9 +7,9 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from evalhouse.core.records import Attributes, Message, Span
+from evalhouse.core.values import as_text, canonical_arguments, parsed, structured
 from evalhouse.readers import payloads
-from evalhouse.readers.values import as_text, canonical_arguments, parsed, structured
-from evalhouse.records import Attributes, Message, Span
 
 HIDDEN = ("__REDACTED__", "<elided>")
 """What OpenInference and Google's ADK write in place of content that is not captured."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from evalhouse.records import Attributes, Span, SpanKind
+from evalhouse.core.records import Attributes, Span, SpanKind
 
 Event = tuple[str, Attributes]
 """A span event's name and attributes."""

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from typing import Any
 
+from evalhouse.core.records import Attributes, Message, Role
 from evalhouse.readers.messages import read_messages
 from evalhouse.readers.spans.conventions.content import HIDDEN
-from evalhouse.records import Attributes, Message, Role
 
 
 def take_list(attributes: Attributes, prefix: str, member: str = "") -> list[Attributes]:

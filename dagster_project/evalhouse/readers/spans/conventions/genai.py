@@ -1,11 +1,11 @@
 """OpenTelemetry's GenAI conventions, with the earlier spellings of their names."""
 
+from evalhouse.core.records import Attributes, Span
+from evalhouse.core.values import as_text, identifier
 from evalhouse.readers.spans.conventions.content import read_exchange, read_payloads
 from evalhouse.readers.spans.conventions.convention import Convention
 from evalhouse.readers.spans.conventions.genai_history import history_of
 from evalhouse.readers.spans.conventions.genai_messages import read_instructions
-from evalhouse.readers.values import as_text, identifier
-from evalhouse.records import Attributes, Span
 
 SENT = "gen_ai.input.messages"
 RECEIVED = "gen_ai.output.messages"

@@ -7,12 +7,12 @@ from zlib import crc32
 
 import msgspec
 
+from evalhouse.core.records import Attributes, Message, Span
+from evalhouse.core.values import first, parsed, parsed_object
 from evalhouse.readers.messages import read_messages
 from evalhouse.readers.spans.conventions import genai
 from evalhouse.readers.spans.conventions.content import HIDDEN, read_exchange, read_payloads
 from evalhouse.readers.spans.conventions.convention import Event
-from evalhouse.readers.values import first, parsed, parsed_object
-from evalhouse.records import Attributes, Message, Span
 
 _CHOICE = "gen_ai.choice"
 _ROLES = {

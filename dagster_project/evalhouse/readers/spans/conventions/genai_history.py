@@ -11,10 +11,10 @@ from typing import Any
 
 import msgspec
 
+from evalhouse.core.records import Message
+from evalhouse.core.values import parsed
 from evalhouse.readers.messages import read_messages
 from evalhouse.readers.spans.conventions.genai_messages import read_new_turns, recall_turns
-from evalhouse.readers.values import parsed
-from evalhouse.records import Message
 
 Messages = tuple[Message, ...]
 

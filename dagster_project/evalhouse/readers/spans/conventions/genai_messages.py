@@ -7,10 +7,10 @@ from typing import Any
 import msgspec
 from msgspec import Raw, Struct
 
+from evalhouse.core.records import Message, Role, ToolRequest
+from evalhouse.core.values import as_text, canonical_arguments, parsed
 from evalhouse.readers.messages import read_messages
 from evalhouse.readers.payloads import is_output_tool
-from evalhouse.readers.values import as_text, canonical_arguments, parsed
-from evalhouse.records import Message, Role, ToolRequest
 
 _CACHE_BYTES = 2**20  # a larger cache is slower, as it falls out of the processor's
 

@@ -1,10 +1,10 @@
 """The `gcp.vertex.agent.*` attributes of Google's Agent Development Kit."""
 
+from evalhouse.core.records import Attributes, Span
+from evalhouse.core.values import parsed_object
 from evalhouse.readers.messages import read_messages
 from evalhouse.readers.spans.conventions.content import read_exchange
 from evalhouse.readers.spans.conventions.convention import Convention
-from evalhouse.readers.values import parsed_object
-from evalhouse.records import Attributes, Span
 
 _REQUEST = "gcp.vertex.agent.llm_request"
 _RESPONSE = "gcp.vertex.agent.llm_response"

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
-from evalhouse.errors import BadRecordError
+from evalhouse.core.errors import BadRecordError
+from evalhouse.core.records import Attributes, Span
+from evalhouse.core.values import flatten, identifier
 from evalhouse.readers.payloads import tool_step
 from evalhouse.readers.spans.conventions.convention import Event
 from evalhouse.readers.spans.conventions.genai_events import DETAILS, read_message_events
 from evalhouse.readers.spans.conventions.logfire import is_pending
 from evalhouse.readers.spans.conventions.plan import Plan, plan_for
 from evalhouse.readers.usage import include_cache
-from evalhouse.readers.values import flatten, identifier
-from evalhouse.records import Attributes, Span
 
 _NO_PARENT = ("0" * 16, "")
 

@@ -1,10 +1,10 @@
 """The attributes that Langfuse's SDKs put on OpenTelemetry spans."""
 
+from evalhouse.core.records import Attributes, Span
+from evalhouse.core.values import as_count, flatten, identifier, parsed, parsed_object
 from evalhouse.readers.spans.conventions.content import read_payloads
 from evalhouse.readers.spans.conventions.convention import Convention
 from evalhouse.readers.usage import langfuse_cost, set_langfuse_tokens
-from evalhouse.readers.values import as_count, flatten, identifier, parsed, parsed_object
-from evalhouse.records import Attributes, Span
 
 _OBSERVATION = "langfuse.observation."
 _METADATA = ("langfuse.trace.metadata", f"{_OBSERVATION}metadata")

@@ -1,10 +1,10 @@
 """What Logfire and pydantic-ai write beside the GenAI attributes."""
 
+from evalhouse.core.records import Attributes, Span
+from evalhouse.core.values import as_text, canonical_json, identifier, parsed
 from evalhouse.readers.spans.conventions.content import read_payloads
 from evalhouse.readers.spans.conventions.convention import Convention
 from evalhouse.readers.spans.conventions.genai_events import read_message_events
-from evalhouse.readers.values import as_text, canonical_json, identifier, parsed
-from evalhouse.records import Attributes, Span
 
 _TEMPLATE = "logfire.msg_template"
 _DEFERRAL = "pydantic_ai.tool.deferral.name"

@@ -1,10 +1,10 @@
 """OpenInference, the convention of Arize Phoenix and its instrumentors."""
 
+from evalhouse.core.records import Attributes, Message, Role, Span
+from evalhouse.core.values import flatten, parsed_object
 from evalhouse.readers.payloads import set_documents
 from evalhouse.readers.spans.conventions.convention import Convention
 from evalhouse.readers.spans.conventions.flattened import chat_messages, take_list
-from evalhouse.readers.values import flatten, parsed_object
-from evalhouse.records import Attributes, Message, Role, Span
 
 KIND = "openinference.span.kind"
 _SENT = "llm.input_messages."

@@ -1,10 +1,10 @@
 """OpenLLMetry (Traceloop): its decorators, and the numbered messages of its earlier versions."""
 
+from evalhouse.core.records import Attributes, GuardrailAction, Message, Role, Span
+from evalhouse.core.values import identifier, parsed
 from evalhouse.readers.spans.conventions.content import read_exchange
 from evalhouse.readers.spans.conventions.convention import Convention
 from evalhouse.readers.spans.conventions.flattened import chat_messages, take_list
-from evalhouse.readers.values import identifier, parsed
-from evalhouse.records import Attributes, GuardrailAction, Message, Role, Span
 
 _SENT = "gen_ai.prompt."
 _RECEIVED = "gen_ai.completion."

@@ -10,6 +10,8 @@ from typing import Any
 
 from msgspec import Struct
 
+from evalhouse.core.records import SpanKind
+from evalhouse.core.values import as_amount, as_count, identifier
 from evalhouse.readers.spans.conventions import (
     genai,
     google_adk,
@@ -21,8 +23,6 @@ from evalhouse.readers.spans.conventions import (
 )
 from evalhouse.readers.spans.conventions.content import read_payloads
 from evalhouse.readers.spans.conventions.convention import Step
-from evalhouse.readers.values import as_amount, as_count, identifier
-from evalhouse.records import SpanKind
 
 # Where two conventions speak of the same thing, the earlier one counts.
 _CONVENTIONS = (

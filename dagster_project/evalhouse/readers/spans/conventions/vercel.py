@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from evalhouse.core.records import Attributes, Span
+from evalhouse.core.values import parsed
 from evalhouse.readers.messages import read_messages
 from evalhouse.readers.spans.conventions.content import read_exchange
 from evalhouse.readers.spans.conventions.convention import Convention
-from evalhouse.readers.values import parsed
-from evalhouse.records import Attributes, Span
 
 _TEXT = "ai.response.text"
 _OBJECT = "ai.response.object"

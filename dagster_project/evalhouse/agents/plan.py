@@ -1,0 +1,118 @@
+"""Decides which trials of which tasks to run."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import count, islice
+from typing import Any, Literal
+from urllib.parse import quote
+
+from evalhouse.core.errors import BadRecordError, EvalhouseError, suggest
+from evalhouse.core.records import Task
+from evalhouse.ingest.redaction.redactor import PSEUDONYM
+from evalhouse.readers.tables.cells import parse_flag
+from evalhouse.readers.tables.columns import folded
+
+Mode = Literal["new", "resume", "add"]
+Trials = dict[str | None, dict[str, str | None]]
+"""For each task, the trial of each of its runs. Production runs stand under None."""
+
+_EDIT_MARK = folded("needs_editing")
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One call of the agent."""
+
+    version: str
+    task: Task
+    number: int
+
+    @property
+    def run_id(self) -> str:
+        # With no colon in the version, no two trials can spell the same id.
+        return f"{quote(self.version, safe='')}:{self.task.task_id}:{self.number}"
+
+    @property
+    def offered(self) -> dict[str, Any]:
+        """The input, and what else the agent gets if it has a parameter of that name."""
+        task = self.task
+        whole = _columns(task) | {
+            "id": task.task_id,
+            "input": task.input,
+            "expected_tools": json.loads(task.expected_tools or "null"),
+            "contract": json.loads(task.contract or "null"),
+            "cluster_id": task.cluster_id,
+            "cohorts": task.cohorts,
+            "sets": list(task.sets),
+        }
+        return {
+            "input": task.input or "",
+            "task": whole,
+            "task_id": task.task_id,
+            "trial": self.number,
+            "version": self.version,
+            "run_id": self.run_id,
+            "ideal": task.ideal,
+        }
+
+
+def choose_tasks(tasks: Sequence[Task], ids: Sequence[str], sets: Sequence[str]) -> list[Task]:
+    """The named tasks and those of the named sets. With no names, all."""
+    if not tasks:
+        raise EvalhouseError(
+            'There are no tasks. Add a file to tasks/ with rows like {"id": "t1", "input": "Hi"}.'
+        )
+    for kind, names, known in (
+        ("task", ids, {task.task_id for task in tasks}),
+        ("set", sets, {name for task in tasks for name in task.sets}),
+    ):
+        for name in names:
+            if name not in known:
+                raise EvalhouseError(f"There is no {kind} '{name}'. {suggest(name, known)}")
+    if not (ids or sets):
+        return list(tasks)
+    return [task for task in tasks if task.task_id in ids or not set(sets).isdisjoint(task.sets)]
+
+
+def reason_to_hold(task: Task) -> str | None:
+    """Why the task must not be sent as it stands."""
+    if pseudonym := PSEUDONYM.search(task.input or ""):
+        return f"its input holds the pseudonym {pseudonym[0]}. Write a value in its place."
+    marks = (cell for name, cell in _columns(task).items() if folded(name) == _EDIT_MARK)
+    try:
+        needs_editing = any(map(parse_flag, marks))
+    except BadRecordError:
+        needs_editing = True  # a note on what to edit
+    return "it is marked needs_editing. Edit it and clear the mark." if needs_editing else None
+
+
+def plan_trials(
+    version: str, tasks: Sequence[Task], trials: int, existing: Trials, mode: Mode
+) -> list[Trial]:
+    """Every task's first trial comes before any second, so that a part is of most use."""
+    if existing and mode == "new":
+        raise EvalhouseError(
+            f"The version '{version}' already has runs ({sum(map(len, existing.values())):,}). "
+            "If the agent has changed, give it a new --version. If not, --resume runs the "
+            "missing trials and --add-trials runs more."
+        )
+    planned: list[Trial] = []
+    for task in tasks:
+        runs = existing.get(task.task_id, {})
+        wanted = trials if mode == "add" else max(trials - len(runs), 0)
+        planned += islice(_free_trials(version, task, runs), wanted)
+    return sorted(planned, key=lambda trial: trial.number)
+
+
+def _free_trials(version: str, task: Task, runs: Mapping[str, str | None]) -> Iterator[Trial]:
+    taken = set(runs.values())
+    trials = (Trial(version, task, number) for number in count())
+    return (
+        trial for trial in trials if str(trial.number) not in taken and trial.run_id not in runs
+    )
+
+
+def _columns(task: Task) -> dict[str, Any]:
+    columns: dict[str, Any] = json.loads(task.attributes or "{}")
+    return columns

@@ -1,0 +1,1 @@
+"""Step 5: turns the joined records into statistics, diffs and verdicts."""

@@ -1,0 +1,26 @@
+"""`metric_catalog`, which `metrics.catalog` reads instead of every value."""
+
+from collections.abc import Mapping
+
+import pyarrow as pa
+
+from evalhouse.analyse.metrics import Metric
+from evalhouse.core.storage.tables import described
+
+_SCHEMA = described(
+    "One row per metric of `run_metrics`, with what all its values say of it.",
+    metric=(pa.string(), "Its name."),
+    is_bounded=(pa.bool_(), "Whether it is taken to lie between 0 and 1."),
+    is_pass_fail=(pa.bool_(), "Whether it is bounded, and every value is 0 or 1."),
+    has_negative=(pa.bool_(), "Whether any value is below 0."),
+    scorer_versions=(pa.list_(pa.string()), "Who scored it, the most preferred judge first."),
+    direction=(pa.string(), "Which way is better: higher or lower. Null when unknown."),
+)
+
+
+def catalog_table(metrics: Mapping[str, Metric]) -> pa.Table:
+    rows = [
+        (m.name, bool(m.bounds), m.is_pass_fail, m.has_negative, m.scorer_versions, m.direction)
+        for m in metrics.values()
+    ]
+    return pa.Table.from_pylist([dict(zip(_SCHEMA.names, r, strict=True)) for r in rows], _SCHEMA)

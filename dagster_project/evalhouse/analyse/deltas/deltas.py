@@ -1,0 +1,85 @@
+"""`paired_deltas`: how each metric changed from a baseline to a candidate, by cohort."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import pyarrow as pa
+from duckdb import DuckDBPyConnection
+
+from evalhouse.analyse.deltas.production import production_cells
+from evalhouse.analyse.deltas.runs import Runs, Scores, comparable_runs
+from evalhouse.analyse.deltas.shared import ORIGINS
+from evalhouse.analyse.deltas.sides import Side, side_of
+from evalhouse.analyse.deltas.suite import SuiteComparison
+from evalhouse.analyse.deltas.tables import DELTAS, Cell, in_order, tabulate
+from evalhouse.analyse.metrics import Metric, catalog, stored_name
+from evalhouse.core.config.release import Release
+
+
+class Pair(NamedTuple):
+    baseline: str
+    candidate: str
+    origin: str
+
+
+class Comparisons:
+    """Some pairs' rows. Production is compared through each version's `Side`, made only once."""
+
+    def __init__(self, runs: Runs, pairs: Collection[Pair], summarised: Collection[str]) -> None:
+        """`summarised` are the versions whose sides are to be made from `runs`."""
+        self._runs = runs
+        self._production_pairs = [pair for pair in pairs if pair.origin == "production"]
+        settled = (runs.comparable(version, "production") for version in summarised)
+        self._production = [population for population in settled if population]
+        suite_pairs = [pair for pair in pairs if pair.origin == "suite"]
+        versions = {version for pair in suite_pairs for version in (pair.baseline, pair.candidate)}
+        suite = {version: runs.comparable(version, "suite") for version in versions}
+        self._suite = {
+            pair: SuiteComparison(runs, baseline, candidate)
+            for pair in suite_pairs
+            if (baseline := suite[pair.baseline]) and (candidate := suite[pair.candidate])
+        }
+
+    def sides(self, metric: Metric, options: list[Scores], *, seed: int) -> dict[str, Side]:
+        return {
+            population.version: side_of(self._runs, population, metric, options, seed=seed)
+            for population in self._production
+        }
+
+    def cells(
+        self, metric: Metric, options: list[Scores], sides: Mapping[str, Side]
+    ) -> Iterator[Cell]:
+        found = {pair: each.cells(metric, options) for pair, each in self._suite.items()}
+        for pair in self._production_pairs:
+            if pair.baseline in sides and pair.candidate in sides:
+                found[pair] = production_cells(metric, sides[pair.baseline], sides[pair.candidate])
+        for pair, cells in found.items():
+            shared = pair._asdict() | {"direction": metric.direction}
+            yield from (Cell(shared | cell.row, cell.statistic) for cell in cells)
+
+
+def deltas(
+    db: DuckDBPyConnection,
+    pairs: Sequence[tuple[str, str]],
+    release: Release,
+    *,
+    only: Collection[str] = (),
+) -> pa.Table:
+    """Rows for each (baseline, candidate), for every origin in which both have runs.
+
+    Args:
+        only: If any are named, the metrics whose rows are needed. Others may come too.
+    """
+    metrics, seed = list(catalog(db, release.directions).values()), release.seed
+    if only:
+        names = {*only, *map(stored_name, only)}
+        metrics = [metric for metric in metrics if metric.name in names]
+    parts: list[pa.Table] = []
+    versions = sorted({version for pair in pairs for version in pair})
+    with comparable_runs(db, versions, settled_before=release.settled_before()) as runs:
+        wanted = {Pair(*pair, origin) for pair in pairs for origin in ORIGINS}
+        comparisons = Comparisons(runs, wanted, versions)
+        for metric, options in runs.scores_with_crashes(metrics):
+            sides = comparisons.sides(metric, options, seed=seed)
+            parts += tabulate(comparisons.cells(metric, options, sides), DELTAS, seed=seed)
+    return in_order(parts, DELTAS)

@@ -1,0 +1,113 @@
+"""`production_summaries`: all that a comparison needs of one version's production runs.
+
+The sides of an unpaired difference are drawn apart. So a version that has left production is
+compared with later ones, night after night, without its runs being read again.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from duckdb import DuckDBPyConnection
+
+from evalhouse.analyse.deltas.runs import Cohort, Population, Runs, Scores
+from evalhouse.analyse.deltas.summaries import summaries
+from evalhouse.analyse.metrics import Metric
+from evalhouse.analyse.stats.intervals import Statistic
+from evalhouse.analyse.stats.quantiles import QuantileTerm
+from evalhouse.analyse.stats.resampling import MeanTerm, PooledMean, Term
+from evalhouse.core.storage.tables import described
+
+TABLE = "production_summaries"
+_TEXT, _COUNT, _NUMBER, _NUMBERS = pa.string(), pa.int64(), pa.float64(), pa.list_(pa.float64())
+SCHEMA = described(
+    "What later builds need of a version's settled production runs, to compare it without reading "
+    "them. One row per version, scorer, cohort value and statistic. Query `paired_deltas` instead.",
+    agent_version=(_TEXT, "The agent version."),
+    metric=(_TEXT, "A metric of run_metrics."),
+    scorer_version=(_TEXT, "As in `paired_deltas`."),
+    cohort=(_TEXT, "The attribute that the runs are sliced by, or 'all'."),
+    cohort_value=(_TEXT, "The attribute's value, or 'all'."),
+    name=(_TEXT, "The metric itself for its mean, or one of its quantiles."),
+    measured=(_COUNT, "Runs that have a value."),
+    clusters=(_COUNT, "The conversations or runs that those form."),
+    estimate=(_NUMBER, "The mean or quantile."),
+    limits=(_NUMBERS, "The lowest and highest that it could be."),
+    terms=(_NUMBERS, "A mean's residuals, or the values around a quantile. Null if too few."),
+    sizes=(_NUMBERS, "For a mean, the runs behind each residual."),
+    counts=(_NUMBERS, "The units that share each residual, or lie above and below the quantile."),
+    first_rank=(_COUNT, "For a quantile, how many values lie below `terms`."),
+)
+
+Measures = dict[tuple[Cohort, str], tuple[int, Statistic]]
+"""The runs measured and their statistic, by cohort and name, where there are any."""
+Side = dict[str, Measures]
+"""One version's measures of one metric, by each scorer that has any."""
+
+
+def side_of(
+    runs: Runs, population: Population, metric: Metric, options: list[Scores], *, seed: int
+) -> Side:
+    side: Side = defaultdict(dict)
+    for scores in options:
+        for cohort, members in population.cohorts.items():
+            measured = scores.measured(members)
+            for name, count, found in summaries(runs, population, measured, metric, scores):
+                if found:
+                    condensed = replace(found, term=_condensed(found.term, seed))
+                    side[scores.scorer_version][cohort, name] = count, condensed
+    return dict(side)
+
+
+def store_sides(db: DuckDBPyConnection, metric: Metric, sides: Mapping[str, Side]) -> None:
+    """Add one metric's sides, by version."""
+    rows = [row for version, side in sides.items() for row in _rows(version, metric, side)]
+    if rows:
+        db.from_arrow(pa.Table.from_pylist(rows, SCHEMA)).insert_into(TABLE)
+
+
+def read_sides(
+    db: DuckDBPyConnection, metric: Metric, versions: Collection[str]
+) -> dict[str, Side]:
+    sides: dict[str, Side] = {version: {} for version in versions}
+    query = f"from {TABLE} where metric = ? and list_contains(?, agent_version)"
+    rows = db.sql(query, params=[metric.name, [*sides]]).to_arrow_table() if sides else None
+    for row in rows.to_pylist() if rows else ():
+        statistic = Statistic(
+            row["estimate"], "stored", row["clusters"], _term(row), limits=tuple(row["limits"])
+        )
+        measures = sides[row["agent_version"]].setdefault(row["scorer_version"], {})
+        measures[(row["cohort"], row["cohort_value"]), row["name"]] = row["measured"], statistic
+    return sides
+
+
+def _condensed(term: Term | None, seed: int) -> Term | None:
+    if isinstance(term, MeanTerm):
+        return term.pooled(seed)
+    return term.trimmed() if isinstance(term, QuantileTerm) else term
+
+
+def _rows(version: str, metric: Metric, side: Side) -> Iterator[dict[str, Any]]:
+    for scorer, measures in side.items():
+        for ((cohort, value), name), (measured, statistic) in measures.items():
+            row: dict[str, Any] = {"agent_version": version, "metric": metric.name, "name": name}
+            row.update(scorer_version=scorer, cohort=cohort, cohort_value=value, measured=measured)
+            row.update(clusters=statistic.units, estimate=statistic.estimate)
+            row.update(limits=statistic.limits)
+            if isinstance(term := statistic.term, PooledMean):
+                row.update(terms=term.residuals, sizes=term.sizes, counts=term.counts)
+            elif isinstance(term, QuantileTerm):
+                row.update(terms=term.ordered, counts=term.counts, first_rank=term.first)
+            yield row
+
+
+def _term(row: dict[str, Any]) -> Term | None:
+    if row["terms"] is None:
+        return None
+    terms = np.array(row["terms"])
+    if row["first_rank"] is None:
+        return PooledMean(row["estimate"], terms, np.array(row["sizes"]), row["counts"])
+    return QuantileTerm(terms, row["counts"], row["measured"], row["first_rank"])

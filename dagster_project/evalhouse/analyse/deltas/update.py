@@ -1,0 +1,151 @@
+"""Brings `eval_aggregates` and `paired_deltas` up to date, in one pass over the runs that it needs.
+
+A slice is one population's day, all its other rows together, or a pair of versions in one origin.
+No row depends on which other slices are computed, so those that nothing has touched are kept.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+from duckdb import DuckDBPyConnection
+
+from evalhouse.analyse.catalog import catalog_table
+from evalhouse.analyse.changes import TOUCHED_RUNS, Changes, find_changes
+from evalhouse.analyse.deltas import sides
+from evalhouse.analyse.deltas.aggregates import Aggregation
+from evalhouse.analyse.deltas.deltas import Comparisons, Pair
+from evalhouse.analyse.deltas.runs import DAY, Runs, numbered_runs
+from evalhouse.analyse.deltas.shared import ORIGINS, PopulationKey
+from evalhouse.analyse.deltas.tables import AGGREGATES, DELTAS, in_order, tabulate
+from evalhouse.analyse.metrics import CATALOG, catalog
+from evalhouse.core.config.release import Release
+from evalhouse.core.storage.tables import replace_table
+
+_POPULATION = ("origin", "agent_version")
+_AGGREGATE_SLICES = f"""
+select distinct origin, agent_version, if(cohort = '{DAY}', cohort_value, null) from eval_aggregates
+"""
+_DELTA_SLICES = "select distinct baseline, candidate, origin from paired_deltas"
+
+
+@dataclass(frozen=True)
+class Work:
+    """What became of one table."""
+
+    rows: int
+    slices_computed: int
+    slices_kept: int
+
+
+def update_analysis(
+    db: DuckDBPyConnection, pairs: Sequence[tuple[str, str]], release: Release
+) -> dict[str, Work]:
+    """`pairs` are the (baseline, candidate) to store. Returns the work done, by table."""
+    metrics, seed = catalog(db, release.directions), release.seed
+    replace_table(db, CATALOG, catalog_table(metrics))
+    changes = find_changes(db, release)
+    if not changes.keeps_results:
+        tables = {"eval_aggregates": AGGREGATES, "paired_deltas": DELTAS, sides.TABLE: sides.SCHEMA}
+        for name, schema in tables.items():
+            replace_table(db, name, schema.empty_table())
+    plan = _Plan(db, pairs, changes)
+    aggregates = [_rows(db, "eval_aggregates", _POPULATION, changes.present - changes.touched)]
+    deltas = [_rows(db, "paired_deltas", Pair._fields, plan.kept_pairs)]
+    db.execute(
+        f"delete from {sides.TABLE} where not list_contains(?::varchar[], agent_version)",
+        [list(plan.kept_sides)],
+    )
+    with numbered_runs(db, plan.populations, settled_before=release.settled_before()) as runs:
+        aggregations = _aggregations(db, runs, changes)
+        comparisons = Comparisons(runs, plan.open_pairs, plan.open_sides)
+        stored_sides = plan.kept_sides & _versions(plan.open_pairs, "production")
+        for metric, options in runs.scores_with_crashes(metrics.values()):
+            cells = (cell for each in aggregations for cell in each.cells(metric, options))
+            aggregates += tabulate(cells, AGGREGATES, seed=seed)
+            found = comparisons.sides(metric, options, seed=seed)
+            sides.store_sides(db, metric, found)
+            found |= sides.read_sides(db, metric, stored_sides)
+            deltas += tabulate(comparisons.cells(metric, options, found), DELTAS, seed=seed)
+    computed = {
+        (each.population.origin, each.population.version, day)
+        for each in aggregations
+        for day in (None, *each.computed_days)
+    }
+    return {
+        "eval_aggregates": _store(
+            db, "eval_aggregates", in_order(aggregates, AGGREGATES), _AGGREGATE_SLICES, computed
+        ),
+        "paired_deltas": _store(
+            db, "paired_deltas", in_order(deltas, DELTAS), _DELTA_SLICES, plan.open_pairs
+        ),
+    }
+
+
+class _Plan:
+    """Which pairs and production sides stay as they are stored, and whose runs must be read."""
+
+    def __init__(
+        self, db: DuckDBPyConnection, pairs: Sequence[tuple[str, str]], changes: Changes
+    ) -> None:
+        closed = changes.present - changes.touched - changes.settled
+        wanted = {Pair(*pair, origin) for pair in pairs for origin in ORIGINS}
+        wanted = {pair for pair in wanted if _populations(pair) <= changes.present}
+        stored = {Pair(*row) for row in db.execute(_DELTA_SLICES).fetchall()}
+        self.kept_pairs = {pair for pair in wanted & stored if _populations(pair) <= closed}
+        self.open_pairs = wanted - self.kept_pairs
+        compared = _versions(wanted, "production")
+        summarised = db.execute(f"select distinct agent_version from {sides.TABLE}").fetchall()
+        self.kept_sides = compared & {v for (v,) in summarised if ("production", v) in closed}
+        self.open_sides = compared - self.kept_sides
+        self.populations = (
+            changes.touched
+            | {("suite", version) for version in _versions(self.open_pairs, "suite")}
+            | {("production", version) for version in self.open_sides}
+        )
+
+
+def _populations(pair: Pair) -> set[PopulationKey]:
+    return {(pair.origin, pair.baseline), (pair.origin, pair.candidate)}
+
+
+def _versions(pairs: Collection[Pair], origin: str) -> set[str]:
+    return {v for pair in pairs if pair.origin == origin for v in (pair.baseline, pair.candidate)}
+
+
+def _aggregations(db: DuckDBPyConnection, runs: Runs, changes: Changes) -> list[Aggregation]:
+    populations = [p for p in runs.populations.values() if (p.origin, p.version) in changes.touched]
+    stored: dict[PopulationKey, dict[str, dict[str, Any]]] = defaultdict(dict)
+    if changes.keeps_results:
+        is_touched = runs.marked(TOUCHED_RUNS)
+        closed = [
+            (population.origin, population.version, cohort, value)
+            for population in populations
+            for (cohort, value), members in population.cohorts.items()
+            if cohort == DAY and not is_touched[members].any()
+        ]
+        keys = (*_POPULATION, "cohort", "cohort_value")
+        for row in _rows(db, "eval_aggregates", keys, closed).to_pylist():
+            days = stored[row["origin"], row["agent_version"]]
+            days.setdefault(row["cohort_value"], {})[row["metric"]] = row
+    return [Aggregation(runs, each, stored[each.origin, each.version]) for each in populations]
+
+
+def _rows(
+    db: DuckDBPyConnection, table: str, columns: Sequence[str], keys: Collection[tuple[str, ...]]
+) -> pa.Table:
+    """The rows of a table that have one of the `keys` in these columns."""
+    wanted = ", ".join(f"unnest(?::varchar[]) as {column}" for column in columns)
+    query = f"from {table} semi join (select {wanted}) using ({', '.join(columns)})"
+    values = [[key[index] for key in keys] for index in range(len(columns))]
+    return db.sql(query, params=values).to_arrow_table()
+
+
+def _store(
+    db: DuckDBPyConnection, name: str, rows: pa.Table, slices: str, computed: Collection[object]
+) -> Work:
+    replace_table(db, name, rows)
+    is_computed = [each in computed for each in db.execute(slices).fetchall()]
+    return Work(rows.num_rows, sum(is_computed), is_computed.count(False))

@@ -1,0 +1,108 @@
+"""Keeps the tables of diffs up to date, comparing only the tasks that tonight's batch bears on."""
+
+from collections.abc import Sequence
+
+import pyarrow as pa
+
+from evalhouse.analyse.changes import is_incremental
+from evalhouse.analyse.diffs.selection import (
+    EXPIRED_TASKS,
+    SUITE_RUNS,
+    Pair,
+    temporary,
+    versions_of,
+)
+from evalhouse.analyse.diffs.table import SCHEMAS, compared_rows
+from evalhouse.core.storage.changes import CHANGED_RUNS
+from evalhouse.core.storage.connections import Connection, has_table, open_published
+from evalhouse.core.storage.tables import replace_table
+from evalhouse.core.workspace import Workspace
+
+_KEY = "baseline, candidate, task_id"
+
+_SIDES = """
+select distinct agent_version, task_id
+from agent_runs
+semi join {batch} using (run_id)
+where origin = 'suite'
+"""
+
+_DUE = f"""
+with pairs as (
+    select unnest($baselines::varchar[]) as baseline, unnest($candidates::varchar[]) as candidate
+),
+
+new_pairs as (
+    from pairs except select distinct baseline, candidate from compared_tasks
+),
+
+new_sides as (
+    select distinct agent_version, task_id
+    {SUITE_RUNS} and agent_version in (select unnest([baseline, candidate]) from new_pairs)
+),
+
+changed_sides as (
+    {_SIDES.format(batch=CHANGED_RUNS)} union from former_sides
+)
+
+select {_KEY}
+from new_pairs
+inner join new_sides as old on baseline = old.agent_version
+inner join new_sides as new using (task_id)
+where candidate = new.agent_version
+
+union
+
+select {_KEY} from pairs inner join changed_sides on baseline = agent_version
+
+union
+
+select {_KEY} from pairs inner join changed_sides on candidate = agent_version
+
+union
+
+-- The arguments may have expired in a third version's run of the task.
+select {_KEY} from compared_tasks where has_arguments != (task_id not in ({EXPIRED_TASKS}))
+
+union
+
+select {_KEY} from compared_tasks anti join pairs using (baseline, candidate)
+"""
+
+_IS_DUE = """
+(agent_version, task_id) in (select unnest([baseline, candidate]), task_id from due_tasks)
+"""
+
+
+def update_diffs(db: Connection, workspace: Workspace, pairs: Sequence[Pair]) -> int:
+    """Returns how many tasks were compared, each once for every pair."""
+    if not (is_incremental(db) and has_table(db, "compared_tasks")):
+        tables = compared_rows(db, pairs)
+        for name, rows in tables.items():
+            replace_table(db, name, rows)
+        return len(tables["compared_tasks"])
+    db.register("former_sides", _former_sides(db, workspace))
+    baselines, candidates = ([pair[side] for pair in pairs] for side in (0, 1))
+    lists = {"baselines": baselines, "candidates": candidates, "versions": versions_of(pairs)}
+    with temporary(db, "due_tasks", _DUE, **lists):
+        if not db.execute("from due_tasks limit 1").fetchall():
+            return 0
+        tables = compared_rows(db, pairs, _IS_DUE)
+        counts = {name: _replace_due(db, name, tables[name]) for name in SCHEMAS}
+    return counts["compared_tasks"]
+
+
+def _former_sides(db: Connection, workspace: Workspace) -> pa.Table:
+    """A run that is sent again may name another task or version, which its old ones have lost."""
+    with open_published(workspace) as published:
+        published.register("batch", db.sql(f"from {CHANGED_RUNS}").to_arrow_table())
+        return published.sql(_SIDES.format(batch="batch")).to_arrow_table()
+
+
+def _replace_due(db: Connection, name: str, rows: pa.Table) -> int:
+    db.register("new_rows", rows)
+    db.execute(f"delete from {name} where ({_KEY}) in (from due_tasks)")
+    added = db.execute(f"insert into {name} from new_rows semi join due_tasks using ({_KEY})")
+    [(count,)] = added.fetchall()
+    db.unregister("new_rows")
+    return int(count)

@@ -1,0 +1,103 @@
+"""The suite runs of some versions, and how well each of them did."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+
+from evalhouse.analyse.diffs.selection import (
+    EXPIRED_TASKS,
+    SUITE_RUNS,
+    Pair,
+    temporary,
+    versions_of,
+)
+from evalhouse.analyse.metrics import direction
+from evalhouse.core.arrays import Floats, Ints
+from evalhouse.core.numbering import number_values
+from evalhouse.core.storage.connections import Connection
+
+_NUMBERED_RUNS = f"""
+select
+    (row_number() over (order by task_id, agent_version, run_id) - 1)::integer as run,
+    run_id,
+    agent_version,
+    task_id,
+    input,
+    terminal_state,
+    trace_status,
+    retry_count,
+    coalesce(trace_status_span_id, answer_span_id, root_span_id) as last_span_id,
+    task_id not in ({EXPIRED_TASKS}) as has_arguments,
+from ({SUITE_RUNS})
+where {{condition}}
+"""
+
+_RUNS = """
+select run_id, agent_version, task_id, has_arguments, terminal_state = 'error' as has_crashed
+from suite_runs
+order by run
+"""
+
+_METRICS = """
+select run, metric, value
+from run_metrics
+inner join suite_runs using (run_id)
+where isfinite(value) and (
+    starts_with(metric, 'outcome.')
+    or metric in ('grade.task', 'grade.policy', 'grade.efficiency', 'grade.instrumentation')
+)
+"""
+
+
+@dataclass(frozen=True)
+class Suite:
+    """Runs in the order of task, version and id. Each array has an entry for each run.
+
+    Attributes:
+        tasks: The number of the run's task.
+        merits: By metric, its value signed so that more is better. NaN where there is none.
+        failures: How many grades and outcomes the run failed.
+    """
+
+    runs: pa.Table
+    tasks: Ints
+    merits: dict[str, Floats]
+    failures: Ints
+
+    def __getitem__(self, part: slice) -> Self:
+        merits = {metric: values[part] for metric, values in self.merits.items()}
+        return type(self)(self.runs[part], self.tasks[part], merits, self.failures[part])
+
+
+@contextmanager
+def suite_of(
+    db: Connection, pairs: Sequence[Pair], condition: str = "true", **parameters: str
+) -> Iterator[Suite]:
+    """The runs that meet an SQL `condition`, which are also the temporary table `suite_runs`."""
+    query = _NUMBERED_RUNS.replace("{condition}", condition)
+    with temporary(db, "suite_runs", query, versions=versions_of(pairs), **parameters):
+        runs = db.sql(_RUNS).to_arrow_table().combine_chunks()
+        crashes = runs["has_crashed"].to_numpy().astype(np.intp)
+        merits, failures = {"crashed": -crashes.astype(float)}, crashes
+        for metric, values in _values(db, len(runs)).items():
+            is_higher_better = direction(metric) == "higher"
+            merits[metric] = values if is_higher_better else -values
+            failures = failures + (values < 1 if is_higher_better else values > 0)
+        yield Suite(runs, number_values(runs["task_id"]), dict(sorted(merits.items())), failures)
+
+
+def _values(db: Connection, run_count: int) -> dict[str, Floats]:
+    """Of the grade roll-ups, and the outcomes that have a direction."""
+    values: dict[str, Floats] = defaultdict(lambda: np.full(run_count, np.nan))
+    for rows in db.sql(_METRICS).to_arrow_reader():
+        metrics = rows["metric"].dictionary_encode()
+        for number, metric in enumerate(metrics.dictionary.to_pylist()):
+            if direction(metric):
+                own = metrics.indices.to_numpy() == number
+                values[metric][rows["run"].to_numpy()[own]] = rows["value"].to_numpy()[own]
+    return values

@@ -1,0 +1,112 @@
+"""Finds the tasks on which a candidate took a path that its baseline does not take."""
+
+from collections.abc import Iterator
+from functools import cache
+from itertools import repeat
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from evalhouse.analyse.diffs.changes import AlignedPaths, AlignedStep, compare_paths
+from evalhouse.analyse.diffs.trials import Sides, Trials
+from evalhouse.analyse.diffs.variation import Variation
+from evalhouse.analyse.diffs.wording import worded_alike
+from evalhouse.core.arrays import Ints
+
+MOST_DIFFERENCES = 20
+
+
+class _Alignment(NamedTuple):
+    """Holds for each of `comparisons`, whose runs are `old_runs` and `new_runs`."""
+
+    paths: AlignedPaths
+    baseline: Variation
+    comparisons: Ints
+    old_runs: Ints
+    new_runs: Ints
+
+
+class _Divergence(NamedTuple):
+    """Positions in `Sides` and `Trials`, and words."""
+
+    comparison: int
+    cause: str
+    change: str
+    differences: tuple[str, ...]
+    difference_count: int
+    baseline_run: int
+    baseline_step: int | None
+    candidate_run: int
+    candidate_step: int | None
+
+
+def divergences(trials: Trials, sides: Sides) -> tuple[Ints, dict[str, Any]]:
+    """The comparisons with a new difference, and their columns of `trace_diffs` that tell of it."""
+    rows = [row for each in _alignments(trials, sides) for row in _divergences(trials, each)]
+    found = {name: [row[n] for row in rows] for n, name in enumerate(_Divergence._fields)}
+    for side in ("baseline", "candidate"):
+        runs, steps = (pa.array(found.pop(f"{side}_{of}"), pa.int64()) for of in ("run", "step"))
+        found[f"{side}_run_id"] = trials.runs["run_id"].take(runs)
+        found[f"{side}_span_id"] = trials.steps["span_id"].take(steps)
+    return np.array(found.pop("comparison"), dtype=np.intp), found
+
+
+def _alignments(trials: Trials, sides: Sides) -> Iterator[_Alignment]:
+    """One for all comparisons that are alike, so that their number costs little."""
+    paths = cache(trials.paths)
+    variation = cache(lambda side: Variation(list(paths(side).values())))
+
+    def alignment(comparisons: Ints) -> _Alignment:
+        old, new = sides.old[comparisons], sides.new[comparisons]
+        baseline, candidates = variation(old[0]), list(paths(new[0]).values())
+        aligned = compare_paths(baseline, candidates)
+        trial_of = {
+            path.run_id: trial for side in (old, new) for trial, path in paths(side[0]).items()
+        }
+        old_runs = trials.first_runs[old] + trial_of[aligned.baseline_run_id]
+        new_runs = trials.first_runs[new] + trial_of[aligned.candidate_run_id]
+        return _Alignment(aligned, baseline, comparisons, old_runs, new_runs)
+
+    for alike in trials.alike(sides):
+        old, new = sides.old[alike[0]], sides.new[alike[0]]
+        if trials.has_other_path(old, new):
+            is_shared = not variation(old).reads_arguments
+            yield from map(alignment, [alike] if is_shared else alike[:, np.newaxis])
+
+
+def _divergences(trials: Trials, alignment: _Alignment) -> Iterator[tuple[Any, ...]]:
+    """With the fields of `_Divergence`."""
+    if (first := alignment.paths.divergence) is None:
+        return iter(())
+    starts = trials.first_steps[alignment.old_runs], trials.first_steps[alignment.new_runs]
+
+    def words(line: AlignedStep) -> tuple[list[str], list[str]]:
+        """Both sides of a line that has one step read that step."""
+        steps = [s + i for s, i in zip(starts, line.places, strict=True) if i is not None]
+        old, new = trials.details[steps[0]].tolist(), trials.details[steps[-1]].tolist()
+        return worded_alike(line, old, new, alignment.baseline.free_arguments)
+
+    # A step that moved has two lines, and is one difference.
+    lines = [
+        line
+        for line in alignment.paths.steps
+        if line.is_new and (line.candidate or line.change != "moved")
+    ]
+    worded = {line: words(line) for line in {first, *lines[:MOST_DIFFERENCES]}}
+    old_steps, new_steps = (
+        repeat(None) if place is None else (start + place).tolist()
+        for start, place in zip(starts, first.places, strict=True)
+    )
+    differences = [worded[line][1] for line in lines[:MOST_DIFFERENCES]]
+    return zip(
+        alignment.comparisons.tolist(),
+        worded[first][0],
+        repeat(first.change),
+        zip(*differences, strict=True) if differences else repeat(()),
+        repeat(len(lines)),
+        alignment.old_runs.tolist(),
+        old_steps,
+        alignment.new_runs.tolist(),
+        new_steps,
+    )

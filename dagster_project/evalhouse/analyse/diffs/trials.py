@@ -1,0 +1,143 @@
+"""Some tasks' runs and steps as arrays, in which tasks that differ only in their values look alike.
+
+A side is one version's runs of one task. Sides, runs and steps are known by their positions.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from evalhouse.analyse.diffs.paths import Path, Step
+from evalhouse.analyse.diffs.selection import Pair
+from evalhouse.analyse.diffs.suite import Suite
+from evalhouse.core.arrays import Floats, Ints
+from evalhouse.core.numbering import bounds_of, number_slices, number_values
+
+# Sums of the same values in another order can differ in their last digit.
+_ROUNDING = 1e-9
+
+
+class Sides(NamedTuple):
+    """The baseline's and the candidate's side of each of some comparisons."""
+
+    old: Ints
+    new: Ints
+
+
+class Trials:
+    """
+    Attributes:
+        first_runs: Of each side, and then the number of runs.
+        first_steps: Of each run, and then the number of steps.
+    """
+
+    def __init__(self, suite: Suite, steps: pa.Table) -> None:
+        self._suite, self.runs = suite, suite.runs
+        self.steps = steps.select(Step._fields).combine_chunks()
+        self._versions = number_values(suite.runs["agent_version"])
+        self.first_runs = bounds_of(suite.tasks, self._versions)
+        self.first_steps = bounds_of(steps["run"].to_numpy())
+        self._paths = number_slices(self._step_numbers(), self.first_steps)
+
+    def sides_of(self, pairs: Sequence[Pair]) -> Sides:
+        """For each pair in turn, on each task that both of its versions ran."""
+        runs = self.first_runs[:-1]
+        tasks, versions = self._suite.tasks[runs], self._versions[runs]
+        names = self.runs["agent_version"].unique().to_pylist()
+        sides = {name: np.flatnonzero(versions == number) for number, name in enumerate(names)}
+        found = [np.empty((2, 0), dtype=np.intp)]
+        for baseline, candidate in pairs:
+            if baseline in sides and candidate in sides:
+                old, new = sides[baseline], sides[candidate]
+                _, i, j = np.intersect1d(tasks[old], tasks[new], True, return_indices=True)
+                found.append(np.stack([old[i], new[j]]))
+        return Sides(*np.concatenate(found, axis=1))
+
+    def worse_metrics(self, sides: Sides) -> pa.ListArray:
+        """For each comparison, the metrics whose mean over trials got worse."""
+        means = np.column_stack([self._means(each) for each in self._suite.merits.values()])
+        rows, metrics = np.nonzero(means[sides.new] < means[sides.old] - _ROUNDING)
+        offsets = np.searchsorted(rows, np.arange(len(sides.old) + 1))
+        return pa.ListArray.from_arrays(offsets, pa.array(self._suite.merits.keys()).take(metrics))
+
+    def alike(self, sides: Sides) -> list[Ints]:
+        """Groups the comparisons that are the same but for the values of arguments and documents.
+
+        Two of those values are equal in one comparison if they are equal in the others.
+        """
+        trial_counts = np.diff(self.first_runs)
+        # Failures only rank a side's trials.
+        failures = self._suite.failures * np.repeat(trial_counts > 1, trial_counts)
+        shapes = number_slices([self._paths, failures], self.first_runs)
+        groups = number_values(shapes[sides.old] * len(shapes) + shapes[sides.new])
+        order = np.argsort(groups, kind="stable")
+        return np.split(order, bounds_of(groups[order])[1:-1]) if len(order) else []
+
+    def has_other_path(self, old: int, new: int) -> bool:
+        """Whether the side `new` took a path that the side `old` did not."""
+        known, taken = (self._paths[self._runs_of(side)].tolist() for side in (old, new))
+        return not set(taken).issubset(known)
+
+    def paths(self, side: int) -> dict[int, Path]:
+        """The side's distinct paths, by which of its trials stands for each."""
+        runs, by_path = self._runs_of(side), defaultdict(list)
+        failures = self._suite.failures[runs].tolist()
+        for trial, path in enumerate(self._paths[runs].tolist()):
+            by_path[path].append(trial)
+        by_worst = {max(trials, key=failures.__getitem__): trials for trials in by_path.values()}
+        return {
+            worst: Path(
+                self._run_ids[runs.start + worst].as_py(),
+                len(trials),
+                sum(failures[trial] for trial in trials) / len(trials),
+                self._steps_of(runs.start + worst),
+            )
+            for worst, trials in sorted(by_worst.items())
+        }
+
+    @cached_property
+    def details(self) -> NDArray[np.object_]:
+        """Of each step."""
+        details: NDArray[np.object_] = self.steps["detail"].to_numpy()
+        return details
+
+    @cached_property
+    def _run_ids(self) -> pa.ChunkedArray:
+        return self.runs["run_id"]
+
+    @cached_property
+    def _step_columns(self) -> list[pa.ChunkedArray]:
+        return list(self.steps.columns)
+
+    def _runs_of(self, side: int) -> slice:
+        return slice(*self.first_runs[side : side + 2].tolist())
+
+    def _steps_of(self, run: int) -> list[Step]:
+        start, end = self.first_steps[run : run + 2].tolist()
+        columns = (each.slice(start, end - start).to_pylist() for each in self._step_columns)
+        return list(map(Step, *columns))
+
+    def _step_numbers(self) -> list[Ints]:
+        """Arguments and documents are numbered anew in each task, and everything else once."""
+        kinds, names, statuses, details = (
+            number_values(self.steps[name]) for name in ("kind", "name", "status", "detail")
+        )
+        is_own = np.isin(self.steps["kind"].unique().to_pylist(), ["tool", "retrieval"])[kinds]
+        is_own &= self.steps["detail"].is_valid().to_numpy()
+        tasks = np.repeat(self._suite.tasks, np.diff(self.first_steps))
+        own = number_values(tasks * len(details) + details)
+        bounds = bounds_of(tasks)
+        own -= np.repeat(own[bounds[:-1]], np.diff(bounds))
+        return [kinds, names, statuses, np.where(is_own, own, -1 - details)]
+
+    def _means(self, merits: Floats) -> Floats:
+        """Of each side. NaN if none of its runs has a value."""
+        totals = np.add.reduceat(np.nan_to_num(merits), self.first_runs[:-1])
+        counts = np.add.reduceat(~np.isnan(merits), self.first_runs[:-1], dtype=np.intp)
+        means: Floats = totals / np.where(counts, counts, np.nan)
+        return means

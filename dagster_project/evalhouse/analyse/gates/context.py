@@ -1,0 +1,202 @@
+"""What helps to read a verdict without being part of it: failed steps, and confounders."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import pyarrow as pa
+
+from evalhouse.analyse.gates.evidence import Evidence
+from evalhouse.analyse.gates.scorecard import Confounder, Failure, Row
+from evalhouse.core.storage.connections import Connection
+from evalhouse.core.text import counted
+from evalhouse.core.versions import UNKNOWN
+
+MOST_FAILURES = 20
+"""For each grader."""
+_VALUES_SHOWN = 3
+_VALUE_LENGTH = 60
+
+_FAILURES = """
+with shown as (
+    select number, metric, run_id, grader, evidence_span_id, reason
+    from (select number, metric, unnest(runs) as run_id from failed_lists)
+    left join (
+        select run_id as graded_id, grader, dimension, evidence_span_id, reason
+        from run_grades
+        where verdict = 'fail'
+    ) on run_id = graded_id and metric in ('grade.' || dimension, 'grade.' || grader)
+    qualify row_number() over (partition by number, grader order by run_id) <= $most
+)
+
+select number, metric, run_id, task_id, grader, evidence_span_id, reason
+from shown
+inner join agent_runs using (run_id)
+order by run_id, grader
+"""
+
+_RUNS = """
+from agent_runs
+where list_contains($versions, agent_version) and list_contains($origins, origin)
+"""
+
+_SETTINGS = f"""
+with runs as (
+    select distinct agent_version, prompt_version, model_name, tool_versions, environment {_RUNS}
+),
+
+settings as (
+    select agent_version, 'prompt' as name, prompt_version as value from runs
+    union all
+    select agent_version, 'model', model_name from runs
+    union all
+    select agent_version, 'tool ' || entry.key, entry.value
+    from runs, unnest(map_entries(tool_versions::map(varchar, varchar))) as entries (entry)
+    union all
+    select agent_version, replace(entry.key, '_', ' '), entry.value
+    from runs, unnest(map_entries(environment::map(varchar, varchar))) as entries (entry)
+    union all
+    select agent_version, 'judge of ' || criterion, judge_version
+    from (select run_id, agent_version {_RUNS})
+    inner join llm_judge_results using (run_id)
+    where score is not null
+)
+
+select distinct agent_version, name, value from settings where value is not null
+"""
+
+# A task's version is not always recorded, but a changed task shows in what the agent was asked.
+_CHANGED_TASKS = """
+with runs as not materialized (
+    select task_id, agent_version = $candidate as is_candidate, input, attributes
+    from agent_runs
+    where origin = 'suite' and task_id is not null and agent_version in ($baseline, $candidate)
+),
+
+signs as (
+    select task_id, is_candidate, true as is_input, hash(input) as sign
+    from runs
+    where input is not null
+    union all
+    select task_id, is_candidate, false, hash(attributes ->> 'task_version')
+    from runs
+    where case when contains(attributes, 'task_version') then attributes ->> 'task_version' end
+        is not null
+),
+
+-- Few tasks are left once those with one sign throughout are set aside.
+suspects as (
+    select task_id, is_input
+    from signs
+    group by all
+    having min(sign) < max(sign) and min(is_candidate) < max(is_candidate)
+),
+
+shared as (
+    select task_id, is_input, sign
+    from signs
+    semi join suspects using (task_id, is_input)
+    group by all
+    having min(is_candidate) < max(is_candidate)
+)
+
+select count(distinct task_id), min(task_id)
+from suspects
+anti join shared using (task_id, is_input)
+"""
+
+_UNJUDGED_RUNS = """
+select agent_version = $candidate as is_own, count(*), count(*) filter (grades ->> 'policy' = '0')
+from eval_records
+where origin = 'suite' and case
+    when agent_version = $candidate then is_task_retired
+    else agent_version = $unknown and not is_task_retired
+end
+group by all
+order by all
+"""
+
+Settings = dict[str, dict[str, set[str]]]
+"""By version and by name, the values that its runs had."""
+
+
+def failures(db: Connection, rulings: Sequence[Sequence[Row]]) -> list[list[Failure]]:
+    """For the rows of each ruling, in one pass over the grades."""
+    failing = [
+        (place, row) for place, rows in enumerate(rulings) for row in rows if row.failed_runs
+    ]
+    by_row = defaultdict(list)
+    if failing:
+        lists = [(n, row.rule.metric, row.failed_runs) for n, (_, row) in enumerate(failing)]
+        db.register(
+            "failed_lists", pa.table([*zip(*lists, strict=True)], ["number", "metric", "runs"])
+        )
+        for number, *failure in db.execute(_FAILURES, {"most": MOST_FAILURES}).fetchall():
+            by_row[number].append(Failure(*failure))
+        db.unregister("failed_lists")
+    found: list[list[Failure]] = [[] for _ in rulings]
+    for number, (place, _) in enumerate(failing):
+        found[place] += by_row[number]
+    return [list(dict.fromkeys(each)) for each in found]
+
+
+def left_out(db: Connection, candidate: str) -> Iterator[str]:
+    """A sentence on each kind of input that may be the candidate's, and that no gate saw."""
+    found = db.execute(_UNJUDGED_RUNS, {"candidate": candidate, "unknown": UNKNOWN}).fetchall()
+    for is_own, runs, violations in found:
+        kind = "of retired tasks" if is_own else "without an agent_version"
+        failing = f", {violations:,} failing grade.policy" if violations else ""
+        yield f"Not judged: {counted(runs, 'suite run')} {kind}{failing}."
+    [(rejected,)] = db.execute("select count(*) from rejected_records").fetchall()
+    if rejected:
+        yield f"Not loaded: {counted(rejected, 'record')}. The table rejected_records says why."
+
+
+def settings_of(db: Connection, versions: Sequence[str], origins: Sequence[str]) -> Settings:
+    settings: Settings = {version: defaultdict(set) for version in versions}
+    rows = db.execute(_SETTINGS, {"versions": list(versions), "origins": list(origins)}).fetchall()
+    for version, name, value in rows:
+        settings[version][name].add(value)
+    return settings
+
+
+def confounders(db: Connection, settings: Settings, evidence: Evidence) -> Iterator[Confounder]:
+    if evidence.baseline is None or not all(
+        any(side.version == version for side in evidence.sides)
+        for version in (evidence.baseline, evidence.candidate)
+    ):
+        return
+    before, after = settings[evidence.baseline], settings[evidence.candidate]
+    for name in sorted({*before, *after}):
+        first, second = before.get(name, set()), after.get(name, set())
+        # A side that no judge scored lacks evidence, which a gate on that judge reports.
+        if first != second and not (name.startswith("judge of ") and not (first and second)):
+            yield Confounder(name, _listed(first, second), _listed(second, first))
+    pair = {"baseline": evidence.baseline, "candidate": evidence.candidate}
+    [(count, example)] = db.execute(_CHANGED_TASKS, pair).fetchall()
+    if count:
+        changed = f"another input or version in {counted(count, 'task')}"
+        yield Confounder(
+            "task version", "as first run", f"{changed}, such as {example[:_VALUE_LENGTH]}"
+        )
+
+
+def judge_versions(settings: Settings, evidence: Evidence) -> dict[str, list[str]]:
+    """By criterion: the version that a gate used, else all that scored either side."""
+    versions: dict[str, set[str]] = defaultdict(set)
+    for version in filter(None, (evidence.baseline, evidence.candidate)):
+        for name, values in settings[version].items():
+            if name.startswith("judge of "):
+                versions[name.removeprefix("judge of ")] |= values
+    gated: dict[str, set[str]] = defaultdict(set)
+    for rule in evidence.rules:
+        if rule.judge_version:
+            gated[rule.metric.removeprefix("judge.")].add(rule.judge_version)
+    return {criterion: sorted(used) for criterion, used in sorted((versions | gated).items())}
+
+
+def _listed(values: set[str], others: set[str]) -> str:
+    """Those that the other side lacks come first."""
+    ordered = sorted(values, key=lambda value: (value in others, value))
+    shown = ", ".join(value[:_VALUE_LENGTH] for value in ordered[:_VALUES_SHOWN])
+    more = len(values) - _VALUES_SHOWN
+    return (shown or "not recorded") + (f" and {more} more" if more > 0 else "")

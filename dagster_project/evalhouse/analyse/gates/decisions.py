@@ -1,0 +1,142 @@
+"""Judges releases and records each decision. The build and `evalhouse gate` both come here."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+import msgspec
+from msgspec.structs import replace
+
+from evalhouse import __version__
+from evalhouse.analyse.gates import archive, context
+from evalhouse.analyse.gates.deciding import Ruling, rule_on
+from evalhouse.analyse.gates.evidence import Evidence
+from evalhouse.analyse.gates.gathering import gathering
+from evalhouse.analyse.gates.log import Entry, Log
+from evalhouse.analyse.gates.scorecard import Pair, Scorecard
+from evalhouse.core.config.release import Release
+from evalhouse.core.errors import EvalhouseError
+from evalhouse.core.storage.connections import Connection
+from evalhouse.core.versions import UNKNOWN, ordered_versions
+from evalhouse.core.workspace import Workspace
+from evalhouse.ingest.redaction import redactor_of
+
+
+def default_baseline(db: Connection, candidate: str, configured: str | None) -> str | None:
+    """The configured one, even if it has no runs: a missing baseline must not go unnoticed."""
+    if configured not in (None, candidate):
+        return configured
+    versions = ordered_versions(db)
+    earlier = versions[: versions.index(candidate)]
+    return next((version for version in reversed(earlier) if version != UNKNOWN), None)
+
+
+def gated_origins(release: Release) -> list[str]:
+    return sorted({"suite", *(gate.origin for gate in release.gates)})
+
+
+def scorecards(db: Connection, workspace: Workspace, pairs: Sequence[Pair]) -> list[Scorecard]:
+    """Changes nothing but the log, and that only where the evidence is new."""
+    versions = sorted({version for pair in pairs for version in pair if version is not None})
+    origins = gated_origins(workspace.config.release)
+    settings, log, cards = context.settings_of(db, versions, origins), Log(workspace), []
+    policy = _json([_given(gate) for gate in workspace.config.release.gates])
+    shown_policy = redactor_of(workspace).text(policy) if '"cohort"' in policy else policy
+    with gathering(db, workspace, versions) as gatherer:
+        for baseline, candidate in pairs:
+            evidence = gatherer.evidence(baseline, candidate)
+            ruling, packed = rule_on(evidence), archive.Packed(evidence)
+            confounders = list(context.confounders(db, settings, evidence))
+            entry = Entry(
+                baseline=baseline,
+                candidate=candidate,
+                verdict=ruling.verdict,
+                reason=ruling.reason,
+                evidence_id=packed.id,
+                baseline_runs=_run_count(evidence, baseline),
+                candidate_runs=_run_count(evidence, candidate),
+                tasks_version=packed.tasks_id,
+                policy_version=archive.digest(f"{policy} {evidence.seed}".encode()),
+                policy=shown_policy,
+                grader_versions=_json(evidence.grader_versions),
+                judge_versions=_json(context.judge_versions(settings, evidence)),
+                confounders=[str(each) for each in confounders],
+                evalhouse_version=__version__,
+            )
+            decision = log.standing(entry) or _record(workspace, log, entry, packed)
+            card = Scorecard(
+                baseline=baseline,
+                candidate=candidate,
+                rows=ruling.rows,
+                failures=[],
+                confounders=confounders,
+                notes=list(_notes(evidence)),
+                decision=decision,
+                resolution=log.resolution(decision),
+            )
+            cards.append(card)
+    failures = context.failures(db, [card.rows for card in cards])
+    return [dataclasses.replace(c, failures=f) for c, f in zip(cards, failures, strict=True)]
+
+
+def replay(workspace: Workspace, decision_id: str) -> tuple[Entry, Evidence, Ruling]:
+    """Judge a decision's stored evidence again. A resolution stands for the one it resolves."""
+    log = Log(workspace)
+    entry = log.find(decision_id)
+    evidence = archive.load(workspace, entry.evidence_id)
+    return log.find(entry.resolves or decision_id), evidence, rule_on(evidence)
+
+
+def resolve(
+    workspace: Workspace, decision_id: str, verdict: Literal["pass", "block"], by: str, reason: str
+) -> Entry:
+    if not (by.strip() and reason.strip()):
+        raise EvalhouseError("A resolution needs a name (--by) and a reason (--reason).")
+    log = Log(workspace)
+    decision = log.find(log.find(decision_id).resolves or decision_id)
+    if decision.verdict != "review":
+        raise EvalhouseError(
+            f"Decision {decision_id} is a {decision.verdict}, and only a review can be resolved. "
+            "To get another verdict, change the agent or the gates."
+        )
+    resolution = replace(
+        decision,
+        verdict=verdict,
+        reason=redactor_of(workspace).text(reason.strip()),
+        decided_by=by.strip(),
+        resolves=decision.decision_id,
+        evalhouse_version=__version__,
+    )
+    with log.writing():
+        if (latest := log.standing(decision)) is None:
+            raise EvalhouseError(
+                f"The evidence on {decision.candidate} has changed since decision {decision_id}. "
+                "Run `evalhouse gate` again, and resolve the decision that it names."
+            )
+        return log.append(replace(resolution, resolves=latest.decision_id))
+
+
+def _run_count(evidence: Evidence, version: str | None) -> int:
+    return sum(len(side.run_ids) for side in evidence.sides if side.version == version)
+
+
+def _record(workspace: Workspace, log: Log, entry: Entry, packed: archive.Packed) -> Entry:
+    with log.writing():
+        packed.store(workspace)
+        return log.standing(entry) or log.append(entry)
+
+
+def _notes(evidence: Evidence) -> Iterator[str]:
+    if evidence.baseline is not None and not _run_count(evidence, evidence.baseline):
+        yield f"The baseline {evidence.baseline} has no runs that the gates can compare with."
+    if all(rule.is_default_floor for rule in evidence.rules):
+        lacking = "no baseline" if evidence.baseline is None else "no measure of task success"
+        yield f"With no gates and {lacking}, a drop of any size would have been missed."
+
+
+def _given(gate: msgspec.Struct) -> dict[str, object]:
+    return {k: v for k, v in msgspec.structs.asdict(gate).items() if v not in (None, {})}
+
+
+def _json(value: object) -> str:
+    return msgspec.json.encode(value).decode()

@@ -1,0 +1,138 @@
+"""Candidate minus baseline for one rule, on some of its tasks."""
+
+import math
+from bisect import bisect_left
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from evalhouse.analyse.gates.checks import Check
+from evalhouse.analyse.gates.evidence import Cohort
+from evalhouse.analyse.gates.policy import quantile_of
+from evalhouse.analyse.gates.samples import Case
+from evalhouse.analyse.stats.intervals import Interval, Statistic, Z
+from evalhouse.analyse.stats.paired import largest_change, paired_mean
+from evalhouse.analyse.stats.power import smallest_detectable_drop, tasks_needed
+from evalhouse.analyse.stats.quantiles import paired_quantile, quantile
+from evalhouse.analyse.stats.unpaired import difference
+from evalhouse.core.arrays import Floats, Ints, stable_mean
+
+OPPOSITE: dict[Case, Case] = {"measured": "measured", "worst": "best", "best": "worst"}
+_MOST_TASKS = 10**8
+
+
+@dataclass(frozen=True)
+class Spread:
+    """How much one task's difference varies, with the cost of clusters priced in."""
+
+    tasks: int
+    variance: float
+    reach: float
+
+    def detectable_drop(self, threshold: float, tasks: int | None = None) -> float:
+        return smallest_detectable_drop(
+            variance=self.variance, tasks=tasks or self.tasks, reach=self.reach, threshold=threshold
+        )
+
+    def more_tasks(self, gain: float, margin: float, threshold: float) -> int | None:
+        """To clear the margin, or else to confirm the drop, if the difference stays as it is."""
+        needed = tasks_needed(variance=self.variance, gain=gain, margin=margin, reach=self.reach)
+        if needed is None or needed > _MOST_TASKS:
+            needed = bisect_left(
+                range(_MOST_TASKS),
+                True,
+                lo=1,
+                key=lambda tasks: self.detectable_drop(threshold, tasks) <= -gain,
+            )
+        return max(needed - self.tasks, 1) if needed < _MOST_TASKS else None
+
+
+class Difference:
+    """Paired by task in a suite, and between two independent samples in production."""
+
+    def __init__(self, check: Check, part: Cohort, members: Ints) -> None:
+        self.check, self.part, self.members = check, part, members
+        self.missing = check.missing(members)
+        self._is_paired = check.rule.scope.origin == "suite"
+        self._q = quantile_of(check.rule.metric)
+        self._after = check.planned(members)
+        self._before = self._after if self._is_paired else members[check.baseline.is_due[members]]
+        self.measured = self._statistic("measured")
+        has_gaps = self.missing.has_gaps
+        self.worst = self._statistic("worst") if has_gaps else self.measured
+        self.best = self._statistic("best") if has_gaps else self.measured
+        if has_gaps and self.best is None:
+            self.worst = None  # Gaps without a cap never pass, on whichever side they are.
+
+    @property
+    def is_planned(self) -> bool:
+        return bool(len(self._before) and len(self._after))
+
+    def has_tasks_of(self, other: "Difference") -> bool:
+        """Whether a part holds all that is planned in the whole, and so would repeat it."""
+        return (len(self._before), len(self._after)) == (len(other._before), len(other._after))
+
+    @property
+    def size(self) -> int:
+        """The tasks measured on both sides, or the candidate's measured runs."""
+        if self._is_paired:
+            return len(self._pairs("measured")[2])
+        return int(self.check.candidate.measured[self._after].sum())
+
+    @cached_property
+    def levels(self) -> tuple[float | None, float | None]:
+        check = self.check
+        if not self._is_paired:
+            before = check.baseline.level(self._before, "measured")
+            return before, check.candidate.level(self._after, "measured")
+        first, second, _ = self._pairs("measured")
+        return self._level(first), self._level(second)
+
+    @cached_property
+    def margin(self) -> float:
+        """A percentage is of the baseline's value on all planned tasks, which no gap can move."""
+        rule, baseline = self.check.rule, self.check.baseline
+        if not rule.is_relative:
+            return rule.threshold
+        values = baseline.by_task("measured")[self._before]
+        return rule.threshold * abs(self._level(values[~np.isnan(values)]) or 0)
+
+    def spread(self, ends: Interval) -> Spread | None:
+        if not self._is_paired or self._q is not None:
+            if ends.low is None or ends.high is None:
+                return None
+            error = (ends.high - ends.low) / (2 * Z)
+            return Spread(self.size, self.size * error**2, ends.high - ends.low)
+        before, after, tasks = self._pairs("measured")
+        _, units = np.unique(self.check.frame.units[tasks], return_inverse=True)
+        residuals = np.bincount(units, weights=after - before - ends.estimate)
+        reach = largest_change(before, after, bounds=self.check.rule.bounds)
+        variance = math.fsum(residuals**2) / len(tasks)
+        return Spread(len(tasks), variance, reach * len(tasks) / len(residuals))
+
+    def _statistic(self, case: Case) -> Statistic | None:
+        check = self.check
+        if not self._is_paired:
+            first = check.baseline.statistic(self._before, OPPOSITE[case])
+            second = check.candidate.statistic(self._after, case)
+            return difference(first, second) if first and second else None
+        before, after, tasks = self._pairs(case)
+        if not len(tasks) or np.isnan(after - before).any():
+            return None
+        units = check.frame.units[tasks]
+        if self._q is None:
+            return paired_mean(before, after, bounds=check.rule.bounds, clusters=units)
+        return paired_quantile(before, after, self._q, clusters=units)
+
+    def _pairs(self, case: Case) -> tuple[Floats, Floats, Ints]:
+        before = self.check.baseline.by_task(OPPOSITE[case])
+        after, tasks = self.check.candidate.by_task(case), self._after
+        if case == "measured":
+            tasks = tasks[~np.isnan(before[tasks] + after[tasks])]
+        return before[tasks], after[tasks], tasks
+
+    def _level(self, values: Floats) -> float | None:
+        if not len(values):
+            return None
+        return stable_mean(values) if self._q is None else quantile(np.sort(values), self._q)

@@ -1,0 +1,103 @@
+"""A build's scorecards. Only the pairs whose evidence may have changed are judged again."""
+
+from collections.abc import Sequence
+
+import msgspec
+import pyarrow as pa
+
+from evalhouse.analyse.changes import is_incremental, touched_populations
+from evalhouse.analyse.gates import stored
+from evalhouse.analyse.gates.archive import digest
+from evalhouse.analyse.gates.decisions import default_baseline, gated_origins, scorecards
+from evalhouse.analyse.gates.gathering import REFUSED_TASK_FILES, TASKS
+from evalhouse.analyse.gates.log import Log
+from evalhouse.analyse.gates.policy import rules_of, success_rule
+from evalhouse.analyse.gates.scorecard import Pair, Scorecard
+from evalhouse.analyse.gates.tables import decisions_table, scorecard_table
+from evalhouse.analyse.metrics import SUCCESS_METRICS, catalog
+from evalhouse.core.storage.connections import Connection
+from evalhouse.core.versions import default_pairs, ordered_versions
+from evalhouse.core.workspace import Workspace
+from evalhouse.enrich.graders.rules import load_graders
+from evalhouse.enrich.judges.trust import shortfall
+from evalhouse.ingest.redaction import redactor_of
+
+_JUDGES = """
+select criterion, judge_version, preference
+from judge_versions
+where list_contains($criteria::varchar[], criterion)
+order by all
+"""
+
+_LEFT_OUT = """
+select agent_version, bit_xor(md5_number(judge_version || ' ' || run_id))::varchar
+from judge_samples
+inner join agent_runs using (run_id)
+where not is_sampled and list_contains($judges::varchar[], judge_version)
+group by agent_version
+"""
+
+
+def release_tables(db: Connection, workspace: Workspace) -> tuple[dict[str, pa.Table], int]:
+    """By name, and how many pairs were judged for them."""
+    pairs = _pairs(db, workspace.config.release.baseline)
+    bases = _bases(db, workspace, pairs)
+    by_pair = _still_valid(db, workspace, bases)
+    due = [pair for pair in pairs if pair not in by_pair]
+    by_pair.update(zip(due, scorecards(db, workspace, due) if due else [], strict=True))
+    cards = [by_pair[pair] for pair in pairs]
+    tables = {
+        "release_scorecard": scorecard_table(cards),
+        "release_decisions": decisions_table(Log(workspace).entries),
+        stored.TABLE: stored.stored_table(cards, bases),
+    }
+    return tables, len(due)
+
+
+def _pairs(db: Connection, configured: str | None) -> list[Pair]:
+    """The pairs of `paired_deltas`, or each version on its own while there are none."""
+    pairs: list[Pair] = list(default_pairs(db, configured))
+    return pairs or [(default_baseline(db, v, configured), v) for v in ordered_versions(db)]
+
+
+def _still_valid(
+    db: Connection, workspace: Workspace, bases: dict[Pair, str]
+) -> dict[Pair, Scorecard]:
+    if not is_incremental(db):
+        return {}
+    release, log = workspace.config.release, Log(workspace)
+    origins = gated_origins(release)
+    touched = {version for origin, version in touched_populations(db, release) if origin in origins}
+    return {
+        pair: card
+        for pair, last in stored.read_stored(db).items()
+        if last.basis_id == bases.get(pair) and touched.isdisjoint(pair)
+        if (card := last.scorecard(log))
+    }
+
+
+def _bases(db: Connection, workspace: Workspace, pairs: Sequence[Pair]) -> dict[Pair, str]:
+    """A hash of all in each pair's evidence that can change while its runs and the config stay.
+
+    Another version's value can widen a metric's range, and a label can calibrate a judge.
+    """
+    config, metrics = workspace.config, catalog(db)
+    rules = rules_of(config, metrics, lambda text: redactor_of(workspace).text(text))
+    if not config.release.gates:
+        rules += (success_rule(metric, config, metrics) for metric in sorted(SUCCESS_METRICS))
+    judged = {
+        rule.metric.removeprefix("judge."): metrics[rule.metric].scorer_versions
+        for rule in rules
+        if rule.metric.startswith("judge.") and rule.metric in metrics
+    }
+    graded = [grader.criterion for grader in load_graders(config, workspace.root).values()]
+    judges = db.execute(_JUDGES, {"criteria": [*judged, *filter(None, graded)]}).fetchall()
+    shared = [
+        *(rules, judged, judges),
+        [shortfall(db, criterion, version, config) for criterion, version, _ in judges],
+        db.execute(f"select bit_xor(md5_number(t::varchar))::varchar from ({TASKS}) t").fetchall(),
+        db.execute(REFUSED_TASK_FILES).fetchall(),
+    ]
+    scorers = [version for versions in judged.values() for version in versions]
+    left_out = dict(db.execute(_LEFT_OUT, {"judges": scorers}).fetchall())
+    return {pair: digest(msgspec.json.encode([shared, *map(left_out.get, pair)])) for pair in pairs}

@@ -1,0 +1,185 @@
+"""One rule's metric on one side: what was measured, and what the gaps could have been."""
+
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evalhouse.analyse.gates.evidence import Rule, Side
+from evalhouse.analyse.gates.frame import Frame
+from evalhouse.analyse.gates.policy import INSTRUMENTATION, pass_k_of, quantile_of
+from evalhouse.analyse.metrics import SUCCESS_METRICS, stored_name
+from evalhouse.analyse.stats.intervals import Statistic
+from evalhouse.analyse.stats.means import sample_mean
+from evalhouse.analyse.stats.missing import Trials
+from evalhouse.analyse.stats.quantiles import quantile, sample_quantile
+from evalhouse.analyse.stats.trials import pass_all, pass_any
+from evalhouse.core.arrays import Floats, Ints, group_sums, stable_mean
+
+Case = Literal["measured", "worst", "best"]
+"""Gaps are left out, or get the worst value that the metric can have, or the best."""
+Mask = NDArray[np.bool_]
+
+
+class Sample:
+    """Its arrays have an entry for each task of the frame."""
+
+    def __init__(self, frame: Frame, side: Side | None, rule: Rule) -> None:
+        self._frame, self._rule = frame, rule
+        self._q, self._pass_k = quantile_of(rule.metric), pass_k_of(rule.metric)
+        tasks = frame.tasks_of(side) if side else np.empty(0, dtype=np.intp)
+        values, is_attempted = _column(side, stored_name(rule.metric))
+        has_crashed = np.array(side.has_crashed if side else [], dtype=bool)
+        is_due = _is_due(rule, is_attempted, values)
+        if rule.is_default_floor:
+            # Graders abstain on a broken trace, and the rule on instrumentation answers for that.
+            is_due &= ~np.isnan(values) | (_column(side, INSTRUMENTATION)[0] != 0)
+        if stored_name(rule.metric) in SUCCESS_METRICS:
+            is_attempted = is_attempted | has_crashed
+            is_due |= has_crashed
+        self._fills = _fills(rule, values)
+        # A crash is a failure, but no proof of a violation.
+        if (failure := self._fills["worst"]) is not None and not rule.is_default_floor:
+            values = np.where(is_due & has_crashed & np.isnan(values), failure, values)
+        is_measured = ~np.isnan(values)
+        self._tasks, self._values = tasks[is_measured], values[is_measured]
+
+        self.has_run = frame.count(tasks) > 0
+        self.is_attempted = frame.count(tasks[is_attempted]) > 0
+        self.is_due = frame.count(tasks[is_due]) > 0
+        self.is_left_out = (frame.count(tasks[_left_out(side, rule)]) > 0) & ~self.is_attempted
+        self.measured = frame.count(self._tasks)
+        self.crashed = frame.count(tasks[has_crashed])
+        self._run_ids = side.run_ids if side else []
+        self._runs = np.flatnonzero(is_measured)
+        self._total = group_sums(self._values, self._tasks, length=len(frame))
+        self.gaps = frame.count(tasks[is_due & ~is_measured])
+        if side and not rule.is_default_floor:
+            self.gaps += frame.absent_trials[side.version]
+        self.gaps = np.maximum(self.gaps, (self._pass_k[1] if self._pass_k else 1) - self.measured)
+        self._by_task: dict[Case, Floats] = {}
+
+    def by_task(self, case: Case) -> Floats:
+        """Each task's mean, or its pass^k. NaN where the case gives it none."""
+        if case not in self._by_task:
+            self._by_task[case] = self._task_values(case)
+        return self._by_task[case]
+
+    def runs(self, members: Ints, case: Case) -> tuple[Floats, Ints]:
+        """The value and the task of each of the members' runs. NaN for a gap without a bound."""
+        own = self._measured_runs(members)
+        values, tasks = self._values[own], self._tasks[own]
+        if case == "measured":
+            return values, tasks
+        gaps = np.repeat(members, self.gaps[members])
+        fill = self._fills[case]
+        filled = np.full(len(gaps), np.nan if fill is None else fill)
+        return np.concatenate([values, filled]), np.concatenate([tasks, gaps])
+
+    def _measured_runs(self, members: Ints) -> Ints:
+        order, starts = self._by_their_task
+        counts = self.measured[members]
+        shifts = np.repeat(starts[members] - (np.cumsum(counts) - counts), counts)
+        return np.sort(order[np.arange(len(shifts)) + shifts])
+
+    @cached_property
+    def _by_their_task(self) -> tuple[Ints, Ints]:
+        """The measured runs, and where each task's start, so that a part costs only its size."""
+        return np.argsort(self._tasks), np.cumsum(self.measured) - self.measured
+
+    def failed_runs(self, members: Ints) -> tuple[str, ...]:
+        """The ids of the members' runs whose value is not the best possible."""
+        own = self._measured_runs(members)
+        failed = self._runs[own[self._values[own] != self._fills["best"]]]
+        return tuple(sorted(self._run_ids[run] for run in failed.tolist()))
+
+    def level(self, members: Ints, case: Case) -> float | None:
+        """The metric over some tasks, or None if the case has no value."""
+        if not (found := self._observations(members, case)):
+            return None
+        return stable_mean(found[0]) if self._q is None else quantile(np.sort(found[0]), self._q)
+
+    def statistic(self, members: Ints, case: Case) -> Statistic | None:
+        """The same, with what an interval needs."""
+        if not (found := self._observations(members, case)):
+            return None
+        values, units = found[0], self._frame.units[found[1]]
+        if self._q is None:
+            return sample_mean(values, bounds=self._rule.bounds, clusters=units)
+        return sample_quantile(values, self._q, clusters=units)
+
+    def _observations(self, members: Ints, case: Case) -> tuple[Floats, Ints] | None:
+        """A quantile is taken over runs, as in `eval_aggregates`, and a mean over tasks."""
+        if self._q is not None:
+            values, tasks = self.runs(members, case)
+        else:
+            values = self.by_task(case)
+            tasks = members[~np.isnan(values[members])] if case == "measured" else members
+            values = values[tasks]
+        return (values, tasks) if len(values) and not np.isnan(values).any() else None
+
+    def _task_values(self, case: Case) -> Floats:
+        fill = None if case == "measured" else self._fills[case]
+        gaps = self.gaps * (fill is not None)
+        if self._pass_k:
+            chance = pass_all if self._pass_k[0] == "^" else pass_any
+            return chance(self._total + gaps * (fill or 0), self.measured + gaps, self._pass_k[1])
+        means = Trials(self._total, self.measured, gaps).filled(fill or 0)
+        if fill is None:
+            means[self.measured == 0 if case == "measured" else self.gaps > 0] = np.nan
+        return means
+
+
+def planned(frame: Frame, rule: Rule, baseline: Sample, candidate: Sample) -> Mask:
+    """The tasks on which the candidate owes a value, whether or not it has one."""
+    metric = stored_name(rule.metric)
+    if rule.scope.origin == "production" or rule.is_default_floor:
+        return candidate.is_due
+    expected = baseline.is_attempted & (frame.is_named | candidate.has_run)
+    if rule.is_comparison:
+        return expected
+    if _is_selective(metric):
+        return candidate.is_attempted | (~candidate.has_run & (frame.is_current | expected))
+    # An outcome such as attack_success may belong to some of a benchmark's tasks only.
+    is_partial = metric.startswith(("outcome.", "feedback.")) and metric not in SUCCESS_METRICS
+    return (
+        expected | frame.is_current | (candidate.is_attempted if is_partial else candidate.has_run)
+    )
+
+
+def _is_selective(metric: str) -> bool:
+    """A grader sees every run, so one without its grade is one that it does not apply to."""
+    return metric.startswith("grade.") and metric not in SUCCESS_METRICS
+
+
+def _is_due(rule: Rule, is_attempted: Mask, values: Floats) -> Mask:
+    """The runs that should have a value. Production is labelled and rated only here and there."""
+    if rule.scope.origin == "production" and not rule.metric.startswith(("grade.", "judge.")):
+        return ~np.isnan(values)
+    if rule.scope.origin == "production" or _is_selective(stored_name(rule.metric)):
+        return is_attempted.copy()
+    return np.ones(len(values), dtype=bool)
+
+
+def _fills(rule: Rule, values: Floats) -> dict[Case, float | None]:
+    """A cap below what was seen would let a gap look better than a real run."""
+    seen = values[~np.isnan(values)]
+    low = None if rule.floor is None else float(seen.min(initial=rule.floor))
+    high = None if rule.ceiling is None else float(seen.max(initial=rule.ceiling))
+    return {"worst": high, "best": low} if rule.better == "lower" else {"worst": low, "best": high}
+
+
+def _left_out(side: Side | None, rule: Rule) -> Ints:
+    """The runs outside the judge's sample. It cannot vouch for a limit on each task or cohort."""
+    column = side.columns.get(stored_name(rule.metric)) if side else None
+    if column is None or (rule.scope.each and not rule.is_comparison):
+        return np.empty(0, dtype=np.intp)
+    return np.flatnonzero(np.frombuffer(column.is_left_out, bool))
+
+
+def _column(side: Side | None, metric: str) -> tuple[Floats, Mask]:
+    if side and (column := side.columns.get(metric)):
+        return np.frombuffer(column.values, dtype="<f8"), np.frombuffer(column.is_attempted, bool)
+    count = len(side.run_ids) if side else 0
+    return np.full(count, np.nan), np.zeros(count, dtype=bool)

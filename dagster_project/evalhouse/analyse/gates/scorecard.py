@@ -1,0 +1,114 @@
+"""The result of judging a release, for whatever prints or stores it."""
+
+from dataclasses import dataclass
+
+from evalhouse.analyse.gates.evidence import ALL, Cohort, Rule
+from evalhouse.analyse.gates.log import Entry
+from evalhouse.analyse.stats.gate import Verdict
+
+Pair = tuple[str | None, str]
+"""A baseline, if there is one, and a candidate."""
+
+
+@dataclass(frozen=True)
+class Missing:
+    """The evidence that a row should have had."""
+
+    skipped_tasks: int = 0
+    """Planned tasks that the candidate did not run."""
+    ungraded_runs: int = 0
+    """Trials of the other planned tasks that are absent or have no value."""
+    baseline_gaps: int = 0
+    """The same on the baseline's side."""
+    crashed_runs: int = 0
+    """The candidate's crashes. They are failures, and gaps only where no worst value is known."""
+    unpaired_tasks: int = 0
+    """Tasks that a comparison leaves out, since they are not planned and one side lacks them."""
+
+    @property
+    def has_gaps(self) -> bool:
+        return bool(self.skipped_tasks or self.ungraded_runs or self.baseline_gaps)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Row:
+    """One rule's verdict on its whole scope, or on a cohort or task of it."""
+
+    rule: Rule
+    part: Cohort = ALL
+    """A cohort and its value, `task` and an id, or `each` and what was split for a summary."""
+    verdict: Verdict
+    reason: str
+    tasks: int = 0
+    """Tasks that were measured, on both sides for a comparison. Runs, in production."""
+    baseline_mean: float | None = None
+    candidate_mean: float | None = None
+    delta: float | None = None
+    ci_low: float | None = None
+    ci_high: float | None = None
+    """Around `delta` for a comparison, else around `candidate_mean`. Gaps are left out."""
+    worst_case: float | None = None
+    best_case: float | None = None
+    """The same estimate with the gaps filled against the candidate, and in its favour."""
+    more_tasks_needed: int | None = None
+    detectable_drop: int | float | None = None
+    missing: Missing = Missing()
+    failed_runs: tuple[str, ...] = ()
+    """The candidate's runs that make an atomic gate block."""
+
+    @property
+    def is_atomic(self) -> bool:
+        """Whether one failed run is enough to block."""
+        rule = self.rule
+        return bool(rule.bounds) and (rule.kind, rule.threshold) in (("min", 1), ("max", 0))
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A run of the candidate that fails an atomic gate, and the step that shows it."""
+
+    metric: str
+    run_id: str
+    task_id: str | None
+    grader: str | None
+    evidence_span_id: str | None
+    reason: str | None
+
+
+@dataclass(frozen=True)
+class Confounder:
+    """Something besides the agent's version that differs between the two sides."""
+
+    name: str
+    baseline: str
+    candidate: str
+
+    def __str__(self) -> str:
+        return f"{self.name}: {self.baseline} → {self.candidate}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Findings:
+    baseline: str | None
+    candidate: str
+    rows: list[Row]
+    """Atomic failures, then cohorts and tasks that hold the release, then the rest."""
+    failures: list[Failure]
+    """The first few for each row and grader."""
+    confounders: list[Confounder]
+    notes: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scorecard(Findings):
+    decision: Entry
+    resolution: Entry | None
+    """A person's word on this very evidence, if the gates asked for review."""
+
+    @property
+    def verdict(self) -> Verdict:
+        return (self.resolution or self.decision).verdict
+
+    def failures_of(self, row: Row) -> list[Failure]:
+        runs = set(row.failed_runs)
+        return [f for f in self.failures if f.metric == row.rule.metric and f.run_id in runs]

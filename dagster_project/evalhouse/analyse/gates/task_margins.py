@@ -1,0 +1,100 @@
+"""A `margin` on single tasks, where the trials are all the evidence that there is."""
+
+import math
+
+import numpy as np
+
+from evalhouse.analyse.gates.checks import UNBOUNDED, Check
+from evalhouse.analyse.gates.evidence import ALL, Cohort
+from evalhouse.analyse.gates.scorecard import Row
+from evalhouse.analyse.gates.wording import level_text, missing_text, sentences
+from evalhouse.analyse.stats.gate import BLOCK_LEVEL, Verdict
+from evalhouse.core.arrays import Floats
+from evalhouse.core.text import counted
+
+_ROUNDING = 1e-9
+_MEANINGS = {
+    "pass": None,
+    "review": "It may be worse by the margin. More trials of it would decide.",
+    "block": "Clearly worse, by the margin or more.",
+}
+
+
+def task_margin_rows(check: Check) -> list[Row]:
+    """A task that lost the margin blocks if chance does not explain it, and else is for review."""
+    members, rule = check.planned(check.scope), check.rule
+    if not (check.baseline.measured * check.candidate.measured)[members].any():
+        return [check.unmeasured(check.scope)]
+    before = check.baseline.by_task("measured")
+    margins = rule.threshold * (np.abs(before) if rule.is_relative else np.ones(len(before)))
+    sign = 1 if rule.better == "higher" else -1
+
+    def keeps_margin(baseline: Floats, candidate: Floats) -> Floats:
+        """Above zero where it does."""
+        loss = sign * (baseline - candidate)
+        return np.where(loss <= 0, 1, margins * (1 - _ROUNDING) - loss)
+
+    at_worst = keeps_margin(check.baseline.by_task("best"), check.candidate.by_task("worst"))
+    at_best = keeps_margin(check.baseline.by_task("worst"), check.candidate.by_task("best"))
+    level = BLOCK_LEVEL / len(members)
+
+    holding = members[~(at_worst[members] > 0)].tolist()
+    verdicts: dict[int, Verdict] = {
+        task: "block"
+        if at_best[task] <= 0 and _chance(check, task, sign, level) <= level
+        else "review"
+        for task in holding
+    }
+    if rule.scope.each != "task":
+        return [_row(check, members[0], ALL, verdicts.get(members[0], "pass"))]
+    rows = (
+        _row(check, task, ("task", check.frame.ids[task]), verdicts[task])
+        for task in sorted(holding, key=lambda task: verdicts[task] != "block")
+    )
+    all_clear = f"The margin is kept in all of {counted(len(members), 'task')}."
+    return check.part_rows(rows, len(holding), all_clear=all_clear)
+
+
+def _row(check: Check, task: int, part: Cohort, verdict: Verdict) -> Row:
+    rule, members = check.rule, np.array([task])
+    before = check.baseline.level(members, "measured")
+    after = check.candidate.level(members, "measured")
+    if before is None or after is None:
+        return check.unmeasured(members, part)
+    missing, trials = check.missing(members), int(check.candidate.measured[task])
+    finding = (
+        f"{level_text(rule, before)} → {level_text(rule, after)} in {counted(trials, 'trial')}."
+    )
+    is_unbounded = verdict == "review" and check.candidate.level(members, "worst") is None
+    return Row(
+        rule=rule,
+        part=part,
+        verdict=verdict,
+        reason=sentences(
+            finding, missing_text(missing), UNBOUNDED if is_unbounded else _MEANINGS[verdict]
+        ),
+        tasks=1,
+        baseline_mean=before,
+        candidate_mean=after,
+        delta=after - before,
+        missing=missing,
+    )
+
+
+def _chance(check: Check, task: int, sign: int, level: float) -> float:
+    """Mood's median test on the trials, one-sided. On passes and failures it is Fisher's test."""
+    first, second = (
+        int(s.measured[task] + s.gaps[task]) for s in (check.baseline, check.candidate)
+    )
+    if math.comb(first + second, first) < 1 / level:
+        return 1.0  # Too few trials for any outcome to be unlikely enough.
+    before = sign * check.baseline.runs(np.array([task]), "worst")[0]
+    after = sign * check.candidate.runs(np.array([task]), "best")[0]
+    pooled = np.concatenate([before, after])
+    median = np.median(pooled)
+    is_good = pooled >= median if median == pooled.max() else pooled > median
+    good, seen = int(is_good.sum()), int(is_good[first:].sum())
+    ways = sum(
+        math.comb(good, k) * math.comb(len(pooled) - good, second - k) for k in range(seen + 1)
+    )
+    return ways / math.comb(len(pooled), second)

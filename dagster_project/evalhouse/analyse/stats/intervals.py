@@ -1,0 +1,174 @@
+"""From statistics to their intervals and p-values, many at a time."""
+
+import math
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from statistics import NormalDist
+
+import numpy as np
+
+from evalhouse.analyse.stats.resampling import MeanTerm, PooledMean, Term, draw_all
+from evalhouse.analyse.stats.weights import Stream
+from evalhouse.core.arrays import Bounds, Floats
+
+CONFIDENCE = 0.95
+TAIL = 0.025
+Z = NormalDist().inv_cdf(1 - TAIL)
+DRAWS = 10_000
+UNBOUNDED: Bounds = (-math.inf, math.inf)
+
+_BATCH = 64
+_MOST_DRAWS = 100_000
+_HITS_AT_THRESHOLD = 20
+_DOUBT = 1e-4
+
+
+@dataclass(frozen=True)
+class Interval:
+    """An estimate with its 95% interval. The ends are None when the data are too few for one."""
+
+    estimate: float
+    low: float | None
+    high: float | None
+    method: str
+    units: int
+    """How many independent tasks, clusters, conversations or labels it rests on."""
+
+
+@dataclass(frozen=True, eq=False)
+class Statistic:
+    """An estimate, and what `intervals` and `p_values` need to tell how sure it is."""
+
+    estimate: float
+    method: str
+    units: int
+    term: Term | None
+    """None when the data are too few for an interval."""
+    minus: Term | None = None
+    """An independent term whose draws are subtracted."""
+    limits: Bounds = UNBOUNDED
+    shift: float = 0.0
+    """Moves the end on its own side of zero outwards."""
+    exact_ends: Bounds | None = None
+    flips: tuple[int, int] | None = None
+    """How many went up and down, where those two counts give an exact p-value."""
+    least_p: float = 0.0
+    """The smallest p-value that the data can support, whatever the draws say."""
+
+
+def interval(statistic: Statistic, *, seed: int, draws: int = DRAWS) -> Interval:
+    return intervals([statistic], seed=seed, draws=draws)[0]
+
+
+def intervals(statistics: Iterable[Statistic], *, seed: int, draws: int = DRAWS) -> list[Interval]:
+    """Far faster than one call each, with the very same results.
+
+    Small cohorts often hold the same values, and are then drawn only once.
+    """
+    found, tails = [], dict[Hashable, Bounds]()
+    for batch in _batches(_pooled(each, seed) for each in statistics):
+        keys = {s: _key(s) for s in batch if s.term and not s.exact_ends}
+        new = {key: s for s, key in keys.items() if key not in tails}
+        drawn = _draw(list(new.values()), Stream(seed, draws))
+        tails |= {key: _tails(drawn[s]) for key, s in new.items()}
+        for s in batch:
+            ends = s.exact_ends or (_ends(s, tails[keys[s]]) if s in keys else (None, None))
+            found.append(Interval(s.estimate, ends[0], ends[1], s.method, s.units))
+    return found
+
+
+def p_values(
+    tests: Sequence[tuple[Statistic, bool]], *, seed: int, thresholds: Sequence[float] = (TAIL,)
+) -> list[float]:
+    """One-sided p-values of harm, for pairs of a difference and whether higher is better.
+
+    Each is drawn until it is plain on which side of each threshold it lies, or up to a limit.
+    """
+    most = max(_MOST_DRAWS, _HITS_AT_THRESHOLD / min(thresholds))
+    harmless = {test: 0 for test in tests if not test[0].flips}
+    undecided, drawn = list(harmless), {}
+    for block in range(math.ceil(most / DRAWS)):
+        draws = (block + 1) * DRAWS
+        for test, count in _count_harmless(undecided, Stream(seed, DRAWS, block)):
+            harmless[test] += count
+            drawn[test] = (1 + harmless[test]) / (1 + draws)
+        undecided = [
+            test
+            for test in undecided
+            if any(_is_near(harmless[test], threshold * draws) for threshold in thresholds)
+        ]
+    return [
+        exact_p(*(s.flips if is_higher_better else s.flips[::-1]))
+        if s.flips
+        else max(drawn[s, is_higher_better], s.least_p)
+        for s, is_higher_better in tests
+    ]
+
+
+def exact_p(better: int, worse: int) -> float:
+    """The regularized incomplete beta I_0.5(worse + 1, better + 1), as a binomial tail."""
+    tosses = better + worse + 1
+    heads = np.arange(1, better + 1)
+    log_ways = np.concatenate(([0.0], np.cumsum(np.log((tosses + 1 - heads) / heads))))
+    return min(1.0, float(np.exp(log_ways - tosses * math.log(2)).sum()))
+
+
+def _count_harmless(
+    tests: list[tuple[Statistic, bool]], stream: Stream
+) -> Iterator[tuple[tuple[Statistic, bool], int]]:
+    for start in range(0, len(tests), _BATCH):
+        batch = tests[start : start + _BATCH]
+        drawn = _draw([s for s, _ in batch], stream)
+        for s, is_higher_better in batch:
+            draws = drawn.get(s, np.zeros(DRAWS))  # No interval is no evidence of harm.
+            is_harmless = draws >= 0 if is_higher_better else draws <= 0
+            yield (s, is_higher_better), int(np.count_nonzero(is_harmless))
+
+
+def _is_near(count: int, expected: float) -> bool:
+    """Whether chance could put a count so far from its expectation, by Chernoff's bound."""
+    surprise = expected - count + (count * math.log(count / expected) if count else 0)
+    return surprise < -math.log(_DOUBT)
+
+
+def _batches(statistics: Iterable[Statistic]) -> Iterator[list[Statistic]]:
+    remaining = iter(statistics)
+    while batch := list(islice(remaining, _BATCH)):
+        yield batch
+
+
+def _draw(statistics: list[Statistic], stream: Stream) -> dict[Statistic, Floats]:
+    terms = {s: s.term for s in statistics if s.term}
+    drawn = dict(zip(terms, draw_all(list(terms.values()), stream), strict=True))
+    others = {s: s.minus for s in terms if s.minus}
+    subtracted = draw_all(list(others.values()), replace(stream, side=1))
+    for s, draws in zip(others, subtracted, strict=True):
+        drawn[s] = drawn[s] - draws
+    return drawn
+
+
+def _pooled(statistic: Statistic, seed: int) -> Statistic:
+    if isinstance(statistic.term, MeanTerm) and not statistic.exact_ends:
+        return replace(statistic, term=statistic.term.pooled(seed))
+    return statistic
+
+
+def _key(statistic: Statistic) -> Hashable:
+    """Equal for statistics whose draws are. It holds on to no large term."""
+    terms = [term for term in (statistic.term, statistic.minus) if term]
+    return tuple(term.key if isinstance(term, PooledMean) else object() for term in terms)
+
+
+def _tails(draws: Floats) -> Bounds:
+    rank = round(TAIL * len(draws)) - 1
+    draws = np.partition(draws, rank)
+    low = float(draws[rank])
+    draws.partition(len(draws) - 1 - rank)
+    return low, float(draws[-1 - rank])
+
+
+def _ends(statistic: Statistic, tails: Bounds) -> Bounds:
+    low, high = tails[0] + min(statistic.shift, 0), tails[1] + max(statistic.shift, 0)
+    floor, ceiling = statistic.limits
+    return min(max(low, floor), statistic.estimate), max(min(high, ceiling), statistic.estimate)

@@ -1,1 +1,0 @@
-"""Thin Dagster wiring over the packages beside it. Only this package imports Dagster."""

@@ -1,0 +1,71 @@
+"""The `release` section."""
+
+import math
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from evalhouse.core.config.section import Section
+
+_Name = Annotated[str, Meta(min_length=1)]
+
+
+class Gate(Section):
+    """What a metric must satisfy. `set`, `cohort` and `task` narrow it, and `each` splits it."""
+
+    metric: _Name
+    min: float | None = None
+    max: float | None = None
+    margin: float | str | None = None
+    better: Literal["higher", "lower"] | None = None
+    cap: float | None = None
+    set: _Name | None = None
+    cohort: dict[str, str] = {}
+    task: _Name | None = None
+    each: _Name | None = None
+    origin: Literal["suite", "production"] = "suite"
+
+    def __post_init__(self) -> None:
+        if self.min is None and self.max is None and self.margin is None:
+            raise ValueError(f"the gate on {self.metric} needs a min, a max or a margin")
+        if not all(math.isfinite(each or 0) for each in (self.min, self.max, self.cap)):
+            raise ValueError("min, max and cap are finite numbers")
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError("min is above max, so nothing could pass")
+        if self.margin is not None and not 0 <= self.margin_size < math.inf:
+            raise ValueError("a margin is the drop that matters, such as 0.02 or 10%")
+        if self.origin == "production" and (self.task or self.each == "task"):
+            raise ValueError("production runs have no tasks")
+
+    @property
+    def is_relative(self) -> bool:
+        return str(self.margin).endswith("%")
+
+    @property
+    def margin_size(self) -> float:
+        """In the metric's unit, or as a share of the baseline's value. NaN if it is no number."""
+        try:
+            size = float(str(self.margin).removesuffix("%"))
+        except ValueError:
+            return math.nan
+        return size / 100 if self.is_relative else size
+
+
+class Release(Section):
+    baseline: str | None = None
+    gates: tuple[Gate, ...] = ()
+    seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0
+    settle_hours: Annotated[float, Meta(ge=0, le=24 * 365)] = 1
+
+    @property
+    def gates_production(self) -> bool:
+        return any(gate.origin == "production" for gate in self.gates)
+
+    @property
+    def directions(self) -> dict[str, Literal["higher", "lower"]]:
+        return {gate.metric: gate.better for gate in self.gates if gate.better}
+
+    def settled_before(self) -> datetime:
+        """Production runs that started later may still be in flight."""
+        return datetime.now(UTC) - timedelta(hours=self.settle_hours)

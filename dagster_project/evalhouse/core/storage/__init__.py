@@ -1,0 +1,1 @@
+"""The DuckDB files: connections, migrations and how tables are written."""

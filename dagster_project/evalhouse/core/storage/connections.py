@@ -1,0 +1,176 @@
+"""Opens the working databases for a build, and the published one for everything else."""
+
+import shutil
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+
+from evalhouse.core.errors import EvalhouseError, UnusableFileError
+from evalhouse.core.files import replacing
+from evalhouse.core.storage.memory import memory_limit
+from evalhouse.core.workspace import Workspace
+
+Connection = duckdb.DuckDBPyConnection
+
+# dbt/profiles.yml opens the same files with the same settings.
+_SETTINGS: dict[str, str | bool | int | float | list[str]] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "storage_compatibility_version": "v1.2.0",  # so that analysts' older clients can read it
+}
+# A thread scans one row group. At the usual size, one would hold all the runs of a part.
+_SCRATCH_OPTIONS = "row_group_size 40960"
+STEPS_VARIABLE = "evalhouse_steps"
+_LOCKED = "Could not set lock"
+_DAMAGE = ("not a valid DuckDB", "Corrupt database", "Could not read enough bytes", "replaying WAL")
+_PATIENCE_SECONDS = 10
+
+
+def quote(text: str | Path) -> str:
+    """A string literal, for the few statements that take no parameters."""
+    return "'" + str(text).replace("'", "''") + "'"
+
+
+@contextmanager
+def open_raw(workspace: Workspace, *, read_only: bool = False) -> Iterator[Connection]:
+    """The durable tables alone. The caller holds the workspace's lock."""
+    path = workspace.raw_database
+    with _once_raw_is_free(workspace, lambda: _connect(path, read_only=read_only)) as db:
+        _limit_memory(db, workspace)
+        db.execute("set preserve_insertion_order = false")
+        yield db
+
+
+@contextmanager
+def open_working(workspace: Workspace) -> Iterator[Connection]:
+    """The derived tables, with `raw` and `scratch` attached. The caller holds the lock."""
+    with _connect(workspace.derived_database) as db:
+        _limit_memory(db, workspace)
+        attach = f"attach if not exists {quote(workspace.raw_database)} as raw"
+        _once_raw_is_free(workspace, lambda: db.execute(attach))
+        scratch = f"{quote(workspace.scratch_database)} as scratch ({_SCRATCH_OPTIONS})"
+        db.execute(f"attach if not exists {scratch}")
+        yield db
+
+
+@contextmanager
+def peek_at_raw(workspace: Workspace) -> Iterator[Connection]:
+    """A quick look without the workspace's lock. It fails at once if a build has the file."""
+    try:
+        db = _connect(workspace.raw_database, read_only=True)
+    except duckdb.Error as error:
+        raise UnusableFileError(str(error)) from None
+    with db:
+        yield db
+
+
+@contextmanager
+def open_published(workspace: Workspace) -> Iterator[Connection]:
+    """The published warehouse. No statement can write to it, or reach beyond its step files."""
+    if not workspace.published.exists():
+        raise EvalhouseError(f"{workspace.root} has no warehouse yet. Run `evalhouse build`.")
+    try:
+        # Statements may write under the temporary directory even without external access.
+        db = _connect(workspace.published, read_only=True, temp_directory="")
+    except (duckdb.OperationalError, duckdb.InternalError) as error:
+        raise UnusableFileError(
+            f"{workspace.published} cannot be opened. `evalhouse build` publishes it again.\n"
+            f"  {error}"
+        ) from None
+    with db:
+        if steps := [str(path) for path in workspace.published_steps.rglob("*.parquet")]:
+            db.execute(f"set variable {STEPS_VARIABLE} = {quote(workspace.published_steps)}")
+            db.execute(f"set allowed_paths = [{', '.join(map(quote, steps))}]")
+        db.execute("set enable_external_access = false")
+        yield db
+
+
+def has_table(db: Connection, name: str) -> bool:
+    try:
+        db.execute(f"from {name} limit 0")
+    except (duckdb.CatalogException, duckdb.BinderException):
+        return False
+    return True
+
+
+@contextmanager
+def open_in_memory() -> Iterator[Connection]:
+    with _connect(Path(":memory:"), temp_directory="") as db:
+        db.execute("set preserve_insertion_order = false")
+        yield db
+
+
+@contextmanager
+def attached(db: Connection, path: Path, name: str) -> Iterator[None]:
+    """Another file, to read from. After an error it stays until the connection is closed."""
+    db.execute(f"attach {quote(path)} as {name} (read_only)")
+    yield
+    db.execute(f"detach {name}")
+
+
+def create_database(path: Path) -> None:
+    delete_database(path)
+    _connect(path).close()
+
+
+def rewrite_database(workspace: Workspace, path: Path) -> None:
+    """Copy a working database's live rows to a new file, which drops deleted rows' bytes."""
+    with replacing(path, mode=0o600) as draft:
+        delete_database(draft)
+        with open_working(workspace) as db:
+            db.execute(
+                f"checkpoint {path.stem}; attach {quote(draft)} as draft; "
+                f"copy from database {path.stem} to draft; detach draft"
+            )
+
+
+def delete_derived(workspace: Workspace) -> None:
+    workspace.step_index.unlink(missing_ok=True)
+    delete_database(workspace.derived_database)
+
+
+def delete_database(path: Path) -> None:
+    """The file goes before its log: without that log it would pass for an older, whole one."""
+    path.unlink(missing_ok=True)
+    for log in path.parent.glob(f"{path.name}.wal*"):
+        log.unlink()
+    shutil.rmtree(path.with_name(f"{path.name}.tmp"), ignore_errors=True)
+
+
+def _connect(path: Path, *, read_only: bool = False, **settings: str) -> Connection:
+    db = duckdb.connect(path, read_only=read_only, config=_SETTINGS | settings)
+    db.execute("set TimeZone = 'UTC'; set enable_progress_bar = false")
+    return db
+
+
+def _limit_memory(db: Connection, workspace: Workspace) -> None:
+    limit = memory_limit(workspace)
+    try:
+        db.execute(f"set memory_limit = {quote(limit)}")
+    except duckdb.ProgrammingError:
+        raise EvalhouseError(f"EVALHOUSE_MEMORY is '{limit}'. Write a size such as 4GB.") from None
+    # Blocks are used again, rather than given back to the system and faulted in anew.
+    db.execute("set block_allocator_memory = '1GB'")
+
+
+def _once_raw_is_free(workspace: Workspace, open_: Callable[[], Connection]) -> Connection:
+    """Other commands peek at the raw tables for a moment, which must not fail the night."""
+    path, deadline = workspace.raw_database, time.monotonic() + _PATIENCE_SECONDS
+    while True:
+        try:
+            return open_()
+        except duckdb.Error as error:
+            if any(sign in str(error) for sign in _DAMAGE):
+                raise UnusableFileError(
+                    f"{path} is damaged. Restore .evalhouse/ from a backup.\n  {error}"
+                ) from None
+            if _LOCKED not in str(error):
+                raise
+            if time.monotonic() > deadline:
+                raise UnusableFileError(
+                    f"Another program has {path} open. Close it, and try again.\n  {error}"
+                ) from None
+        time.sleep(0.05)

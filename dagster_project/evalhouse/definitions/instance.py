@@ -1,0 +1,69 @@
+"""Dagster's home inside the workspace, shared by `build` and `ui` so that both show one history."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import dagster as dg
+
+from evalhouse.core.failures import explained
+from evalhouse.core.files import write_atomically
+from evalhouse.core.workspace import Workspace
+from evalhouse.definitions.event_log import PooledEventLog
+
+_SETTINGS = b"""\
+telemetry: {enabled: false}
+compute_logs: {module: dagster.core.storage.noop_compute_log_manager, class: NoOpComputeLogManager}
+"""
+_SHARED_DATABASES = ("history/runs.db", "history/runs/index.db", "schedules/schedules.db")
+_UNDER_WAY = dg.RunsFilter(
+    statuses=[
+        dg.DagsterRunStatus.NOT_STARTED,
+        dg.DagsterRunStatus.STARTING,
+        dg.DagsterRunStatus.STARTED,
+        dg.DagsterRunStatus.CANCELING,
+    ]
+)
+
+
+def dagster_home(workspace: Workspace) -> Path:
+    home = workspace.private / "dagster"
+    settings = home / "dagster.yaml"
+    if not settings.exists() or settings.read_bytes() != _SETTINGS:
+        write_atomically(settings, _SETTINGS)
+    return home
+
+
+def open_instance(workspace: Workspace) -> dg.DagsterInstance:
+    """A damaged history is started anew: no result depends on it. The caller holds the lock."""
+    try:
+        return _checked_instance(dagster_home(workspace))
+    except Exception as error:
+        if explained(error):  # such as a full disk, which is no fault of the history
+            raise
+        shutil.rmtree(dagster_home(workspace))
+        return _checked_instance(dagster_home(workspace))
+
+
+def fail_abandoned_runs(instance: dg.DagsterInstance, own_run_id: str | None = None) -> None:
+    """A killed run would stay 'started' and fill the queue. Who has the lock knows it is dead."""
+    for run in instance.get_runs(_UNDER_WAY):
+        if run.run_id != own_run_id:
+            instance.report_run_failed(run, "The build was stopped. The next one does its work.")
+
+
+def _checked_instance(home: Path) -> dg.DagsterInstance:
+    for path in filter(Path.exists, map(home.joinpath, _SHARED_DATABASES)):
+        with closing(sqlite3.connect(path)) as db:
+            if db.execute("pragma quick_check(1)").fetchall() != [("ok",)]:
+                raise sqlite3.DatabaseError(f"{path} is damaged")
+    event_log = {
+        "module": PooledEventLog.__module__,
+        "class": PooledEventLog.__name__,
+        "config": {"base_dir": str(home / "history" / "runs")},
+    }
+    instance = dg.DagsterInstance.local_temp(str(home), overrides={"event_log_storage": event_log})
+    fail_abandoned_runs(instance)
+    _ = instance.event_log_storage  # each store is made on first use
+    return instance

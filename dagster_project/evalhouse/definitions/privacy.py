@@ -1,0 +1,71 @@
+"""The step at which old text expires: after it is graded, and before anything quotes it."""
+
+import sqlite3
+from contextlib import closing
+from datetime import UTC, datetime
+from pathlib import Path
+
+import dagster as dg
+
+from evalhouse.core.workspace import Workspace
+from evalhouse.definitions.resources import WorkspaceParam
+from evalhouse.pipeline.removal import purge
+from evalhouse.pipeline.removal.expiry import expire_text
+
+_WITH_TEXT = ["eval_records", "run_grades", "user_feedback_signals", "pairwise_verdicts"]
+
+
+@dg.asset(deps=_WITH_TEXT, group_name="privacy", kinds={"python", "duckdb"})
+def expired_text(
+    context: dg.AssetExecutionContext, workspace: WorkspaceParam
+) -> dg.MaterializeResult[None]:
+    """Removes the text that is past its age under `retention`, and keeps what came of it."""
+    if Path(context.instance.root_directory).is_relative_to(workspace.private):
+        _forget_runs(context.instance, _quoting_runs(context.instance, workspace))
+    return dg.MaterializeResult(metadata={"rows_cleared": expire_text(workspace)})
+
+
+def with_expiry(assets: list[dg.AssetsDefinition]) -> list[dg.AssetsDefinition]:
+    """Add the expiry. Every step that reads the records waits, so that none quotes old text."""
+    records = {key for each in assets if each.op.name == "dbt_records" for key in each.keys}
+
+    def waiting(spec: dg.AssetSpec) -> dg.AssetSpec:
+        reads_records = spec.key not in records and records & {dep.asset_key for dep in spec.deps}
+        return spec.merge_attributes(deps=[expired_text.key]) if reads_records else spec
+
+    return [expired_text, *(each.map_asset_specs(waiting) for each in assets)]
+
+
+def _quoting_runs(instance: dg.DagsterInstance, workspace: Workspace) -> list[str]:
+    """A failed step's error can quote any row, and a failed check names a run."""
+    status = dg.DagsterRunStatus
+    if purge.is_pending(workspace):
+        warned = [
+            run_id
+            for run_id in instance.get_run_ids(dg.RunsFilter(statuses=[status.SUCCESS]))
+            if _has_failed_check(instance, run_id)
+        ]
+        return [*warned, *instance.get_run_ids(dg.RunsFilter(statuses=[status.FAILURE]))]
+    if not (ages := workspace.config.retention.ages):
+        return []
+    before = datetime.now(UTC) - min(ages.values())
+    return [*instance.get_run_ids(dg.RunsFilter(statuses=[status.FAILURE], created_before=before))]
+
+
+def _has_failed_check(instance: dg.DagsterInstance, run_id: str) -> bool:
+    events = instance.all_logs(run_id, dg.DagsterEventType.ASSET_CHECK_EVALUATION)
+    return not all(each.get_dagster_event().asset_check_evaluation_data.passed for each in events)
+
+
+def _forget_runs(instance: dg.DagsterInstance, run_ids: list[str]) -> None:
+    """SQLite too keeps deleted rows in its files until they are rewritten."""
+    for run_id in run_ids:
+        instance.delete_run(run_id)
+    names = {*run_ids, "index", "runs"} if run_ids else set()
+    for path in Path(instance.root_directory).rglob("*.db"):
+        if path.stem in names:
+            with closing(sqlite3.connect(path)) as db:
+                if path.stem == "index":  # Dagster leaves a deleted run's checks
+                    checks = "delete from asset_check_executions where run_id = ?"
+                    db.executemany(checks, zip(run_ids))
+                db.executescript("vacuum; pragma wal_checkpoint(truncate)")

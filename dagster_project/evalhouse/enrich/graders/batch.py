@@ -1,0 +1,26 @@
+"""The Python half of grading tonight's batch."""
+
+from itertools import chain
+
+from evalhouse.core.storage.connections import Connection
+from evalhouse.core.workspace import Workspace
+from evalhouse.enrich.graders.assignment import assign_contracts
+from evalhouse.enrich.graders.checks import built_in_findings, store_findings
+from evalhouse.enrich.graders.expired import recall_grades
+from evalhouse.enrich.graders.own import own_findings
+from evalhouse.enrich.graders.resolution import Resolver
+from evalhouse.ingest.redaction import redactor_of
+
+
+def prepare_grades(db: Connection, workspace: Workspace) -> int:
+    """Fill `scratch.grading` for the dbt models, and count the distinct contracts."""
+    resolver = Resolver(workspace)
+    contracts = assign_contracts(db, resolver)
+    recall_grades(db)
+    own = own_findings(db, contracts, resolver.own, workspace)
+    store_findings(
+        db,
+        chain(built_in_findings(db, contracts, redactor_of(workspace)), own),
+        redactor_of(workspace),
+    )
+    return len(contracts)

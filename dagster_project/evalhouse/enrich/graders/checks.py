@@ -1,0 +1,126 @@
+"""Runs the built-in graders that need Python over the batch, and stores all Python's findings."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, lru_cache
+from itertools import chain, islice
+from typing import Any
+
+import msgspec
+import pyarrow as pa
+
+from evalhouse.core.storage.connections import Connection
+from evalhouse.core.storage.tables import replace_table
+from evalhouse.enrich.graders.answers import answer_graders
+from evalhouse.enrich.graders.assignment import RUN_CONTRACTS
+from evalhouse.enrich.graders.findings import PASS, Finding
+from evalhouse.enrich.graders.resolution import Resolved
+from evalhouse.ingest.redaction.redactor import Redactor
+
+FindingRow = tuple[str, str, int, Finding]
+"""A run, a grader, the finding's position in the run, and the finding."""
+
+_FINDINGS = pa.schema(
+    {
+        "run_id": pa.string(),
+        "grader": pa.string(),
+        "position": pa.int32(),
+        "verdict": pa.string(),
+        "found": pa.string(),
+        "score": pa.float64(),
+        "span_id": pa.string(),
+    }
+)
+_CHUNK_ROWS = 20_000
+_OF_CONTRACTS = (
+    f"inner join {RUN_CONTRACTS} using (run_id) "
+    "where contract_id in (select unnest($1::json::integer[]))"
+)
+
+
+def store_findings(db: Connection, rows: Iterable[FindingRow], redactor: Redactor) -> None:
+    replace_table(db, "scratch.grading.findings", _FINDINGS.empty_table())
+    flat = ((run_id, grader, position, *finding) for run_id, grader, position, finding in rows)
+    while chunk := list(islice(flat, _CHUNK_ROWS)):
+        table = pa.table(list(zip(*chunk, strict=True)), schema=_FINDINGS)
+        found = redactor.column(table["found"].combine_chunks())
+        db.from_arrow(table.set_column(4, "found", found)).insert_into("scratch.grading.findings")
+
+
+def built_in_findings(
+    db: Connection, contracts: Sequence[Resolved], redactor: Redactor
+) -> Iterator[FindingRow]:
+    """A plain pass is left out, since a grader with no finding has passed."""
+    for row in chain(_answer_findings(db, contracts, redactor), _argument_findings(db, contracts)):
+        if row[-1] is not PASS:
+            yield row
+    unread = {
+        n: each.terms["contract"] for n, each in enumerate(contracts) if "contract" in each.terms
+    }
+    for run_id, number in _rows(db, "select run_id, contract_id from agent_runs", unread):
+        yield run_id, "contract", 0, Finding("error", unread[number])
+
+
+def guarded(grade: Callable[..., Finding], *arguments: Any) -> Finding:
+    """Whatever a grader raises, even an exit, is an error for that run alone."""
+    try:
+        return grade(*arguments)
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:
+        return Finding("error", f"The grader raised {error!a:.500}.")
+
+
+def _answer_findings(
+    db: Connection, contracts: Sequence[Resolved], redactor: Redactor
+) -> Iterator[FindingRow]:
+    graders = {
+        n: found
+        for n, each in enumerate(contracts)
+        if (found := answer_graders(each.terms, redactor))
+    }
+    query = (
+        "select run_id, contract_id, final_output "
+        "from (from agent_runs where final_output is not null)"
+    )
+    for run_id, number, answer in _rows(db, query, graders):
+        for name, grade in graders[number].items():
+            yield run_id, name, 0, guarded(grade, answer)
+
+
+def _argument_findings(db: Connection, contracts: Sequence[Resolved]) -> Iterator[FindingRow]:
+    schemas = {
+        number: {tool: msgspec.json.encode(schema) for tool, schema in stated.items()}
+        for number, contract in enumerate(contracts)
+        if (stated := contract.terms.get("argument_schemas"))
+    }
+    if not schemas:
+        return
+    from evalhouse.enrich.graders.schemas import schema_grader
+
+    grader_of = cache(lambda schema: schema_grader(msgspec.json.decode(schema)))
+
+    @lru_cache(maxsize=100_000)  # trials and versions repeat each other's calls
+    def check(schema: bytes, tool: str, arguments: str | None) -> Finding:
+        if arguments is None:
+            return Finding("abstain", f"The arguments of {tool} were not recorded.")
+        finding = guarded(grader_of(schema), arguments)
+        return finding if finding is PASS else finding._replace(found=f"{tool}: {finding.found}")
+
+    tools = sorted({tool for by_tool in schemas.values() for tool in by_tool})
+    query = (
+        "select run_id, contract_id, position, span_id, tool_name, arguments from "
+        "(from tool_calls where list_contains($2, tool_name) or list_contains($2, '*'))"
+    )
+    for run_id, number, position, span_id, tool, arguments in _rows(db, query, schemas, tools):
+        for schema in (schemas[number].get(tool), schemas[number].get("*")):
+            if schema and (finding := check(schema, tool, arguments)) is not PASS:
+                yield run_id, "argument_schemas", position, finding._replace(span_id=span_id)
+
+
+def _rows(db: Connection, query: str, ids: Iterable[int], *more: Any) -> Iterator[tuple[Any, ...]]:
+    """The query's rows for the runs of some contracts, a chunk at a time."""
+    if ids := list(ids):
+        with db.cursor() as cursor:
+            cursor.execute(f"{query} {_OF_CONTRACTS}", [str(ids), *more])
+            while rows := cursor.fetchmany(_CHUNK_ROWS):
+                yield from rows

@@ -1,0 +1,114 @@
+"""Turns a workspace's config into the questions that its judge is asked."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import msgspec
+
+from evalhouse.core.config.judge import Judge
+from evalhouse.core.config.rubric import Criterion
+from evalhouse.core.config.sources import Price
+from evalhouse.core.errors import EvalhouseError, suggest
+from evalhouse.core.workspace import Workspace
+from evalhouse.enrich.graders.rules import OwnGrader, load_graders
+from evalhouse.enrich.judges.questions import Question
+from evalhouse.enrich.judges.rubric import Comparing, Scoring
+from evalhouse.enrich.judges.saved import SavedGrader
+from evalhouse.ingest.redaction import redactor_of
+
+_PROVIDER_AND_DATE = re.compile(r"^.*/|[-@](\d{4}-?\d\d-?\d\d|\d{4}|latest)$")
+
+
+@dataclass(frozen=True)
+class Duty:
+    """A question about single runs, and the `graders` that rest on its verdicts."""
+
+    question: Question
+    graders: frozenset[str]
+    is_for_all_runs: bool
+    """If not, it is asked only of the runs that those graders apply to."""
+
+
+@dataclass(frozen=True)
+class Panel:
+    judge: Judge
+    price: Price | None
+    duties: list[Duty]
+    comparing: Comparing | None
+
+    @property
+    def questions(self) -> list[Question]:
+        scoring = [duty.question for duty in self.duties]
+        return [*scoring, self.comparing] if self.comparing else scoring
+
+
+def load_panel(workspace: Workspace) -> Panel | None:
+    """None if no model is configured. Raises EvalhouseError for a config that cannot work."""
+    judge = workspace.config.judge
+    if judge is None or judge.model is None:
+        return None
+    graders = load_graders(workspace.config, workspace.root).values()
+    policy = _policy(workspace, judge)
+    duties = [
+        Duty(_saved(workspace, judge, each), frozenset({each.name}), is_for_all_runs=False)
+        for each in graders
+        if each.saved and each.criterion
+    ]
+    listed = _rubric(workspace, judge.criteria)
+    named = {each.name: each.config.judge for each in graders if each.config.judge}
+    if rubric := listed | _rubric(workspace, named.values()):
+        duties.append(Duty(Scoring(judge, rubric, policy), frozenset(named), bool(listed)))
+    compared = _rubric(workspace, judge.pairwise.criteria) if judge.pairwise else None
+    comparing = Comparing(judge, compared, policy) if compared else None
+    return Panel(judge, _price(workspace, judge, judge.model), duties, comparing)
+
+
+def bare_model(name: str) -> str:
+    """`gpt-4o` for `openai/gpt-4o-2024-08-06`."""
+    return _PROVIDER_AND_DATE.sub("", name).casefold()
+
+
+def _rubric(workspace: Workspace, names: Iterable[str] | None) -> dict[str, Criterion]:
+    """In the order of their names, so that reordering the config makes no new judge version."""
+    rubric, chosen = workspace.config.rubric, {}
+    for name in sorted(rubric if names is None else names):
+        if name not in rubric:
+            raise EvalhouseError(
+                f"evalhouse.yml: `judge` names the criterion '{name}', which is not in the "
+                f"rubric. {suggest(name, rubric)}"
+            )
+        question = redactor_of(workspace).text(rubric[name].question)
+        chosen[name] = msgspec.structs.replace(rubric[name], question=question)
+    return chosen
+
+
+def _policy(workspace: Workspace, judge: Judge) -> str | None:
+    policy = judge.policy
+    if judge.policy_file:
+        try:
+            policy = (workspace.root / judge.policy_file).read_text(encoding="utf-8-sig")
+        except (OSError, ValueError) as error:
+            raise EvalhouseError(f"evalhouse.yml: cannot read judge.policy_file: {error}") from None
+    return policy and redactor_of(workspace).text(policy.strip())
+
+
+def _saved(workspace: Workspace, judge: Judge, grader: OwnGrader) -> SavedGrader:
+    try:
+        return SavedGrader(judge, grader.name, redactor_of(workspace).value(grader.saved))
+    except msgspec.ValidationError as error:
+        raise EvalhouseError(
+            f"evalhouse.yml: the grader '{grader.name}' cannot use {grader.config.file}: its "
+            f"messages and labels must be text. {error}"
+        ) from None
+
+
+def _price(workspace: Workspace, judge: Judge, model: str) -> Price | None:
+    prices = workspace.config.prices
+    price = prices.get(model) or prices.get(bare_model(model))
+    if price is None and judge.max_cost_usd is not None:
+        raise EvalhouseError(
+            "evalhouse.yml: judge.max_cost_usd needs the model's price, in dollars per million "
+            f"tokens. Add it, as in prices: {{{model}: {{input: 0.15, output: 0.6}}}}."
+        )
+    return price

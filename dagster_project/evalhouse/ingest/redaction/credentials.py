@@ -1,0 +1,80 @@
+"""Credentials that their own shape gives away: keys, tokens and passwords in URLs."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain
+
+from evalhouse.ingest.redaction.rules import START, TRIGGER_START, Finding, Rule
+
+# A token's prefix, and what follows it.
+_TOKENS = {
+    r"[sr]k[-_]": r"[\w-]{16,}",  # OpenAI, Anthropic, OpenRouter, Langfuse, Stripe
+    r"(?:gh[pousr]|github_pat|gsk|hf|r8|npm|whsec|lsv2|pcsk|dop_v1|shp(?:at|ss))_": r"\w{20,}",
+    r"(?:glpat|xox[abeprs]|xapp|xai|pplx|tvly|nvapi|pypi|GOCSPX)-": r"[\w-]{16,}",
+    r"A[KS]IA": r"[A-Z0-9]{16,}",  # AWS
+    r"AIza": r"[\w-]{30,}",  # Google
+    r"ya29\.": r"[\w-]{20,}",
+    r"dapi": r"[0-9a-f]{32,}",  # Databricks
+    r"SG\.": r"[\w-]{16,64}\.[\w-]{16,}",  # SendGrid
+    r"hooks\.slack\.com\\*/": r"services/[\w/]{20,}",
+    r"eyJ": r"[\w-]{8,}(?:\.[\w-]+){0,4}",  # JWT
+}
+_TOKEN = re.compile(f"{START}(?:{'|'.join(map(''.join, _TOKENS.items()))})", re.ASCII)
+_BEARER = re.compile(rf"{START}(?i:bearer) +([\w~+/-]{{6}}[\w.~+/-]*=*)", re.ASCII)
+_WORDS = re.compile(r"[A-Z]?[a-z]{1,15}(?:[-_/][a-z]{1,15})*+")
+
+_PEM_LABEL = r"[A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
+_PRIVATE_KEY = re.compile(
+    rf"-----BEGIN {_PEM_LABEL}"
+    rf"(?:(?:[^-]++|-(?!----))*+-----END {_PEM_LABEL}"
+    r"|(?:\s*+(?:[0-9A-Za-z+/=]{16,}+|(?:Proc-Type|DEK-Info): \S+))++)",  # A key that is cut off.
+    re.IGNORECASE,  # A signal's name is put in lower case before it is redacted.
+)
+_URL_PASSWORD = re.compile(r"""://[^\s/:"'\[]*+:(?!\d+[?#])([^\s/"\\]+)@""")
+_PLACEHOLDER = re.compile(r"[*•.]*|<[\w -]*>|\$?\{+[\w. ]*\}+|\$[A-Z_]+|\[REDACTED\]")
+
+
+def is_placeholder(value: str) -> bool:
+    """Whether the value only marks where a secret would go, as `***` and `${TOKEN}` do."""
+    return _PLACEHOLDER.fullmatch(value) is not None
+
+
+def credential(start: int, value: str) -> Finding:
+    """A value known to be secret, under the kind that it would have if it stood alone."""
+    end = start + len(value)
+    for first, last, kind, plain in chain(_find_private_keys(value), _find_tokens(value)):
+        if last - first == len(value):
+            return start, end, kind, plain
+    return start, end, "secret", value
+
+
+def _find_tokens(text: str) -> Iterator[Finding]:
+    for found in _TOKEN.finditer(text):
+        token = found[0]
+        is_other_base64 = token.startswith("eyJ") and "." not in token
+        if not is_other_base64 and not _WORDS.fullmatch(token):
+            yield *found.span(), "api_key", token
+
+
+def _find_bearers(text: str) -> Iterator[Finding]:
+    for found in _BEARER.finditer(text):
+        token = found[1].rstrip(".")
+        if not _WORDS.fullmatch(token):
+            yield found.start(1), found.start(1) + len(token), "api_key", token
+
+
+def _find_private_keys(text: str) -> Iterator[Finding]:
+    for found in _PRIVATE_KEY.finditer(text):
+        yield *found.span(), "private_key", "".join(found[0].split())
+
+
+def _find_url_passwords(text: str) -> Iterator[Finding]:
+    for found in _URL_PASSWORD.finditer(text):
+        if not is_placeholder(found[1]):
+            yield credential(found.start(1), found[1])
+
+
+PRIVATE_KEYS = Rule("(?i:PRIVATE KEY)", _find_private_keys)
+URL_PASSWORDS = Rule(r":\\*/\\*/[^\s/:]*:[^\s/]+@", _find_url_passwords)
+BEARERS = Rule("(?i:bearer) ", _find_bearers)
+TOKENS = Rule(rf"{TRIGGER_START}(?:{'|'.join(_TOKENS)})[\w-]{{8}}", _find_tokens)

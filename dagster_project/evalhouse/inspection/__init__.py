@@ -1,6 +1,0 @@
-"""Runs as typed values, with their steps and all that was said about them."""
-
-from evalhouse.inspection.loading import find_run_id, load_run, load_runs
-from evalhouse.inspection.values import InspectedRun
-
-__all__ = ["InspectedRun", "find_run_id", "load_run", "load_runs"]

@@ -1,0 +1,1 @@
+"""The order of a build: what is stale, loading, deriving, publishing and recovery."""

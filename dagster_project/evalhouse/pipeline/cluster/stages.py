@@ -1,0 +1,140 @@
+"""The dbt models and the graders, divided between the shards and the coordinator.
+
+Shards build the models in runs/ and grades/, and the coordinator takes `agent_runs` and
+`run_grades` from them. It builds all other models itself.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import replace
+from itertools import chain
+from typing import Any
+
+from evalhouse.core.storage.changes import CHANGED_RUNS, RETRACED_RUNS
+from evalhouse.core.storage.connections import delete_database, delete_derived, open_working
+from evalhouse.core.storage.step_files import write_step_files
+from evalhouse.core.workspace import Workspace
+from evalhouse.enrich.graders.batch import prepare_grades
+from evalhouse.pipeline.cluster.exchange import (
+    gather_runs,
+    gather_scratch,
+    open_shard,
+    take_own_traces,
+)
+from evalhouse.pipeline.cluster.workers import on_shards
+from evalhouse.pipeline.dbt import build_models, has_failed, nodes_in
+
+_ON_SHARDS = ("runs", "grades")
+_READ_BY_GRADES = ("judge_versions", "llm_judge_results")
+_SETTINGS = """
+select table_name from duckdb_tables()
+where database_name = 'home_scratch' and schema_name = 'settings'
+"""
+# A run that has got a longer id is retraced under its former one too, whose grades must go.
+_TAKE_BATCH = f"""
+create or replace table {CHANGED_RUNS} as
+from home_scratch.int_changed_runs
+where run_id in (select run_id from agent_runs union all select run_id from {RETRACED_RUNS});
+
+create or replace table tasks as from home.tasks;
+
+create or replace table run_cohorts as from home.run_cohorts semi join {CHANGED_RUNS} using (run_id)
+"""
+_TAKE_VERDICTS = f"""
+create or replace table judge_versions as from home.judge_versions;
+
+create or replace table llm_judge_results as
+from home.llm_judge_results semi join {CHANGED_RUNS} using (run_id)
+"""
+
+
+def build_runs(
+    workspace: Workspace, names: Collection[str], *, on_finish: Callable[[], None]
+) -> list[Any]:
+    """Like `build_models`, for the stage that derives runs."""
+    sharded = set(names) & nodes_in(workspace, _ON_SHARDS)
+    with open_working(workspace) as db:
+        [(is_from_nothing,)] = db.execute(
+            "select after_file_id = 0 from scratch.settings.build"
+        ).fetchall()
+    results = _combined(on_shards(workspace, _build_runs, sharded, is_from_nothing), on_finish)
+    if has_failed(results):
+        return results
+    with open_working(workspace) as db:
+        gather_scratch(db, workspace, "int_retraced_runs")
+        gather_runs(db, workspace, "agent_runs", RETRACED_RUNS)
+    return results + _build_here(workspace, set(names) - sharded, on_finish)
+
+
+def run_python_graders(workspace: Workspace) -> int:
+    """Like `prepare_grades`. Returns the most contracts that a shard has."""
+    return max(on_shards(workspace, _run_python_graders))
+
+
+def build_records(
+    workspace: Workspace, names: Collection[str], *, on_finish: Callable[[], None]
+) -> list[Any]:
+    """Like `build_models`, for the stage that derives grades and records."""
+    sharded, first = set(names) & nodes_in(workspace, _ON_SHARDS), set(names) & set(_READ_BY_GRADES)
+    results = _build_here(workspace, first, on_finish)
+    if not has_failed(results):
+        results += _combined(on_shards(workspace, _build_grades, sharded), on_finish)
+    if has_failed(results):
+        return results
+    with open_working(workspace) as db:
+        gather_runs(db, workspace, "run_grades", CHANGED_RUNS)
+    return results + _build_here(workspace, set(names) - sharded - first, on_finish)
+
+
+def _build_runs(shard: Workspace, names: set[str], is_from_nothing: bool) -> list[Any]:
+    delete_database(shard.scratch_database)
+    if is_from_nothing:
+        delete_derived(shard)
+    with open_shard(shard) as db:
+        db.execute("create schema scratch.settings")
+        for (table,) in db.execute(_SETTINGS).fetchall():
+            db.execute(
+                f"create table scratch.settings.{table} as from home_scratch.settings.{table}"
+            )
+        take_own_traces(db, shard, "kept_runs", "kept_grades")
+    results = _build_here(shard, names)
+    if not has_failed(results):
+        with open_working(shard) as db:
+            write_step_files(db, shard)
+    return results
+
+
+def _run_python_graders(shard: Workspace) -> int:
+    with open_shard(shard) as db:
+        db.execute(_TAKE_BATCH)
+    with open_working(shard) as db:
+        return prepare_grades(db, shard)
+
+
+def _build_grades(shard: Workspace, names: set[str]) -> list[Any]:
+    with open_shard(shard) as db:
+        db.execute(_TAKE_VERDICTS)
+    results = _build_here(shard, names)
+    with open_working(shard) as db:
+        db.execute("drop table llm_judge_results")  # its reasons may be about to expire
+    return results
+
+
+def _build_here(
+    workspace: Workspace, names: set[str], on_finish: Callable[[], None] = lambda: None
+) -> list[Any]:
+    """To dbt, no names would mean all."""
+    return build_models(workspace, sorted(names), on_finish=on_finish) if names else []
+
+
+def _combined(by_shard: Iterable[list[Any]], on_finish: Callable[[], None]) -> list[Any]:
+    """Each node's worst result, with the seconds of all shards."""
+    by_node = defaultdict(list)
+    for result in chain.from_iterable(by_shard):
+        by_node[result.node.unique_id].append(result)
+    combined = []
+    for results in by_node.values():
+        worst = max(results, key=lambda each: (has_failed([each]), each.status == "skipped"))
+        combined.append(replace(worst, execution_time=sum(each.execution_time for each in results)))
+        on_finish()
+    return combined

@@ -1,0 +1,109 @@
+"""Finds the files that are new or changed, and has them read into Parquet for a load to store."""
+
+import shutil
+from collections import defaultdict
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
+from contextvars import ContextVar
+from functools import partial
+
+from evalhouse.core.parallel import map_in_processes
+from evalhouse.core.plugins import load_function
+from evalhouse.core.progress import tracking
+from evalhouse.core.workspace import Workspace
+from evalhouse.ingest.inputs import find_inputs
+from evalhouse.ingest.pieces import plan_jobs
+from evalhouse.ingest.worker import PieceReport, read_job
+from evalhouse.pipeline.cluster.loading import read_on_workers
+from evalhouse.pipeline.recovery import open_prepared_raw
+from evalhouse.readers.recognition import formats_named
+
+_KNOWN_FILES = """
+select path, kind, stamp
+from files
+qualify row_number() over (partition by path order by file_id desc) = 1
+"""
+
+
+class Incoming:
+    """One load's files. This machine's processes start on them at once, and a cluster's when asked.
+
+    The raw tables say which files are known, so they are first made or migrated if need be.
+
+    Attributes:
+        first_id: The id of the first changed file. The others follow it, and then those gone.
+        gone: The path and kind of each file that was there at the last load.
+        folder: Where the rows are left, until this is closed.
+    """
+
+    def __init__(self, workspace: Workspace) -> None:
+        _check_formats(workspace)
+        with open_prepared_raw(workspace) as db:
+            known = {path: rest for path, *rest in db.execute(_KNOWN_FILES).fetchall()}
+            [(last_id,)] = db.execute("select coalesce(max(file_id), 0) from files").fetchall()
+        inputs = find_inputs(workspace)
+        self.workspace = workspace
+        self.first_id: int = last_id + 1
+        self.changed = [f for f in inputs if known.pop(f.name, None) != [f.kind, f.stamp]]
+        self.gone = [{"path": path, "kind": kind} for path, (kind, stamp) in known.items() if stamp]
+        self.folder = workspace.private / "incoming"
+        shutil.rmtree(self.folder, ignore_errors=True)
+        self.folder.mkdir()
+        self._results = self._start()
+
+    def reports(self) -> dict[int, list[PieceReport]]:
+        """By file id. It waits until all is read."""
+        reports = defaultdict(list)
+        size = sum(file.size for file in self.changed)
+        with tracking(f"Reading {len(self.changed):,} files", size) as advance:
+            for job_reports in self._results:
+                for report in job_reports:
+                    reports[report.piece.file_id].append(report)
+                    advance(report.piece.size)
+        return reports
+
+    def close(self) -> None:
+        self._results.close()
+        shutil.rmtree(self.folder, ignore_errors=True)  # a lost worker may still be writing
+
+    def _start(self) -> Generator[list[PieceReport], None, None]:
+        workspace = self.workspace
+        jobs = list(plan_jobs(workspace.root, enumerate(self.changed, start=self.first_id)))
+        if workspace.shards:
+            return read_on_workers(workspace, self.folder, jobs)
+        return map_in_processes(partial(read_job, workspace, self.folder), jobs)
+
+
+_ahead: ContextVar[Incoming | None] = ContextVar("incoming", default=None)
+
+
+@contextmanager
+def reading_ahead(workspace: Workspace) -> Iterator[None]:
+    """Start on the files now, for a load within. The caller holds the workspace's lock."""
+    if any(source.reader for source in workspace.config.sources):
+        yield  # loading one puts the workspace's modules before those that are yet to be imported
+        return
+    with closing(Incoming(workspace)) as incoming:
+        token = _ahead.set(incoming)
+        try:
+            yield
+        finally:
+            _ahead.reset(token)
+
+
+def take_incoming(workspace: Workspace) -> Incoming:
+    """What was read ahead, unless the config has changed since. The caller closes it."""
+    if ahead := _ahead.get():
+        _ahead.set(None)
+        if (ahead.workspace, ahead.workspace.config) == (workspace, workspace.config):
+            return ahead
+        ahead.close()
+    return Incoming(workspace)
+
+
+def _check_formats(workspace: Workspace) -> None:
+    """A wrong name is the config's fault, so it stops the build rather than rejecting files."""
+    for source in workspace.config.sources:
+        formats_named(source.built_in_format)
+        if source.reader:
+            load_function(source.reader, workspace.root)

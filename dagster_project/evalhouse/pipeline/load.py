@@ -1,0 +1,113 @@
+"""Loads new and changed files into the raw tables, in one transaction."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import PurePosixPath
+from typing import Any
+
+import pyarrow as pa
+
+from evalhouse.core.records import Rejection
+from evalhouse.core.storage.connections import Connection, delete_derived, open_raw
+from evalhouse.core.workspace import Workspace
+from evalhouse.ingest.counts import records_after
+from evalhouse.ingest.deliveries import store_with_deliveries
+from evalhouse.ingest.digests import add_digests
+from evalhouse.ingest.inputs import InputFile
+from evalhouse.ingest.open_rows import settle_open_rows
+from evalhouse.ingest.worker import PieceReport
+from evalhouse.pipeline.cluster.loading import gather_deliveries, store_on_shards
+from evalhouse.pipeline.cluster.resharding import reshard
+from evalhouse.pipeline.cluster.workers import check_cluster
+from evalhouse.pipeline.incoming import Incoming, take_incoming
+from evalhouse.pipeline.recovery import begin_build
+
+_RETRY_STAMP = "unreadable"
+
+
+@dataclass(frozen=True)
+class Load:
+    """What one load did. `new_records` is by raw table, and counts a whole run once."""
+
+    file_count: int
+    new_records: dict[str, int]
+    rejection_count: int
+
+
+def load_inputs(workspace: Workspace) -> Load:
+    """The caller holds the workspace's lock."""
+    with closing(take_incoming(workspace)) as incoming:
+        check_cluster(workspace)
+        begin_build(workspace)
+        reshard(workspace)
+        return _load(workspace, incoming)
+
+
+def _load(workspace: Workspace, incoming: Incoming) -> Load:
+    first_id, reports = incoming.first_id, incoming.reports()
+    by_file = [(file, reports[i]) for i, file in enumerate(incoming.changed, first_id)]
+    add_digests(workspace, ((file, [p.content_hash for p in pieces]) for file, pieces in by_file))
+    files = [_file_row(file, pieces) for file, pieces in by_file]
+    rejections = [
+        {"file_id": file_id, "line": rejection.line, "reason": rejection.reason}
+        for file_id, pieces in reports.items()
+        for rejection in _rejections(pieces)
+    ]
+    open_rows = [
+        piece.open_row._asdict() for each in reports.values() for piece in each if piece.open_row
+    ]
+    shared = {"stamp": None, "default_version": None, "loaded_at": datetime.now(UTC)}
+    numbered = enumerate(files + incoming.gone, first_id)
+    file_rows = [{"file_id": i} | shared | row for i, row in numbered]
+    store_on_shards(workspace, incoming.folder, pa.Table.from_pylist(file_rows), first_id)
+    with open_raw(workspace) as db:
+        gather_deliveries(db, workspace, first_id)
+        db.begin()
+        db.execute("insert into deliveries from shard_deliveries")
+        withdrawn = settle_open_rows(db, workspace, incoming.changed)
+        _insert(db, "files", file_rows)
+        _insert(db, "open_rows", open_rows)
+        _insert(db, "rejections", rejections)
+        store_with_deliveries(db, incoming.folder, first_id)
+        db.commit()
+        new_records = records_after(db, first_id - 1)
+    if withdrawn:  # dbt finds its night's work among new rows, and cannot see one that has gone
+        delete_derived(workspace)
+    return Load(new_records.pop("files"), new_records, len(rejections))
+
+
+def _file_row(file: InputFile, pieces: list[PieceReport]) -> dict[str, Any]:
+    row = {"path": file.name, "kind": file.kind, "stamp": file.stamp}
+    if any(piece.is_unreadable for piece in pieces):
+        row["stamp"] = _RETRY_STAMP
+    if any(piece.is_versioned_by_file for piece in pieces):
+        row["default_version"] = PurePosixPath(file.name.removesuffix(".gz")).stem
+    return row
+
+
+def _rejections(pieces: list[PieceReport]) -> Iterator[Rejection]:
+    """A file's rejections, with its own line numbers. One stands for a file of equal ones."""
+    rejections = [rejection for piece in pieces for rejection in piece.rejections]
+    reasons = Counter(rejection.reason for rejection in rejections)
+    if rejections and not any(piece.record_count for piece in pieces):
+        first, *others = reasons
+        if reasons[first] > 10 and reasons.total() - reasons[first] <= 1:
+            yield Rejection(
+                f"{first} The same holds for all {reasons[first]:,}.", rejections[0].line
+            )
+            yield from map(Rejection, others)  # such as why the reading stopped
+            return
+    lines_before = 0
+    for piece in pieces:
+        for rejection in piece.rejections:
+            yield Rejection(rejection.reason, rejection.line and lines_before + rejection.line)
+        lines_before += piece.line_count
+
+
+def _insert(db: Connection, table: str, rows: list[dict[str, Any]]) -> None:
+    if rows:
+        db.register("new_rows", pa.Table.from_pylist(rows))
+        db.execute(f"insert into {table} by name from new_rows")

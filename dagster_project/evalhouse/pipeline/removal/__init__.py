@@ -1,0 +1,1 @@
+"""Takes stored data away again: retention and `erase`."""

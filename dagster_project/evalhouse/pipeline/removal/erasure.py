@@ -1,0 +1,207 @@
+"""Works out what erasing some runs would take away, and what would remain elsewhere."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pyarrow as pa
+from msgspec.structs import replace
+
+from evalhouse.core.config import Config
+from evalhouse.core.config.fields import field_keys
+from evalhouse.core.config.sources import RUN_FIELDS, Source
+from evalhouse.core.errors import EvalhouseError
+from evalhouse.core.storage.connections import Connection, open_published, open_raw
+from evalhouse.core.storage.steps import lacks_steps, steps_from
+from evalhouse.core.workspace import Workspace
+from evalhouse.ingest.inputs import still_there
+from evalhouse.ingest.redaction import redactor_of
+from evalhouse.ingest.redaction.redactor import Redactor
+from evalhouse.ingest.schemas import RECORD_TABLES, SPANS
+from evalhouse.ingest.tombstones import load_tombstones, naming_columns
+from evalhouse.pipeline.cluster.workers import on_shards
+from evalhouse.pipeline.load import load_inputs
+from evalhouse.pipeline.recovery import is_in_step
+from evalhouse.pipeline.state import staleness
+
+_WITH_ATTRIBUTE = """
+with objects as (
+    select trace_id, attributes as object from spans
+    union
+    select trace_id, resource from spans
+),
+
+entries as (
+    select trace_id, unnest(map_entries(object::json::map(varchar, varchar)), max_depth := 2)
+    from objects
+)
+
+select distinct trace_id
+from entries
+where
+    list_contains($keys, key)
+    and list_has_any($values, list_append(try_cast(try_cast(value as json) as varchar[]), value))
+"""
+_WITH_FIELD = """
+select trace_id
+from agent_runs
+where list_has_any($values, [{field}, cohorts ->> ('/' || $name)])
+"""
+_SAME_TRACES = """
+select run_id, trace_id
+from agent_runs
+where trace_id in (
+    from erased union select trace_id from agent_runs semi join erased using (run_id)
+)
+"""
+# Where the messages of either run are not published, a repeat cannot be ruled out.
+_REPEATING = """
+with runs as (
+    select run_id, conversation_id, run_id in (from erased) as is_erased, {lacks_steps} as is_unseen
+    from agent_runs
+    semi join (from agent_runs semi join erased using (run_id)) using (conversation_id)
+),
+
+turns as (
+    select runs.*, content
+    from conversation_messages
+    inner join runs using (run_id)
+    where role = 'user'
+)
+
+select run_id
+from (from turns where not is_erased)
+semi join (from turns where is_erased) using (conversation_id, content)
+union
+select run_id
+from runs
+where
+    not is_erased
+    and (
+        is_unseen
+        or conversation_id in (select conversation_id from runs where is_erased and is_unseen)
+    )
+"""
+
+
+@dataclass(frozen=True)
+class Erasure:
+    """What would go.
+
+    Attributes:
+        run_ids: Every id to forget. Runs that share a trace id go together.
+        run_hashes: Their tombstones.
+        counts: The records about them, by raw table. For `spans`, the traces.
+        files: The input files that delivered any of it and are still there.
+        repeating_runs: Other runs of their conversations that hold their users' messages too.
+    """
+
+    run_ids: list[str]
+    run_hashes: list[str]
+    counts: dict[str, int]
+    files: list[str]
+    repeating_runs: list[str]
+
+
+def plan_erasure(workspace: Workspace, run_ids: Sequence[str], where: Sequence[str]) -> Erasure:
+    """The named runs, and those that meet all conditions. The caller holds the workspace's lock.
+
+    New files are loaded first, or the build that erases would bring in more of the same.
+    """
+    conditions = [_parse(condition) for condition in where]
+    lag = staleness(workspace)
+    if lag.changed_files or lag.has_other_config or not is_in_step(workspace):
+        load_inputs(workspace)
+    matches = [_matching(workspace, *condition) for condition in conditions]
+    with open_raw(workspace) as db:
+        ids = {*run_ids, *(set.intersection(*matches) if matches else ())}
+        ids, repeating = _with_relatives(workspace, ids)
+        _register(db, ids)
+        counts, files, known = _holdings(db)
+        load_tombstones(db)
+        hashes = _texts(db, "select hash_of(run_id) from erased")
+        known |= _texts(db, "from erased where is_erased(run_id)")
+        long_ids = {each for each in ids if each.partition("~")[0] in known}
+    if unknown := [each for each in run_ids if each not in known | long_ids]:
+        raise EvalhouseError(
+            f"There is no run '{unknown[0]}', so nothing was erased. Look its id up with: "
+            'evalhouse sql "select run_id from agent_runs"'
+        )
+    remaining = still_there(workspace, files)
+    return Erasure(sorted(ids), sorted(hashes), counts, remaining, repeating)
+
+
+def _parse(condition: str) -> tuple[str, str]:
+    name, _, value = condition.partition("=")
+    if not (name.strip() and value):
+        raise EvalhouseError("--where takes an attribute and its value, as in user.id=42.")
+    return name.strip(), value
+
+
+def _matching(workspace: Workspace, name: str, value: str) -> set[str]:
+    """The value may be stored as typed or as a pseudonym, under today's rules or the built-in."""
+    redactors = (redactor_of(workspace), Redactor(workspace.key))
+    values = [value, *(str(each.value({name: value}).get(name, value)) for each in redactors)]
+    keys = _attribute_keys(workspace.config, name)
+    found = _with_attribute(workspace, keys, values)
+    found = found.union(*on_shards(workspace, _with_attribute, keys, values))
+    if workspace.published.exists():  # for what `sources` set, or a reader worked out
+        field = f"{name}::varchar" if name in (*RUN_FIELDS, "run_id", "trace_id") else "null"
+        with open_published(workspace) as published:
+            query = _WITH_FIELD.format(field=field)
+            found |= _texts(published, query, name=name.removeprefix("cohorts."), values=values)
+    return found
+
+
+def _with_attribute(workspace: Workspace, keys: list[str], values: list[str]) -> set[str]:
+    with open_raw(workspace) as db:
+        return _texts(db, _WITH_ATTRIBUTE, keys=keys, values=values)
+
+
+def _attribute_keys(config: Config, name: str) -> list[str]:
+    """All that would give `name` as a run's field or as a cohort."""
+    fields, as_cohort = (name, f"cohorts.{name}"), replace(config, cohorts=(*config.cohorts, name))
+    sources = (Source(path="inbox"), *config.sources)
+    keys = (key for source in sources for key in field_keys(as_cohort, source))
+    return [*fields, *(key for field, key, _ in keys if field in fields)]
+
+
+def _with_relatives(workspace: Workspace, ids: set[str]) -> tuple[set[str], list[str]]:
+    """The ids with all others of the same traces, and the runs that repeat their messages."""
+    if not workspace.published.exists():
+        return ids, []
+    with open_published(workspace) as db:
+        _register(db, ids)
+        ids = ids.union(*db.execute(_SAME_TRACES).fetchall())
+        _register(db, ids)
+        repeating = _REPEATING.format(lacks_steps=lacks_steps(steps_from(db)))
+        return ids, sorted(_texts(db, repeating))
+
+
+def _holdings(db: Connection) -> tuple[dict[str, int], set[str], set[str]]:
+    """The count by table, the files, and the ids that occur."""
+    traces = "deliveries where trace_id in (from erased)"
+    known = _texts(db, f"select distinct trace_id from {traces}")
+    files = _texts(db, f"select path from files where file_id in (select file_id from {traces})")
+    counts, naming = {SPANS.name: len(known)}, naming_columns(db)
+    for table in (each.name for each in RECORD_TABLES if each is not SPANS):
+        is_named = " or ".join(f"({column}) in (from erased)" for column in naming[table])
+        db.execute(
+            f"create or replace temp table held as "
+            f"select file_id, digest, {naming[table][0]} as run_id from {table} where {is_named}"
+        )
+        [(counts[table],)] = db.execute("select count(distinct digest) from held").fetchall()
+        known |= _texts(db, "select distinct run_id from held")
+        files |= _texts(
+            db,
+            "select distinct path from files where file_id in (select file_id from held "
+            "union select file_id from copies semi join held using (digest))",
+        )
+    return counts, files, known
+
+
+def _register(db: Connection, ids: set[str]) -> None:
+    db.register("erased", pa.table({"run_id": pa.array(ids, pa.string())}))
+
+
+def _texts(db: Connection, query: str, **parameters: object) -> set[str]:
+    return {text for (text,) in db.execute(query, parameters).fetchall()}

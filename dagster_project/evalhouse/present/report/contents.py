@@ -1,0 +1,97 @@
+"""All that a report says, read from one warehouse."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from evalhouse.analyse.metrics import catalog
+from evalhouse.core.storage.connections import Connection, open_published
+from evalhouse.core.versions import ordered_versions
+from evalhouse.core.workspace import Workspace
+from evalhouse.present.report import trends
+from evalhouse.present.report.cohorts import CohortMap, cohort_maps
+from evalhouse.present.report.estimates import Estimate, estimates, gated_changes
+from evalhouse.present.report.failures import Blocker, blockers
+from evalhouse.present.report.forest import Forest, forests
+from evalhouse.present.report.gaps import Gaps, gaps
+from evalhouse.present.report.measures import Measures
+from evalhouse.present.report.people import Calibration, Queue, calibration, queue
+from evalhouse.present.report.regressions import Regressions, regressions
+from evalhouse.present.report.rows import Capped
+from evalhouse.present.report.steps import Pointer, SideBySide, side_by_side
+from evalhouse.present.report.verdict import Ruling, chosen_pair, ruling_on
+
+KEY_FIGURES = 4
+
+
+@dataclass(frozen=True, kw_only=True)
+class Contents:
+    built_at: datetime
+    ruling: Ruling
+    measures: Measures
+    gated: dict[int, Estimate]
+    """By the position of their gate."""
+    key_figures: list[Estimate]
+    blockers: Capped[Blocker]
+    regressions: Regressions | str | None
+    runs: dict[Pointer, SideBySide]
+    forests: list[Forest]
+    cohort_maps: list[CohortMap]
+    by_version: trends.Trend | None
+    by_day: trends.Trend | None
+    calibration: Calibration
+    queue: Queue
+    gaps: Gaps
+
+    @property
+    def is_comparison(self) -> bool:
+        """If not, the estimates are the candidate's levels."""
+        return any(each.before is not None for each in self.key_figures)
+
+
+def contents_of(workspace: Workspace, *versions: str) -> Contents | None:
+    """Of `[[baseline] candidate]` in the published warehouse. None if it has no runs."""
+    with open_published(workspace) as db:
+        pair = chosen_pair(db, workspace.config.release, *versions)
+        return _read(db, workspace, *pair) if pair else None
+
+
+def _read(db: Connection, workspace: Workspace, baseline: str | None, candidate: str) -> Contents:
+    release = workspace.config.release
+    ruling = ruling_on(db, workspace, baseline, candidate)
+    measures = Measures(catalog(db), gated=_telling_metrics(ruling))
+    gated, found = gated_changes(ruling, measures), estimates(db, ruling, measures, release)
+    blocking, regressed = blockers(db, ruling, release), regressions(db, ruling)
+    pointers = [run.pointer for blocker in blocking for run in blocker.runs]
+    if isinstance(regressed, Regressions):
+        pointers += [pointer for _, pointer in regressed.causes]
+    [(built_at,)] = db.execute("select built_at::timestamp from build_info").fetchall()
+    return Contents(
+        built_at=built_at,
+        ruling=ruling,
+        measures=measures,
+        gated={each.gate["position"]: each for each in gated if each.gate},
+        key_figures=_key_figures(gated, found),
+        blockers=blocking,
+        regressions=regressed,
+        runs=side_by_side(db, pointers),
+        forests=forests(gated, found, measures),
+        cohort_maps=cohort_maps(gated, found, measures),
+        by_version=trends.by_version(db, ruling, measures, ordered_versions(db)),
+        by_day=trends.by_day(db, ruling, measures),
+        calibration=calibration(db, workspace.config),
+        queue=queue(db, candidate),
+        gaps=gaps(db, ruling, found, measures, release),
+    )
+
+
+def _telling_metrics(ruling: Ruling) -> list[str]:
+    """The suite's gated metrics, comparisons first. An atomic gate has its failures to show."""
+    gates = [gate for gate in ruling.gates if gate["origin"] == "suite" and not gate["is_atomic"]]
+    return [gate["metric"] for gate in sorted(gates, key=lambda g: g["rule"] in ("min", "max"))]
+
+
+def _key_figures(gated: Sequence[Estimate], found: Sequence[Estimate]) -> list[Estimate]:
+    by_gate = {each.key: each for each in gated}
+    overall = [each for each in found if each.cohort == "all" and each.origin == found[0].origin]
+    return [by_gate.get(each.key, each) for each in overall[:KEY_FIGURES]]

@@ -1,0 +1,51 @@
+"""The reports in a workspace's reports/ folder."""
+
+import hashlib
+import re
+from pathlib import Path
+
+from evalhouse.core.errors import EvalhouseError
+from evalhouse.core.files import write_atomically
+from evalhouse.core.workspace import Workspace
+from evalhouse.present.report.page import SIGNATURE
+
+_HEAD_BYTES = 300
+
+
+def report_path(workspace: Workspace, *versions: str) -> Path:
+    """scorecard.html, with any versions that were named. A hash keeps odd names apart."""
+    words = [re.sub(r"[^A-Za-z0-9._-]+", "_", version)[:60] for version in versions]
+    if words != list(versions):
+        words.append(hashlib.sha256(repr(versions).encode()).hexdigest()[:8])
+    return workspace.scorecard.with_stem("-".join([workspace.scorecard.stem, *words]))
+
+
+def write_report(path: Path, page: str) -> None:
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise EvalhouseError(f"The report is HTML, so give {path} a name that ends in .html.")
+    try:
+        write_atomically(path, page.encode())
+    except OSError as error:
+        raise EvalhouseError(f"Cannot write {path}: {error.strerror}.") from None
+
+
+def remove_reports(workspace: Workspace) -> int:
+    """They quote traces that may since have been erased. Files of other origin stay."""
+    reports = [path for path in workspace.reports.rglob("*") if _is_report(path)]
+    for path in reports:
+        path.unlink(missing_ok=True)
+    return len(reports)
+
+
+def other_files(workspace: Workspace) -> list[Path]:
+    """What `remove_reports` leaves, such as the files that `gate` was asked to write."""
+    paths = sorted(workspace.reports.rglob("*"))
+    return [path for path in paths if path.is_file() and not _is_report(path)]
+
+
+def _is_report(path: Path) -> bool:
+    try:
+        with path.open("rb") as stream:
+            return SIGNATURE.encode() in stream.read(_HEAD_BYTES)
+    except OSError:  # a folder, or somebody else's file
+        return False

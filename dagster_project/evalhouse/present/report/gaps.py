@@ -1,0 +1,137 @@
+"""The evidence that a verdict lacks. Backticks mark what to type."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from evalhouse.core.config.release import Release
+from evalhouse.core.storage.connections import Connection
+from evalhouse.core.text import counted
+from evalhouse.present.report.estimates import Estimate
+from evalhouse.present.report.measures import Measures
+from evalhouse.present.report.rows import Capped, Record, capped, records
+from evalhouse.present.report.verdict import Ruling, finding, gaps_of
+
+MOST_GATES, MOST_METRICS = 8, 12
+
+_COUNTS = """
+select
+    count(*) filter (agent_version = $candidate) as runs,
+    count(*) filter (agent_version = $candidate and origin = 'suite') as suite_runs,
+    count(*) filter (agent_version = $candidate and trace_status != 'ok') as broken_runs,
+    count(*) filter (agent_version = $baseline) as baseline_runs,
+    (select count(*) from rejected_records) as rejected,
+from agent_runs
+"""
+
+_COVERAGE = """
+select origin, metric, runs, measured
+from eval_aggregates
+where agent_version = $candidate and cohort = 'all'
+"""
+
+_NEVER_MEASURED = {
+    "human.": ("No person has labelled a run of this version.", "Label some: `evalhouse review`."),
+    "judge.": (
+        "No judge has scored a run of this version.",
+        "Configure one and run `evalhouse judge`, or put verdicts in `inbox/judgments/`.",
+    ),
+    "grade.task": (
+        "No answer was graded.",
+        "Give the tasks in `tasks/` an `ideal` or a `contract`.",
+    ),
+    "cost_usd": ("No run has a cost.", "Record tokens, and list `prices` in `evalhouse.yml`."),
+}
+
+
+@dataclass(frozen=True)
+class Gap:
+    what: str
+    remedy: str
+
+
+@dataclass(frozen=True)
+class Gaps:
+    """`of_verdict` bear on the verdict itself. `coverage` has the partly measured metrics."""
+
+    runs: int
+    baseline_runs: int
+    of_verdict: list[Gap]
+    others: list[Gap]
+    coverage: Capped[Record]
+
+
+def gaps(
+    db: Connection,
+    ruling: Ruling,
+    estimates: Sequence[Estimate],
+    measures: Measures,
+    release: Release,
+) -> Gaps:
+    [counts] = records(db, _COUNTS, baseline=ruling.baseline, candidate=ruling.candidate)
+    coverage = records(db, _COVERAGE, candidate=ruling.candidate)
+    measured = {row["metric"] for row in coverage if row["measured"]}
+    partial = [
+        row
+        for row in coverage
+        if row["measured"] < row["runs"]
+        and (row["metric"] in measures.leading or row["metric"].startswith(("human.", "judge.")))
+    ]
+    partial.sort(key=lambda row: (row["origin"] != "suite", measures.rank(row["metric"])))
+    is_compared = any(each.before is not None for each in estimates)
+    return Gaps(
+        counts["runs"],
+        counts["baseline_runs"],
+        of_verdict=[*_of_setup(ruling, counts, is_compared, release), *_of_gates(ruling)],
+        others=[*_of_reviews(ruling), *_of_runs(counts, measured)],
+        coverage=capped(partial, MOST_METRICS),
+    )
+
+
+def _of_setup(ruling: Ruling, counts: Record, is_compared: bool, release: Release) -> Iterator[Gap]:
+    if ruling.baseline is None:
+        yield Gap("There is no baseline to compare with.", "Add the runs of a second version.")
+    elif not counts["baseline_runs"]:
+        yield Gap("The baseline has no runs.", "Add them, or correct `release.baseline`.")
+    elif not is_compared:
+        yield Gap("The two versions have nothing in common.", "Run both on the same tasks.")
+    if not release.gates:
+        checked = any(gate["rule"] == "no_drop" for gate in ruling.gates)
+        drop = "a small drop in success" if checked else "any drop"
+        yield Gap(
+            f"No gates are set, so {drop} would be missed.",
+            "Add `release.gates` to `evalhouse.yml`.",
+        )
+    if counts["rejected"]:
+        yield Gap(
+            f"{counted(counts['rejected'], 'record')} could not be loaded.",
+            'See why: `evalhouse sql "from rejected_records"`.',
+        )
+
+
+def _of_gates(ruling: Ruling) -> Iterator[Gap]:
+    lacking = capped([gate for gate in ruling.gates if gaps_of(gate)], MOST_GATES)
+    for gate in lacking:
+        yield Gap(f"{gate['gate']}: {gaps_of(gate)}", "Run or grade what is missing.")
+    if lacking.left_out:
+        more = counted(lacking.left_out, "more check")
+        yield Gap(f"Evidence is also missing for {more}.", "`evalhouse gate` lists them all.")
+
+
+def _of_reviews(ruling: Ruling) -> Iterator[Gap]:
+    """Gates that lack tasks, a metric or a trusted judge. Their reasons say which."""
+    undecided = [g for g in ruling.gates if g["verdict"] == "review" and not gaps_of(g)]
+    for gate in undecided[:MOST_GATES]:
+        yield Gap(f"{finding(gate)}.", gate["reason"])
+
+
+def _of_runs(counts: Record, measured: set[str]) -> Iterator[Gap]:
+    if counts["broken_runs"]:
+        yield Gap(
+            f"Incomplete or malformed: {counted(counts['broken_runs'], 'trace')}.",
+            "Most graders abstain on them. `trace_status_reason` in `agent_runs` says why.",
+        )
+    if not counts["suite_runs"]:
+        yield Gap("This version has no suite runs.", "Give its runs a `task_id`.")
+    for prefix, words in _NEVER_MEASURED.items():
+        if not any(metric.startswith(prefix) for metric in measured):
+            yield Gap(*words)

@@ -1,0 +1,46 @@
+"""The tasks that got worse, grouped by the first step at which they leave the baseline's path."""
+
+from dataclasses import dataclass
+
+from evalhouse.analyse.diffs.comparison import Cause, MissingStepsError, VersionDiff, diff_versions
+from evalhouse.core.errors import EvalhouseError
+from evalhouse.core.storage.connections import Connection
+from evalhouse.present.report.rows import Capped, capped
+from evalhouse.present.report.steps import Pointer
+from evalhouse.present.report.verdict import Ruling
+
+MOST_CAUSES = 8
+
+
+@dataclass(frozen=True)
+class Regressions:
+    """`causes` are those with a regressed task, each with an example."""
+
+    diff: VersionDiff
+    causes: Capped[tuple[Cause, Pointer]]
+
+    @property
+    def harmless_count(self) -> int:
+        """Tasks on a new path that did not get worse."""
+        return sum(len(cause.task_ids) - cause.regressed_count for cause in self.diff.causes)
+
+
+def regressions(db: Connection, ruling: Ruling) -> Regressions | str | None:
+    """None unless two versions ran the same tasks, and why not if their steps are gone."""
+    if ruling.baseline is None:
+        return None
+    try:
+        diff = diff_versions(db, ruling.baseline, ruling.candidate)
+    except MissingStepsError as error:
+        return str(error)
+    except EvalhouseError:
+        return None
+    causes = [(cause, _example(cause)) for cause in diff.causes if cause.regressed_count]
+    return Regressions(diff, capped(causes, MOST_CAUSES))
+
+
+def _example(cause: Cause) -> Pointer:
+    task = cause.examples[0]
+    return Pointer(
+        task.candidate_run_id, task.candidate_span_id, task.baseline_run_id, task.baseline_span_id
+    )

@@ -1,0 +1,91 @@
+"""The files in inbox/labels/review/, to which the page appends one reviewer's labels."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import asdict, replace
+
+from evalhouse.core.files import append_lines
+from evalhouse.core.records import Label
+from evalhouse.core.storage.connections import Connection
+from evalhouse.core.workspace import Workspace
+from evalhouse.ingest.redaction import redactor_of
+from evalhouse.readers.tables.cells import NOT_ENOUGH_EVIDENCE
+
+_FOLDER = "labels/review"
+
+
+class Journal:
+    """One file a day and reviewer, so that a build reads no old labels again."""
+
+    def __init__(self, workspace: Workspace, reviewer: str) -> None:
+        self._redact = redactor_of(workspace).text
+        self.reviewer = self._redact(reviewer)
+        self._folder = workspace.inbox / _FOLDER
+        self._suffix = f"-{hashlib.sha256(self.reviewer.encode()).hexdigest()[:8]}.jsonl"
+
+    def record(self, labels: Iterable[Label]) -> None:
+        """The labels are on disk, redacted and dated, when this returns."""
+        now = datetime.now(UTC)
+        last = next(self._newest_first(), None)
+        if last and last.labeled_at:  # the later row counts, even if the clock was set back
+            now = max(now, last.labeled_at + timedelta(microseconds=1))
+        lines = [self._line(replace(label, labeled_at=now)) for label in labels]
+        append_lines(self._folder / f"{now:%Y-%m-%d}{self._suffix}", lines)
+
+    def last_saved(self, *, adjudicated: bool) -> list[Label]:
+        """The labels of the latest save that has not been withdrawn."""
+        saved: list[Label] = []
+        withdrawn = set()
+        for label in self._newest_first():
+            if saved and label.labeled_at != saved[0].labeled_at:
+                break
+            if label.adjudicated != adjudicated:
+                continue
+            if label.withdrawn:
+                withdrawn.add((label.run_id, label.criterion))
+            elif (label.run_id, label.criterion) not in withdrawn:
+                saved.insert(0, label)
+        return saved
+
+    def withdraw(self, labels: Iterable[Label]) -> None:
+        self.record(replace(label, withdrawn=True, note=None) for label in labels)
+
+    def _newest_first(self) -> Iterator[Label]:
+        for path in sorted(self._folder.glob(f"*{self._suffix}"), reverse=True):
+            yield from _labels(reversed(path.read_bytes().splitlines()))
+
+    def _line(self, label: Label) -> bytes:
+        row = {key: value for key, value in asdict(label).items() if value not in (None, False)}
+        row["score"] = NOT_ENOUGH_EVIDENCE if label.score is None else label.score
+        for key in row.keys() & {"criterion", "criterion_version", "note"}:
+            row[key] = self._redact(row[key])
+        return msgspec.json.encode(row)
+
+
+def unbuilt_labels(db: Connection, workspace: Workspace) -> Iterator[Label]:
+    """Every reviewer's rows, from the files that have grown since the warehouse was built."""
+    stamps = dict(
+        db.execute("select file, stamp from loaded_files where kind = 'labels'").fetchall()
+    )
+    for path in (workspace.inbox / _FOLDER).glob("*.jsonl"):
+        if not _is_loaded(path, stamps.get(workspace.name_of(path), "")):
+            yield from _labels(path.read_bytes().splitlines())
+
+
+def _is_loaded(path: Path, stamp: str) -> bool:
+    """A stamp starts with the file's size, and these files only grow."""
+    return stamp.startswith(f"{path.stat().st_size}:")
+
+
+def _labels(lines: Iterable[bytes]) -> Iterator[Label]:
+    for line in lines:
+        with suppress(msgspec.DecodeError, UnicodeDecodeError):  # the build reports a torn line
+            row = msgspec.json.decode(line, type=dict)
+            if row.get("score") == NOT_ENOUGH_EVIDENCE:
+                row["score"] = None
+            yield msgspec.convert(row, Label)

@@ -1,0 +1,111 @@
+"""What the page shows and does for one reviewer. It knows nothing of HTTP."""
+
+import hmac
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import msgspec
+
+from evalhouse.core.errors import EvalhouseError
+from evalhouse.core.records import Label
+from evalhouse.core.runs import load_runs
+from evalhouse.core.storage.connections import Connection, open_published
+from evalhouse.core.workspace import Workspace
+from evalhouse.present.review.blinding import Blindfold
+from evalhouse.present.review.evidence import load_evidence
+from evalhouse.present.review.journal import Journal
+from evalhouse.present.review.page.form import read_label, run_named
+from evalhouse.present.review.worklist import Assignment, Worklist, stored_rubric
+
+
+class Desk:
+    """Opens the warehouse for each request, so a new build shows at once."""
+
+    def __init__(self, workspace: Workspace, reviewer: str, *, adjudicating: bool = False) -> None:
+        self.adjudicating = adjudicating
+        self._workspace = workspace
+        self._journal = Journal(workspace, reviewer)
+        self._rubric = stored_rubric(workspace)
+        self.reviewer = reviewer
+        self._skipped: set[str] = set()
+        self._undone: list[Label] = []
+        # A form counts only for the reviewer and rubric that it was shown with, restarts included.
+        shown_with = msgspec.json.encode([reviewer, adjudicating, workspace.config.rubric])
+        self.token = hmac.new(workspace.key, shown_with, "sha256").hexdigest()
+
+    def next_run(self) -> dict[str, Any]:
+        """The values for label.html. A run that was just undone comes first, with its answers."""
+        with self._open() as (db, worklist):
+            work = self._work(worklist)
+            saved = self._journal.last_saved(adjudicated=self.adjudicating)
+            page = {
+                "left": len(work),
+                "done": worklist.done_today(adjudicated=self.adjudicating),
+                "last_run": saved[0].run_id if saved else None,
+            }
+            if not work:
+                return page
+            assignment = self._choose(work)
+            run_id = assignment.run_id
+            return page | {
+                "run": run_id,
+                "criteria": assignment.criteria,
+                "evidence": load_evidence(db, [run_id], Blindfold.over(db))[run_id],
+                "answers": {each.criterion: each for each in self._undone if each.run_id == run_id},
+                "disputed": worklist.labels_of(run_id) if self.adjudicating else [],
+            }
+
+    def save(self, form: Mapping[str, str]) -> None:
+        """Asks the warehouse nothing, so work on a run that was closed meanwhile is kept."""
+        labels = [
+            read_label(form, name, each, self._journal.reviewer, adjudicated=self.adjudicating)
+            for name, each in self._rubric.items()
+            if not self.adjudicating or f"score-{name}" in form
+        ]
+        if not labels:
+            raise EvalhouseError("Nothing was scored, so nothing was saved.")
+        self._journal.record(labels)
+        self._undone = []
+
+    def undo(self, form: Mapping[str, str]) -> None:
+        """The form names the run, so that sending it twice takes back one save and not two."""
+        saved = self._journal.last_saved(adjudicated=self.adjudicating)
+        if not saved or saved[0].run_id != run_named(form):
+            raise EvalhouseError("That is no longer your last label. Nothing was undone.")
+        self._journal.withdraw(saved)
+        self._undone = saved
+
+    def skip(self, form: Mapping[str, str]) -> None:
+        self._skipped.add(run_named(form))
+        self._undone = []
+
+    def reveal(self, run_id: str) -> dict[str, Any]:
+        """The values for reveal.html: all that was hidden, once this reviewer's label is in."""
+        with self._open() as (db, worklist):
+            labels = worklist.labels_of(run_id)
+            run = load_runs(db, [run_id]).get(run_id)
+            if not run or not any(label.reviewer == self._journal.reviewer for label in labels):
+                raise EvalhouseError("This stays hidden until you have labelled the run.")
+            reasons = db.execute(
+                "select unnest(reasons) from review_queue where run_id = ?", [run_id]
+            )
+            return {
+                "run": replace(run, labels=labels),
+                "reasons": [reason for (reason,) in reasons.fetchall()],
+            }
+
+    @contextmanager
+    def _open(self) -> Iterator[tuple[Connection, Worklist]]:
+        with open_published(self._workspace) as db:
+            yield db, Worklist(db, self._workspace, self._journal.reviewer)
+
+    def _work(self, worklist: Worklist) -> list[Assignment]:
+        return worklist.to_adjudicate() if self.adjudicating else worklist.to_label()
+
+    def _choose(self, work: list[Assignment]) -> Assignment:
+        if all(each.run_id in self._skipped for each in work):
+            self._skipped.clear()
+        undone = {label.run_id for label in self._undone}
+        return min(work, key=lambda each: (each.run_id not in undone, each.run_id in self._skipped))

@@ -1,0 +1,146 @@
+"""Turns a run into a task of the golden, incident or exploration set."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from evalhouse.core.errors import BadRecordError, EvalhouseError
+from evalhouse.core.files import append_lines
+from evalhouse.core.records import Task
+from evalhouse.core.runs import InspectedRun
+from evalhouse.core.storage.connections import Connection
+from evalhouse.core.storage.steps import UNPUBLISHED_STEPS
+from evalhouse.core.workspace import Workspace
+from evalhouse.enrich.graders.resolution import Resolver, TaskTerms
+from evalhouse.ingest.inputs import find_task_files
+from evalhouse.ingest.opening import open_bytes, read_whole
+from evalhouse.ingest.redaction import redactor_of
+from evalhouse.ingest.redaction.redactor import PSEUDONYM
+from evalhouse.present.review.drafts import Draft, known_fault, like_run, unlike_run
+from evalhouse.readers.tables import read_table
+
+TASK_FILE = "tasks/promoted.jsonl"
+
+_ORIGINAL = """
+select tasks.input, ideal, expected_tools, contract, eval_records.cohorts,
+    coalesce(eval_records.cluster_id, task_id),
+from eval_records
+left join tasks using (task_id)
+where run_id = ?
+"""
+
+
+@dataclass(frozen=True)
+class Promotion:
+    """`task` is the row to write. `advice` is what the user should look at before relying on it."""
+
+    task: dict[str, Any]
+    advice: list[str]
+
+
+def draft_task(
+    db: Connection, workspace: Workspace, run: InspectedRun, set_name: str, task_id: str | None
+) -> Promotion:
+    """The task keeps all that the run's own task demands, and shares its cluster."""
+    summary = run.summary
+    if not run.has_steps:
+        raise EvalhouseError(
+            f"A draft needs the steps of {summary.run_id}, and they are {UNPUBLISHED_STEPS}. "
+            "Raise that setting, and build."
+        )
+    [(task_input, *stated, cohorts, cluster_id)] = db.execute(
+        _ORIGINAL, [summary.run_id]
+    ).fetchall()
+    text, original, cohorts = task_input or summary.input, TaskTerms(*stated), json.loads(cohorts)
+    if not text:
+        raise EvalhouseError(
+            f"The run {summary.run_id} has no recorded input. Write its task in tasks/ yourself."
+        )
+    task_id = (task_id or "").strip() or _new_id(run, set_name)
+    scopes = [list(pair) for pair in (*cohorts.items(), ("set", set_name))]
+    in_force = Resolver(workspace).resolve(task_id, original, scopes).terms
+    fault = known_fault(run, workspace.config)
+    if set_name == "golden" and not fault:
+        draft = like_run(run)
+    else:
+        draft = unlike_run(run, workspace.config, in_force.get("forbidden_tools", ()))
+    task = {
+        "id": task_id,
+        "input": text,
+        "ideal": original.ideal,
+        **_demands(original, draft, in_force),
+        "cohorts": cohorts or None,
+        "cluster_id": cluster_id,
+        "sets": [set_name],
+        "promoted_from": summary.run_id,
+        "needs_editing": True if PSEUDONYM.search(text) else None,
+    }
+    task = {key: value for key, value in task.items() if value is not None}
+    return Promotion(task, list(_advice(task, run, draft, fault)))
+
+
+def add_task(workspace: Workspace, task: dict[str, Any]) -> None:
+    """Append the task, unless the task files have its id, its run, or its input in its set."""
+    [set_name] = task["sets"]
+    for file, other in _tasks_on_disk(workspace):
+        where = f"the task '{other.task_id}' in {file}"
+        if json.loads(other.attributes or "{}").get("promoted_from") == task["promoted_from"]:
+            raise EvalhouseError(f"This run is already {where}. Edit its `sets` there.")
+        if (
+            set_name in other.sets
+            and redactor_of(workspace).text(other.input or "") == task["input"]
+        ):
+            raise EvalhouseError(f"The {set_name} set has this input already, as {where}.")
+        if other.task_id == task["id"]:
+            raise EvalhouseError(f"The id is taken by {where}. Choose another with --id.")
+    append_lines(workspace.root / TASK_FILE, [json.dumps(task, ensure_ascii=False).encode()])
+
+
+def _new_id(run: InspectedRun, set_name: str) -> str:
+    """A task's prefix picks its graders, so a new id starts as the old one does."""
+    digest = hashlib.sha256(run.summary.run_id.encode()).hexdigest()[:8]
+    task_id = run.summary.task_id
+    is_readable = task_id and len(task_id) <= 60 and task_id != run.summary.input
+    return f"{task_id}-{set_name}" if is_readable else f"{set_name}-{digest}"
+
+
+def _demands(original: TaskTerms, draft: Draft, in_force: dict[str, Any]) -> dict[str, Any]:
+    """A task's key replaces the workspace's, so a draft leaves alone those that are set."""
+    contract = json.loads(original.contract or "{}")
+    has_path = original.expected_tools is not None
+    for key, value in draft.contract.items():
+        is_free = not has_path if key == "tool_match" else key not in in_force | contract
+        if is_free or key == "forbidden_tools":
+            contract[key] = value
+    expected = json.loads(original.expected_tools or "null") if has_path else draft.expected_tools
+    return {"expected_tools": expected, "contract": contract}
+
+
+def _advice(
+    task: dict[str, Any], run: InspectedRun, draft: Draft, fault: str | None
+) -> Iterator[str]:
+    if "needs_editing" in task:
+        yield (
+            "The input holds a pseudonym, so `evalhouse run` will skip it. Put a test value in its "
+            "place and remove `needs_editing`."
+        )
+    if sum(message.role == "user" for message in run.messages) > 1:
+        yield "The user wrote more than once, and the input holds one message. Check it."
+    if task["sets"] == ["golden"] and fault:
+        yield f"The draft does not follow this run, because {fault}."
+    if task["sets"] == ["incident"] and not draft.catches_run:
+        yield "Nothing in the draft is known to fail this run. Add the rule that it broke."
+    if "ideal" not in task:
+        yield "Add an `ideal` to check the answer too."
+
+
+def _tasks_on_disk(workspace: Workspace) -> Iterator[tuple[str, Task]]:
+    """From the files, since the warehouse lacks what was promoted after the last build."""
+    for file in find_task_files(workspace):
+        with open_bytes(workspace.root, file) as stream, suppress(BadRecordError):
+            fields = file.source.renames if file.source else {}
+            rows = read_table("tasks", read_whole(stream), fields=fields)  # builds report faults
+            yield from ((file.name, row) for row in rows if isinstance(row, Task))

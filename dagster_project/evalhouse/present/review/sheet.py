@@ -1,0 +1,105 @@
+"""A worklist as CSV to fill in. The filled file is an ordinary table of labels."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+
+from evalhouse.core.config.rubric import Criterion
+from evalhouse.core.storage.connections import Connection
+from evalhouse.core.text import number_text, printable, spreadsheet_text
+from evalhouse.present.review.blinding import Blindfold
+from evalhouse.present.review.evidence import Evidence, Step, cut, load_evidence
+from evalhouse.present.review.worklist import Assignment, Worklist
+from evalhouse.readers.tables.aliases import alias_of
+from evalhouse.readers.tables.cells import NOT_ENOUGH_EVIDENCE
+
+_CELL_LENGTH = 30_000  # Excel holds 32,767 characters
+_PLAIN_ID = re.compile(r"[A-Za-z0-9][\w.:/-]*", re.ASCII)
+# An id with no letters but these may be read as a number, a date, a time or a truth value.
+_VALUE_WORDS = re.compile(
+    r"[etz]|[ap]m?|true|false|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*", re.I
+)
+
+
+def review_sheet(
+    db: Connection, worklist: Worklist, reviewer: str, *, adjudicating: bool
+) -> tuple[bytes, int]:
+    """The file and its number of runs. The byte order mark tells Excel that it is UTF-8."""
+    work = worklist.to_adjudicate() if adjudicating else worklist.to_label()
+    rows = _rows(db, work, reviewer)
+    columns = ["run_id", "criterion", "question", "scale", "input", "steps", "answer", "ideal"]
+    columns += ["score", "reviewer", "severity", "note", "span_id", "criterion_version"]
+    if adjudicating:
+        columns += ["scores_so_far", "adjudicated"]
+        rows = (row | _dispute(worklist, row["id"], row["criterion"]) for row in rows)
+    stream = io.StringIO()
+    writer = csv.writer(stream, quoting=csv.QUOTE_ALL)
+    writer.writerow(columns)
+    writer.writerows([_cell(row.get(column, "")) for column in columns] for row in rows)
+    return stream.getvalue().encode("utf-8-sig"), len(work)
+
+
+def sheet_id(id_: str, blindfold: Blindfold) -> str:
+    """The id itself, unless it names a version or would not survive a spreadsheet."""
+    is_text = not all(map(_VALUE_WORDS.fullmatch, re.findall("[A-Za-z]+", id_)))
+    is_kept = is_text and _PLAIN_ID.fullmatch(id_) and blindfold.name(id_) == id_
+    return id_ if is_kept and not id_.startswith("hidden-") else alias_of(id_)
+
+
+def _rows(db: Connection, work: Sequence[Assignment], reviewer: str) -> Iterator[dict[str, str]]:
+    blindfold = Blindfold.over(db)
+    evidence = load_evidence(db, [each.run_id for each in work], blindfold)
+    for assignment in work:
+        run = _context(evidence[assignment.run_id], blindfold)
+        for name, criterion in assignment.criteria.items():
+            yield run | {
+                "id": assignment.run_id,
+                "run_id": sheet_id(assignment.run_id, blindfold),
+                "criterion": name,
+                "question": criterion.question,
+                "scale": _scale(criterion),
+                "reviewer": reviewer,
+                "criterion_version": f"version {criterion.version}",
+            }
+
+
+def _context(evidence: Evidence, blindfold: Blindfold) -> dict[str, str]:
+    def first(kind: str) -> str:
+        return next((step.texts.get("", "") for step in evidence.steps if step.kind == kind), "")
+
+    lines = [f"Earlier, {_line(step, blindfold)}" for step in evidence.earlier]
+    lines += [f"{n}. {_line(step, blindfold)}" for n, step in enumerate(evidence.steps, 1)]
+    return {
+        "input": first("user"),
+        "steps": "\n".join(lines),
+        "answer": first("answer"),
+        "ideal": evidence.ideal or "",
+    }
+
+
+def _line(step: Step, blindfold: Blindfold) -> str:
+    heading = " ".join(filter(None, (step.kind, step.name, step.status)))
+    texts = " ".join(f"{caption} {text}".strip() for caption, text in step.texts.items())
+    has_id = step.span_id and step.kind not in ("system", "user")
+    span = f" (span_id {sheet_id(step.span_id or '', blindfold)})" if has_id else ""
+    return f"{heading}{span}: {texts}".removesuffix(": ")
+
+
+def _scale(criterion: Criterion) -> str:
+    lowest, highest = criterion.scale
+    scores = "1 for yes, 0 for no" if criterion.is_pass_fail else f"{lowest} (worst) to {highest}"
+    return f"Write {scores}, or: {NOT_ENOUGH_EVIDENCE}"
+
+
+def _dispute(worklist: Worklist, run_id: str, criterion: str) -> dict[str, str]:
+    lines = [
+        f"{label.reviewer}: {number_text(label.score) or NOT_ENOUGH_EVIDENCE} {label.note or ''}"
+        for label in worklist.labels_of(run_id)
+        if label.criterion == criterion
+    ]
+    return {"scores_so_far": "\n".join(map(str.strip, lines)), "adjudicated": "yes"}
+
+
+def _cell(text: str) -> str:
+    return spreadsheet_text(cut(printable(text), _CELL_LENGTH))

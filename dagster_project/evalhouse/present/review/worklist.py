@@ -1,0 +1,124 @@
+"""What is left for a reviewer: the published queue and labels, and the labels given since."""
+
+from dataclasses import dataclass
+
+import msgspec
+
+from evalhouse.analyse.agreement import disagreements_in
+from evalhouse.core.config.rubric import Criterion
+from evalhouse.core.errors import EvalhouseError
+from evalhouse.core.runs.values import Label
+from evalhouse.core.storage.connections import Connection
+from evalhouse.core.workspace import Workspace
+from evalhouse.ingest.redaction import redactor_of
+from evalhouse.present.review.journal import unbuilt_labels
+
+_FIELDS = {
+    **dict.fromkeys(("run_id", "criterion", "reviewer", "severity", "note", "span_id"), "varchar"),
+    "score": "double",
+    "labeled_at": "timestamptz",
+    **dict.fromkeys(("adjudicated", "withdrawn"), "boolean"),
+}
+
+_CURRENT_LABELS = """
+create or replace temp table current_labels as
+with unbuilt as (
+    select unnest(from_json($labels, $structure), recursive := true)
+),
+
+built as (
+    select * replace (coalesce(labeled_at, loaded_at) as labeled_at), false as withdrawn
+    from human_labels
+),
+
+contested as (
+    from (from unbuilt union all by name from built semi join unbuilt using (run_id))
+    qualify row_number() over (
+        partition by run_id, criterion, reviewer, adjudicated order by labeled_at desc
+    ) = 1
+)
+
+from built anti join unbuilt using (run_id)
+union all by name
+from contested where not withdrawn
+"""
+
+_TO_LABEL = """
+with reviews as (
+    select
+        run_id,
+        count(distinct reviewer) as reviewer_count,
+        bool_or(adjudicated or reviewer = ?) as is_finished,
+    from current_labels
+    group by run_id
+)
+
+select run_id
+from review_queue
+left join reviews using (run_id)
+semi join (from agent_runs where 'messages' not in expired_fields) using (run_id)
+where coalesce(reviewer_count, 0) < reviews_wanted and is_finished is not true
+order by queue_position
+"""
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """A run, and the criteria of the rubric to answer about it."""
+
+    run_id: str
+    criteria: dict[str, Criterion]
+
+
+def stored_rubric(workspace: Workspace) -> dict[str, Criterion]:
+    """The rubric under the names that labels have once they are redacted."""
+    if not workspace.config.rubric:
+        raise EvalhouseError("evalhouse.yml: the `rubric` is empty. Add a criterion to it.")
+    return {
+        redactor_of(workspace).text(name): each for name, each in workspace.config.rubric.items()
+    }
+
+
+class Worklist:
+    """`reviewer` is the name as stored. A blank one stands for anybody."""
+
+    def __init__(self, db: Connection, workspace: Workspace, reviewer: str) -> None:
+        redact = redactor_of(workspace).text
+        self._rubric = stored_rubric(workspace)
+        self._db, self._reviewer = db, reviewer
+        versions = {name: redact(each.version) for name, each in self._rubric.items()}
+        labels = [
+            label
+            for label in unbuilt_labels(db, workspace)
+            if label.criterion_version == versions.get(label.criterion, label.criterion_version)
+        ]
+        given = {"labels": labels, "structure": [_FIELDS]}
+        db.execute(_CURRENT_LABELS, {k: msgspec.json.encode(v).decode() for k, v in given.items()})
+
+    def to_label(self) -> list[Assignment]:
+        rows = self._db.execute(_TO_LABEL, [self._reviewer]).fetchall()
+        return [Assignment(run_id, self._rubric) for (run_id,) in rows]
+
+    def to_adjudicate(self) -> list[Assignment]:
+        disputed: dict[str, dict[str, Criterion]] = {}
+        query = f"select run_id, criterion from ({disagreements_in('current_labels')})"
+        for run_id, name in self._db.execute(query).fetchall():
+            if name in self._rubric:
+                disputed.setdefault(run_id, {})[name] = self._rubric[name]
+        return [Assignment(*each) for each in disputed.items()]
+
+    def labels_of(self, run_id: str) -> list[Label]:
+        rows = self._db.execute(
+            "select criterion, reviewer, score, severity, note, adjudicated, span_id "
+            "from current_labels where run_id = ? order by all",
+            [run_id],
+        )
+        return [Label(*row) for row in rows.fetchall()]
+
+    def done_today(self, *, adjudicated: bool) -> int:
+        [(count,)] = self._db.execute(
+            "select count(distinct run_id) from current_labels "
+            "where reviewer = ? and adjudicated = ? and labeled_at >= today()",
+            [self._reviewer, adjudicated],
+        ).fetchall()
+        return int(count)

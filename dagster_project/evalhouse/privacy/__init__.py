@@ -1,1 +1,0 @@
-"""What keeps secrets and personal identifiers out of the warehouse."""

@@ -1,1 +1,0 @@
-"""DuckDB files: connections, migrations, dbt runs and publishing."""

@@ -1,0 +1,82 @@
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+
+import dagster as dg
+import psutil
+import pytest
+
+from evalhouse.core.errors import EvalhouseError
+from evalhouse.core.workspace import Workspace
+from evalhouse.definitions import JOB_NAME, definitions_for
+from tests.support.traces import run
+
+
+def test_one_graph_leads_from_raw_tables_through_dbt_and_python_to_the_published_file(demo):
+    graph = definitions_for(Workspace.open(demo.root)).resolve_asset_graph()
+
+    def upstream(name):
+        return dg.AssetSelection.assets(name).upstream().resolve(graph)
+
+    assert {dg.AssetKey(["raw", "labels"]), dg.AssetKey("eval_records")} <= upstream(
+        "paired_deltas"
+    )
+    assert upstream("report") == graph.get_all_asset_keys() == graph.materializable_asset_keys
+
+
+def test_a_build_records_dbt_tests_as_asset_checks(demo):
+    key = dg.AssetCheckKey(dg.AssetKey("eval_records"), "eval_records_has_its_grain")
+    with dg.DagsterInstance.from_config(str(demo.root / ".evalhouse" / "dagster")) as instance:
+        assert instance.get_latest_asset_check_evaluation_record(key).evaluation.passed
+
+
+def test_part_of_a_build_is_never_published(project):
+    job = definitions_for(Workspace.open(project.root)).resolve_job_def(JOB_NAME)
+    with pytest.raises(EvalhouseError, match="whole build"):
+        job.execute_in_process(asset_selection=[dg.AssetKey("warehouse")])
+    assert not (project.root / "warehouse.duckdb").exists()
+
+
+def test_a_wrong_schedule_is_a_config_error(project):
+    project.configure(schedule="at night")
+    result = project.run("ui")
+    assert (result.code, "at night" in result.err) == (2, True)
+
+
+def test_a_scheduled_tick_builds(project):
+    project.configure(schedule="* * * * *")
+    project.write("inbox/traces/a.jsonl", [run("r1")])
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    command = [sys.executable, "-m", "evalhouse", "ui", "-w", project.root, "--port", str(port)]
+    server = psutil.Popen(command, start_new_session=True, stdin=subprocess.DEVNULL)
+    try:
+        deadline = time.monotonic() + 180
+        while not (project.root / "warehouse.duckdb").exists():
+            assert server.poll() is None
+            assert time.monotonic() < deadline
+            time.sleep(0.5)
+        with urllib.request.urlopen(f"http://127.0.0.1:{port}/server_info") as response:
+            assert "dagster_version" in json.load(response)
+        listeners = [
+            connection.laddr.ip
+            for process in [server, *server.children(recursive=True)]
+            for connection in _connections(process)
+            if connection.status == psutil.CONN_LISTEN
+        ]
+        assert set(listeners) == {"127.0.0.1"}
+    finally:
+        os.killpg(server.pid, signal.SIGKILL)
+    assert project.rows("select run_id from eval_records") == [("r1",)]
+
+
+def _connections(process):
+    try:
+        return process.net_connections()
+    except psutil.NoSuchProcess:
+        return []

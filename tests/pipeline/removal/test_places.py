@@ -1,0 +1,63 @@
+"""A new published column must either expire, or be listed here as holding no run's words."""
+
+from evalhouse.pipeline.removal.places import record_places, run_places, step_places
+
+# These mean the same in every table. Columns that end in _id, _ids or _version are names too.
+NAMES = """
+    baseline candidate cohort cohort_value cohorts criterion direction environment file kind method
+    metric model_name month name origin reviewer sets source_file status tool_versions trace_status
+    trial verdict guardrail_action confounders
+"""
+OTHER_NAMES = {
+    "agent_runs": "tenant outcomes terminal_state trace_status_reason",
+    "compared_tasks": "worse_metrics",
+    "conversation_messages": "role",
+    "eval_records": (
+        "grades human_labels llm_judge_scores production_outcomes user_feedback_signals"
+    ),
+    "human_labels": "severity",
+    "label_disagreements": "reviewers",
+    "loaded_files": "stamp",
+    "metric_catalog": "scorer_versions",
+    "paired_deltas": "mix_cohort",
+    "pairwise_results": "winner",
+    "release_decisions": "reason decided_by resolves policy grader_versions judge_versions",
+    "release_scorecard": "gate rule better release_verdict resolved_by",
+    "review_queue": "reasons triggers",
+    "reviewer_pairs": "other_reviewer",
+    "run_grades": "grader dimension",
+    "tool_calls": "tool_name tool_call_status",
+    "trace_diffs": "worse_metrics cause",
+    "trace_events": "event_type",
+    "user_feedback_signals": "signal source stage",
+}
+DERIVED_AFTER_EXPIRY = {
+    "release_scorecard": "reason",
+    "stored_scorecards": "findings",
+    "trace_diffs": "change differences",
+}
+CLEARED_ELSEWHERE = {"user_feedback_signals": "evidence"}
+KEPT_WITH_THEIR_FILE = {
+    "rejected_records": "reason",
+    "tasks": "input ideal expected_tools contract attributes",
+}
+TEXT_COLUMNS = """
+select table_name, column_name
+from duckdb_columns()
+where not internal and regexp_matches(data_type, 'VARCHAR|JSON|BLOB')
+"""
+
+
+def test_every_published_text_column_expires_or_has_a_reason_not_to(demo):
+    published = set(demo.rows(TEXT_COLUMNS))
+    places = [*step_places(), *run_places(), *record_places()]
+    listed = {(place.table, column) for place in places for column in place.values}
+    for group in (OTHER_NAMES, DERIVED_AFTER_EXPIRY, CLEARED_ELSEWHERE, KEPT_WITH_THEIR_FILE):
+        listed |= {(table, column) for table, names in group.items() for column in names.split()}
+    names = {
+        (table, column)
+        for table, column in published
+        if column in NAMES.split() or column.endswith(("_id", "_ids", "_version"))
+    }
+    assert published - names - listed == set()
+    assert listed - published == set()

@@ -1,0 +1,46 @@
+import shutil
+
+import pytest
+import zstandard
+
+from evalhouse.core.workspace import Workspace
+from evalhouse.pipeline import dbt
+
+
+@pytest.fixture
+def load_in_installation(project, monkeypatch):
+    """Loads the project as a new process would whose installation keeps it in the given folder."""
+
+    def load(folder):
+        monkeypatch.setattr(dbt, "_INSTALLATION_CACHE", folder)
+        monkeypatch.setattr(dbt, "_parsed", {})
+        return dbt.load_manifest(Workspace.open(project.root))
+
+    return load
+
+
+def test_a_damaged_parse_is_replaced_and_then_serves_any_workspace(
+    project, load_in_installation, tmp_path
+):
+    load_in_installation(dbt._INSTALLATION_CACHE)
+    [whole] = dbt._INSTALLATION_CACHE.glob("parsed-*")
+    (folder := tmp_path / "cache").mkdir()
+    (folder / whole.name).write_bytes(whole.read_bytes()[:-9] + b"\0" * 9)
+    (folder / "parsed-of-an-older-release").touch()
+
+    manifest = load_in_installation(folder)
+
+    assert "model.evalhouse.eval_records" in manifest["nodes"]
+    assert load_in_installation(folder) == manifest  # which holds the time of its parse
+    [kept] = folder.glob("parsed-*")
+    assert str(project.root).encode() not in zstandard.decompress(kept.read_bytes())
+    assert not (project.root / ".evalhouse").exists()
+
+
+def test_an_installation_that_cannot_be_written_uses_the_workspace(project, load_in_installation):
+    manifest = load_in_installation(dbt._INSTALLATION_CACHE)
+    [whole] = dbt._INSTALLATION_CACHE.glob("parsed-*")
+    (folder := project.root / ".evalhouse" / "dbt").mkdir(parents=True)
+    shutil.copy(whole, folder)
+
+    assert load_in_installation(project.write("a file", "") / "cache") == manifest

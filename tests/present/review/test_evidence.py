@@ -1,0 +1,60 @@
+import pytest
+
+from evalhouse.present.review.blinding import Blindfold
+from evalhouse.present.review.evidence import MAX_TEXT_LENGTH, load_evidence
+from tests.support.project import Project
+from tests.support.traces import run
+
+
+def asks(tool):
+    call = {"id": tool, "type": "function", "function": {"name": tool, "arguments": "{}"}}
+    return [
+        {"role": "assistant", "content": None, "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": tool, "content": "ok"},
+    ]
+
+
+@pytest.fixture(scope="module")
+def evidence(tmp_path_factory):
+    chat = [
+        {"role": "user", "content": "Cancel it"},
+        *asks("lookup"),
+        {"role": "assistant", "content": "Sure?"},
+        {"role": "user", "content": "Yes"},
+        *asks("cancel"),
+        {"role": "assistant", "content": "Done"},
+        {"role": "user", "content": "Thanks"},
+    ]
+    turn = {"task_id": None, "conversation_id": "c1"}
+    runs = [
+        run("chat", messages=chat),
+        run("first", **turn, input="One", output="Reply", started_at="2026-12-01T09:00:00Z"),
+        run("second", **turn, input="Two", started_at="2026-12-01T09:01:00Z"),
+        run("foreign", **turn, tenant="other", input="Ours", started_at="2026-12-01T08:00:00Z"),
+        run("long", "t2", output=f"start {'word ' * MAX_TEXT_LENGTH}end"),
+    ]
+    project = Project(tmp_path_factory.mktemp("evidence"))
+    project.write("inbox/traces/runs.jsonl", runs)
+    project.build()
+    with project.connect() as db:
+        return load_evidence(db, [each["run_id"] for each in runs], Blindfold.over(db))
+
+
+def told(steps):
+    return [step.name or step.texts[""] for step in steps]
+
+
+def test_calls_stand_between_the_turns_of_a_chat(evidence):
+    order = ["Cancel it", "lookup", "Sure?", "Yes", "cancel", "Done", "Thanks"]
+    assert told(evidence["chat"].steps) == order
+
+
+def test_a_run_shows_the_turns_before_it_and_none_after(evidence):
+    assert told(evidence["second"].earlier) == ["One", "Reply"]
+    assert evidence["first"].earlier == []
+
+
+def test_a_long_text_keeps_both_ends(evidence):
+    answer = told(evidence["long"].steps)[-1]
+    assert (answer[:5], answer[-3:]) == ("start", "end")
+    assert len(answer) < MAX_TEXT_LENGTH + 100
