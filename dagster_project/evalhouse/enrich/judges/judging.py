@@ -81,8 +81,9 @@ def _call_judge(db: Connection, workspace: Workspace, panel: Panel) -> list[str]
         failed = f" {sender.failed:,} brought no verdict." if sender.failed else ""
         notes.append(f"Made {counted(calls, 'call')} to {panel.judge.model}{cost}.{failed}")
     if sender.stopped_by:
+        cause = redactor_of(workspace).text(sender.stopped_by)
         notes.append(
-            f"Judging stopped early. {redactor_of(workspace).text(sender.stopped_by)} The other runs "
+            f"Judging stopped early. {cause} The other runs "
             "stay unjudged until the next night, or `evalhouse judge`."
         )
     return [*notes, *_notes(db, workspace, panel, sizes, schedule)]
