@@ -14,7 +14,7 @@ models:
     staging:
       +materialized: ephemeral
     runs:
-      +meta: {batch: retraced}
+      +meta: {batch: rebuilt}
       intermediate: &scratch
         +materialized: scratch
         +database: scratch

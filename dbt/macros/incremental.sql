@@ -3,8 +3,8 @@
   A model's `meta.batch` names its batch, and its SQL selects the rows of the part that is due.
 #}
 {% macro batch_runs(batch) -%}
-    {%- if batch == 'retraced' -%}
-        scratch.main.int_retraced_runs
+    {%- if batch == 'rebuilt' -%}
+        scratch.main.int_rebuilt_runs
     {%- elif batch == 'graded' -%}
         scratch.grading.run_contracts
     {%- elif batch == 'changed' -%}
@@ -25,7 +25,7 @@
 
 {# The rows of a model that belong to the part's runs with new spans, each with its `run_key`. #}
 {% macro keyed(relation) -%}
-    (from {{ relation }} inner join {{ in_part(ref('int_retraced_runs')) }} using (run_id))
+    (from {{ relation }} inner join {{ in_part(ref('int_rebuilt_runs')) }} using (run_id))
 {%- endmacro %}
 
 

@@ -342,5 +342,5 @@ def test_deriving_in_many_parts_gives_the_same_tables(built, tmp_path, monkeypat
     project = built.copy(tmp_path / "copy")
     project.build("--full-refresh")
     with open_working(Workspace.open(project.root)) as db:
-        assert db.sql("from scratch.int_retraced_runs where batch_part = 2").fetchall()
+        assert db.sql("from scratch.int_rebuilt_runs where batch_part = 2").fetchall()
     assert project.snapshot() == built.snapshot()

@@ -51,7 +51,7 @@ def show_batch_steps(db: Connection, workspace: Workspace) -> None:
 
 @contextmanager
 def changing_steps(db: Connection, workspace: Workspace) -> Iterator[None]:
-    """For a holder of steps to change those of retraced runs in place."""
+    """For a holder of steps to change those of rebuilt runs in place."""
     is_set_aside = uses_step_files(workspace) and not workspace.shard
     if is_set_aside:
         _take_back_tables(db)

@@ -90,7 +90,7 @@ select
     kept.record_id as kept_as,
 from (from {{ ref('int_spans') }} where coalesce(depth, 0) = 0) as root
 inner join {{ in_part(ref('int_run_endings')) }} as endings on root.span_key = endings.root_key
-inner join {{ in_part(ref('int_retraced_runs')) }} as runs on root.run_key = runs.run_key
+inner join {{ in_part(ref('int_rebuilt_runs')) }} as runs on root.run_key = runs.run_key
 inner join {{ in_part(ref('int_run_totals')) }} as totals on root.run_key = totals.run_key
 inner join {{ ref('stg_files') }} as files on totals.file_id = files.file_id
 left join {{ ref('int_kept_runs') }} as kept on root.run_key = kept.run_key

@@ -16,4 +16,4 @@ select
     tool_call_id,
     is_error,
 from {{ with_text('messages') }}
-inner join {{ in_part(ref('int_retraced_runs')) }} using (run_key)
+inner join {{ in_part(ref('int_rebuilt_runs')) }} using (run_key)

@@ -140,4 +140,4 @@ select
 from described
 inner join ordered using (run_key, request_order)
 left join retries using (run_key, request_order)
-inner join {{ in_part(ref('int_retraced_runs')) }} using (run_key)
+inner join {{ in_part(ref('int_rebuilt_runs')) }} using (run_key)

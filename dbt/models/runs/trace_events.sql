@@ -97,4 +97,4 @@ select
     started_at,
     latency_ms,
 from ordered
-inner join {{ in_part(ref('int_retraced_runs')) }} using (run_key)
+inner join {{ in_part(ref('int_rebuilt_runs')) }} using (run_key)

@@ -29,4 +29,4 @@ select
     attributes,
     resource,
 from {{ ref('int_priced_spans') }}
-inner join {{ in_part(ref('int_retraced_runs')) }} using (run_key)
+inner join {{ in_part(ref('int_rebuilt_runs')) }} using (run_key)

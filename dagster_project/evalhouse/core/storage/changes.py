@@ -3,7 +3,7 @@
 from evalhouse.core.storage.connections import Connection
 
 CHANGED_RUNS = "scratch.main.int_changed_runs"
-RETRACED_RUNS = "scratch.main.int_retraced_runs"
+REBUILT_RUNS = "scratch.main.int_rebuilt_runs"
 
 
 def mark_changed(db: Connection, query: str) -> None:

@@ -13,7 +13,7 @@ from uuid import uuid4
 import msgspec
 
 from evalhouse.core.files import sync, write_atomically
-from evalhouse.core.storage.changes import RETRACED_RUNS
+from evalhouse.core.storage.changes import REBUILT_RUNS
 from evalhouse.core.storage.connections import STEPS_VARIABLE, Connection, quote
 from evalhouse.core.storage.steps import STEP_TABLES
 from evalhouse.core.workspace import Workspace
@@ -22,14 +22,14 @@ _UNDATED = "undated"  # sorts after every day, and so is never too old
 _NO_DAY = "none"
 DAY_OF_RUN = f"coalesce(strftime(started_at, '%Y-%m-%d'), '{_UNDATED}')"
 _DAYS = f"""
-select run_id, {DAY_OF_RUN} as day, run_id in (select run_id from {RETRACED_RUNS}) as is_retraced
+select run_id, {DAY_OF_RUN} as day, run_id in (select run_id from {REBUILT_RUNS}) as is_rebuilt
 from agent_runs
 """
-_COUNTS = f"select day, count(*), count(*) filter (not is_retraced) from ({_DAYS}) group by day"
+_COUNTS = f"select day, count(*), count(*) filter (not is_rebuilt) from ({_DAYS}) group by day"
 _RUN_DAYS = f"""
 create or replace temp table run_days as
 from ({_DAYS})
-where is_retraced or list_contains($reopened::varchar[], day)
+where is_rebuilt or list_contains($reopened::varchar[], day)
 """
 _WITH_DAYS = """
 select steps.*, day from {steps} as steps inner join run_days using (run_id) where {condition}
@@ -63,7 +63,7 @@ def uses_step_files(workspace: Workspace) -> bool:
 
 
 def write_step_files(db: Connection, workspace: Workspace) -> None:
-    """Bring a holder's files in line with its step tables, which hold the retraced runs."""
+    """Bring a holder's files in line with its step tables, which hold the rebuilt runs."""
     folder, index = _folder(workspace), _read_index(workspace)
     if index is None:
         index = _Index({}, [_write_empty(db, folder, table) for table in STEP_TABLES])
@@ -74,9 +74,9 @@ def write_step_files(db: Connection, workspace: Workspace) -> None:
     outdated = [each for each in index.files if each.day in reopened]
     files = [each for each in index.files if each not in outdated]
     for table in STEP_TABLES:
-        rows = _WITH_DAYS.format(steps=table, condition="is_retraced")
+        rows = _WITH_DAYS.format(steps=table, condition="is_rebuilt")
         if former := [each.name for each in outdated if each.table == table]:
-            kept = _WITH_DAYS.format(steps=_scan(folder, former), condition="not is_retraced")
+            kept = _WITH_DAYS.format(steps=_scan(folder, former), condition="not is_rebuilt")
             rows += f" union all {kept}"
         files += _write_days(db, folder, table, rows)
     index = _Index({day: count for day, count, _ in counts}, files)

@@ -10,7 +10,7 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any
 
-from evalhouse.core.storage.changes import CHANGED_RUNS, RETRACED_RUNS
+from evalhouse.core.storage.changes import CHANGED_RUNS, REBUILT_RUNS
 from evalhouse.core.storage.connections import delete_database, delete_derived, open_working
 from evalhouse.core.storage.step_files import write_step_files
 from evalhouse.core.workspace import Workspace
@@ -30,11 +30,11 @@ _SETTINGS = """
 select table_name from duckdb_tables()
 where database_name = 'home_scratch' and schema_name = 'settings'
 """
-# A run that has got a longer id is retraced under its former one too, whose grades must go.
+# A run that has got a longer id is rebuilt under its former one too, whose grades must go.
 _TAKE_BATCH = f"""
 create or replace table {CHANGED_RUNS} as
 from home_scratch.int_changed_runs
-where run_id in (select run_id from agent_runs union all select run_id from {RETRACED_RUNS});
+where run_id in (select run_id from agent_runs union all select run_id from {REBUILT_RUNS});
 
 create or replace table tasks as from home.tasks;
 
@@ -61,8 +61,8 @@ def build_runs(
     if has_failed(results):
         return results
     with open_working(workspace) as db:
-        gather_scratch(db, workspace, "int_retraced_runs")
-        gather_runs(db, workspace, "agent_runs", RETRACED_RUNS)
+        gather_scratch(db, workspace, "int_rebuilt_runs")
+        gather_runs(db, workspace, "agent_runs", REBUILT_RUNS)
     return results + _build_here(workspace, set(names) - sharded, on_finish)
 
 

@@ -68,7 +68,7 @@ group by message_id
 
 
 def list_records(db: Connection) -> None:
-    """Write which raw records tonight's retraced runs came from."""
+    """Write which raw records tonight's rebuilt runs came from."""
     db.execute(_LIST_RECORDS)
 
 

@@ -61,8 +61,8 @@ models:
       - name: has_shared_id
         description: Whether another run has the same trace id.
 
-  - name: int_retraced_runs
-    description: One row per run with new spans. The models under runs/ derive these again.
+  - name: int_rebuilt_runs
+    description: One row per run with new spans. The models under runs/ rebuild these from their spans.
     columns:
       - name: run_id
         description: "{{ doc('run_id') }}"
@@ -213,7 +213,7 @@ models:
 
   - name: int_steps
     description: >-
-      One row per span of a retraced run: its place and kind.
+      One row per span of a rebuilt run: its place and kind.
     columns:
       - name: span_key
         description: "{{ doc('span_key') }}"
@@ -276,7 +276,7 @@ models:
           US dollars: as recorded, else from the price table.
 
   - name: int_messages
-    description: One row per message of a retraced run, without its text.
+    description: One row per message of a rebuilt run, without its text.
     columns:
       - name: run_key
         description: "{{ doc('run_key') }}"
@@ -327,7 +327,7 @@ models:
         description: Whether that span holds the call's result.
 
   - name: int_run_endings
-    description: One row per retraced run, with what was asked and how it ended.
+    description: One row per rebuilt run, with what was asked and how it ended.
     columns:
       - name: run_key
         description: "{{ doc('run_key') }}"
@@ -346,7 +346,7 @@ models:
         description: The error that ended the run.
 
   - name: int_run_fields
-    description: One row per retraced run and field.
+    description: One row per rebuilt run and field.
     columns:
       - name: run_key
         description: "{{ doc('run_key') }}"
@@ -358,7 +358,7 @@ models:
         description: The value that won, as text.
 
   - name: int_run_totals
-    description: One row per retraced run, with its extent and what its model calls spent.
+    description: One row per rebuilt run, with its extent and what its model calls spent.
     columns:
       - name: run_key
         description: "{{ doc('run_key') }}"
@@ -386,7 +386,7 @@ models:
         description: Its last end, in nanoseconds since 1970.
 
   - name: int_run_faults
-    description: One row per retraced run whose shape is wrong, with its worst fault.
+    description: One row per rebuilt run whose shape is wrong, with its worst fault.
     columns:
       - name: run_key
         description: "{{ doc('run_key') }}"
@@ -400,7 +400,7 @@ models:
         description: Whether the fault is a root that has not arrived.
 
   - name: int_kept_runs
-    description: One row per retraced run of which something is kept in place of expired text.
+    description: One row per rebuilt run of which something is kept in place of expired text.
     columns:
       - name: run_key
         description: "{{ doc('run_key') }}"

@@ -3,7 +3,7 @@
 with assigned as not materialized (
     select *
     from {{ ref('int_assigned_spans') }}
-    inner join {{ ref('int_retraced_runs') }} using (run_id)
+    inner join {{ ref('int_rebuilt_runs') }} using (run_id)
 ),
 
 -- The later version of a whole run replaces all the spans of an earlier one.

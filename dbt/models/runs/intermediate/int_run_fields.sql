@@ -46,4 +46,4 @@ winners as (
 
 select run_key, run_id, field, value
 from winners
-inner join {{ in_part(ref('int_retraced_runs')) }} using (run_key)
+inner join {{ in_part(ref('int_rebuilt_runs')) }} using (run_key)

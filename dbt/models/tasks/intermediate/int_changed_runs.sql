@@ -6,7 +6,7 @@ with new_files as (
     select file_id from {{ ref('stg_files') }} where is_new
 )
 
-select run_id from {{ ref('int_retraced_runs') }}
+select run_id from {{ ref('int_rebuilt_runs') }}
 
 {% for table in annotations %}
 union
