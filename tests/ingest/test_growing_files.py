@@ -6,7 +6,7 @@ import os
 
 import pytest
 
-from tests.ingest.test_load import load, raw
+from tests.pipeline.test_load import load, raw
 from tests.support.project import Project
 from tests.support.traces import run
 

@@ -13,7 +13,7 @@ import zstandard
 
 from evalhouse.ingest import reading, rows
 from evalhouse.readers import limits
-from tests.ingest.test_load import load, raw
+from tests.pipeline.test_load import load, raw
 from tests.support.traces import run
 
 MB = 1 << 20

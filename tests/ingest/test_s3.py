@@ -20,7 +20,7 @@ from evalhouse.ingest.reading import PieceReader
 from evalhouse.pipeline import incoming
 from evalhouse.pipeline.cluster import loading as cluster_loading
 from evalhouse.pipeline.state import reason_to_build
-from tests.ingest.test_load import load, raw
+from tests.pipeline.test_load import load, raw
 from tests.support.bucket import SECRET
 from tests.support.search import leaks
 from tests.support.traces import run

@@ -11,7 +11,7 @@ import pytest
 from evalhouse.core.workspace import Workspace
 from evalhouse.ingest import pieces
 from evalhouse.pipeline.incoming import reading_ahead
-from tests.ingest.test_load import load, raw
+from tests.pipeline.test_load import load, raw
 from tests.support.traces import run
 
 pytestmark = pytest.mark.skipif(
