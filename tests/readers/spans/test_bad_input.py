@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evalhouse.core.records import Span
+from evalhouse.core.records import Rejection, Span
 from evalhouse.readers.format import FileFormat
 from evalhouse.readers.parts import UNREADABLE
 from evalhouse.readers.spans import FORMATS
@@ -154,12 +154,36 @@ def test_a_binary_file_with_changed_bytes_is_read_or_refused(sdk_exports, name, 
     read_all(lambda: read_binary(bytes(content)))
 
 
-@pytest.mark.parametrize("value", [b'"\xff"', b"[" * 5000 + b"]" * 5000], ids=["bytes", "depth"])
-def test_invalid_text_and_endless_nesting_are_refused(samples, value):
+def with_each_text_replaced(sample, text):
+    document = json.loads(sample)
+    for holder, key in list(places(document)):
+        if isinstance(former := holder[key], str):
+            holder[key] = text
+            yield json.dumps(document).encode()
+            holder[key] = former
+
+
+def is_refused(found, content):
+    """Whether the format refuses the document, or a part of it."""
+    try:
+        return any(isinstance(record, Rejection) for record in found.read(content))
+    except UNREADABLE:
+        return True
+
+
+def test_invalid_text_and_endless_nesting_are_refused(samples):
+    """In place of each text that a format keeps, one text at a time."""
     for sample in samples:
         found = format_of(json.loads(sample))
-        content = sample.encode().replace(b'": ', b'": %b, "was": ' % value)
-        read_all(lambda found=found, content=content: found.read(content))
+        kept = [
+            content
+            for content in with_each_text_replaced(sample, "a marker")
+            if not is_refused(found, content) and "a marker" in repr(list(found.read(content)))
+        ]
+        assert kept
+        for content in kept:
+            for value in (b'"\xff"', b"[" * 5000 + b"]" * 5000):
+                assert is_refused(found, content.replace(b'"a marker"', value))
 
 
 @pytest.mark.parametrize("head", [b"\nrun_id,score\n", b"PK\x03\x04", b"plain text"])
