@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 UV := .venv-uv/bin/uv
+PYTEST := $(BIN)/pytest --dist loadfile --no-loadscope-reorder --durations 15
 
-.PHONY: demo test lint install docs constraints
+.PHONY: demo test test-all lint install docs constraints
 
 demo: install
 	$(BIN)/evalhouse demo
@@ -10,7 +11,12 @@ demo: install
 test: lint
 	@command -v chromium >/dev/null || $(BIN)/playwright install --only-shell chromium \
 		|| echo "No browser could be installed, so the browser tests will be skipped."
-	$(BIN)/pytest -n auto --dist loadfile --no-loadscope-reorder --durations 15
+	$(PYTEST) -n auto -m "not system"
+
+# Adds the tests of cron, the wheel, kills, clusters and outside servers. They often wait, so
+# three run at a time whatever the number of cores.
+test-all: test
+	$(PYTEST) -n 3 -m system
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .

@@ -32,12 +32,6 @@ LONG_FILES = (
 )
 
 
-@pytest.hookimpl(wrapper=True, optionalhook=True)
-def pytest_xdist_auto_num_workers():
-    """One more than there are cores, since some tests wait for a server or the clock."""
-    return (yield) + 1
-
-
 def pytest_collection_modifyitems(items):
     long_files = {ROOT / "tests" / name for name in LONG_FILES}
     items.sort(key=lambda item: item.path not in long_files)

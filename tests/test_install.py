@@ -3,11 +3,13 @@ import subprocess
 import sys
 import zipfile
 
+import pytest
 from uv import find_uv_bin
 
 from tests.conftest import ROOT
 
 
+@pytest.mark.system
 def test_the_wheel_runs_the_demo_outside_the_checkout(tmp_path):
     folder = tmp_path / "a new place"
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}

@@ -48,6 +48,7 @@ def test_a_wrong_schedule_is_a_config_error(project):
     assert (result.code, "at night" in result.err) == (2, True)
 
 
+@pytest.mark.system
 def test_a_scheduled_tick_builds(project):
     project.configure(schedule="* * * * *")
     project.write("inbox/traces/a.jsonl", [run("r1")])

@@ -56,6 +56,7 @@ def after_listing(monkeypatch, action):
     monkeypatch.setattr(incoming, "find_inputs", find_then_act)
 
 
+@pytest.mark.system
 def test_a_bucket_goes_from_build_to_gate_to_erasure(project, bucket, requests):
     project.configure(
         sources=[
@@ -100,6 +101,7 @@ def test_a_bucket_goes_from_build_to_gate_to_erasure(project, bucket, requests):
 
 
 @pytest.mark.parametrize("request_bytes", [8 << 20, 4096])
+@pytest.mark.system
 def test_every_export_reads_as_it_does_from_disk(
     project, bucket, sdk_exports, monkeypatch, request_bytes
 ):
@@ -119,6 +121,7 @@ def test_every_export_reads_as_it_does_from_disk(
     assert {"eval", "json", "jsonl"} <= {name.rpartition(".")[2] for name in records[False]}
 
 
+@pytest.mark.system
 def test_a_later_night_lists_once_and_reads_only_what_changed(project, bucket, requests):
     project.configure(sources=[{"path": bucket.url("labels/"), "kind": "labels"}])
     for name, reviewer in (("same", "ann"), ("edited", "bob"), ("grown", "c")):
@@ -134,6 +137,7 @@ def test_a_later_night_lists_once_and_reads_only_what_changed(project, bucket, r
     assert labels == [("ann", 1), ("bob", 0), ("bob", 1), ("cy", 1)]
 
 
+@pytest.mark.system
 def test_keys_are_matched_as_file_names_are(project, bucket):
     wanted = ["a/b/c.json", "a/é +%20#?.json", "folder/deep/x", "odd [1]/x", "one.csv"]
     skipped = ["a/c.txt", "a/.d/e.json", "folder/", "folder/x.tmp", "folder2/x", "one.csv.old"]
@@ -148,6 +152,7 @@ def test_keys_are_matched_as_file_names_are(project, bucket):
 
 
 @pytest.mark.parametrize("request_bytes", [8 << 20, 64])
+@pytest.mark.system
 def test_gzip_may_be_declared_as_the_encoding(project, bucket, monkeypatch, request_bytes):
     monkeypatch.setattr(opening, "_REQUEST_BYTES", request_bytes)
     project.configure(sources=[{"path": bucket.url()}])
@@ -156,6 +161,7 @@ def test_gzip_may_be_declared_as_the_encoding(project, bucket, monkeypatch, requ
     assert raw(project, RUN_IDS) == [("r1",)]
 
 
+@pytest.mark.system
 def test_a_listing_of_several_pages_is_whole(project, bucket, monkeypatch):
     from s3fs import S3FileSystem
 
@@ -167,6 +173,7 @@ def test_a_listing_of_several_pages_is_whole(project, bucket, monkeypatch):
     assert len(listed(project)) == 5
 
 
+@pytest.mark.system
 def test_a_large_object_is_read_in_ranges_with_true_line_numbers(project, bucket, monkeypatch):
     monkeypatch.setattr(pieces, "JOB_BYTES", 20_000)
     lines = [json.dumps(run(None, f"t{number % 7}", padding="x" * 200)) for number in range(300)]
@@ -181,6 +188,7 @@ def test_a_large_object_is_read_in_ranges_with_true_line_numbers(project, bucket
     assert raw(project, "select count(distinct trace_id) from spans") == [(299,)]
 
 
+@pytest.mark.system
 def test_small_objects_that_change_after_the_listing_load_as_they_are(project, bucket, monkeypatch):
     project.configure(sources=[{"path": bucket.url()}])
     bucket.write("a.jsonl", [run("old")])
@@ -196,6 +204,7 @@ def test_small_objects_that_change_after_the_listing_load_as_they_are(project, b
 
 
 @pytest.mark.parametrize("moment", ["after the listing", "between two requests"])
+@pytest.mark.system
 def test_a_large_object_that_is_replaced_stops_the_load(project, bucket, monkeypatch, moment):
     monkeypatch.setattr(opening, "_REQUEST_BYTES", 4096)
     project.configure(sources=[{"path": bucket.url()}])
@@ -236,6 +245,7 @@ def test_a_large_object_that_is_replaced_stops_the_load(project, bucket, monkeyp
         ("AWS_PROFILE", "absent", "profile does not exist"),
     ],
 )
+@pytest.mark.system
 def test_bad_access_stops_the_load(project, bucket, monkeypatch, variable, value, advice):
     project.configure(sources=[{"path": bucket.url(), "kind": "tasks"}])
     bucket.write("a.jsonl", [{"id": "t1"}])
@@ -247,6 +257,7 @@ def test_bad_access_stops_the_load(project, bucket, monkeypatch, variable, value
     assert raw(project, "from files") == []
 
 
+@pytest.mark.system
 def test_a_server_that_is_down_or_no_store_is_not_an_empty_source(project, bucket):
     class Page(BaseHTTPRequestHandler):
         def do_GET(self):
@@ -265,6 +276,7 @@ def test_a_server_that_is_down_or_no_store_is_not_an_empty_source(project, bucke
     assert find_task_files(Workspace.open(project.root)) == []
 
 
+@pytest.mark.system
 def test_a_source_can_name_its_own_profile(project, bucket, monkeypatch, tmp_path):
     monkeypatch.setenv("AWS_ACCESS_KEY_ID", "writer")
     profile = f"[traces]\naws_access_key_id = reader\naws_secret_access_key = {SECRET}\n"
@@ -275,6 +287,7 @@ def test_a_source_can_name_its_own_profile(project, bucket, monkeypatch, tmp_pat
     assert load(project).file_count == 1
 
 
+@pytest.mark.system
 def test_a_dask_worker_meets_the_credentials_of_each_night(project, bucket, monkeypatch, tmp_path):
     cluster = {"scheduler": "tcp://127.0.0.1:1", "shards": 1}
     project.configure(sources=[{"path": bucket.url()}], cluster=cluster)
@@ -287,6 +300,7 @@ def test_a_dask_worker_meets_the_credentials_of_each_night(project, bucket, monk
     assert cluster_loading._read(*task)[1][0].record_count == 1
 
 
+@pytest.mark.system
 def test_an_object_counts_as_still_there_unless_a_listing_lacks_it(project, bucket):
     project.configure(sources=[{"path": bucket.url("now/")}])
     bucket.write("now/kept", "")

@@ -144,6 +144,7 @@ def test_a_killed_run_does_not_stay_started(project):
         assert [each.status for each in instance.get_runs()] == [dg.DagsterRunStatus.FAILURE]
 
 
+@pytest.mark.system
 def test_builds_killed_at_random_moments_lose_and_double_nothing(tmp_path):
     tally, faults = kill_builds(tmp_path, kills=3, chain=2, seed=1)
     assert (tally.total(), faults) == (3, [])

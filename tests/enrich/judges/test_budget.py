@@ -130,6 +130,7 @@ def test_a_run_that_changed_loses_its_old_verdict(nights):
     assert nights.down.value(query, nights.kept) is None
 
 
+@pytest.mark.system
 def test_a_killed_judge_resumes_without_paying_twice(project):
     def dying(request):
         if len(server.requests) == 50:

@@ -11,6 +11,7 @@ CALLS = int(os.environ.get("EVALHOUSE_JUDGE_CALLS", "20"))
 
 
 @pytest.mark.skipif(not URL, reason="set EVALHOUSE_JUDGE_URL to a local server")
+@pytest.mark.system
 def test_a_small_model_judges_demo_runs_and_is_not_trusted(demo, tmp_path):
     project = demo.copy(tmp_path / "workspace")
     config = yaml.safe_load((project.root / "evalhouse.yml").read_text())

@@ -27,6 +27,8 @@ from tests.support.project import Project
 from tests.support.search import leaks
 from tests.support.traces import agent_span, otlp, run, tool_span, trace_id
 
+pytestmark = pytest.mark.system
+
 CONFIG = {
     "sources": [{"path": "log.txt", "format": "own:read"}],
     "contract": {"forbidden_tools": ["track_*"], "max_repeats": 2, "regex": "order"},
