@@ -9,6 +9,9 @@ sources:
       - {name: rejections, description: One row per record refused in a reading of a file.}
       - {name: spans, description: One row per version of a span.}
       - {name: messages, description: One row per distinct message.}
+      - name: deliveries
+        description: One row per file and trace that it held.
+        config: {meta: {dagster: {asset_key: [raw, spans]}}}
       - {name: labels, description: One row per version of a human label.}
       - {name: judgments, description: One row per version of a judge's verdict.}
       - {name: feedback, description: One row per version of a feedback event.}
