@@ -6,8 +6,9 @@ from datetime import UTC, datetime, timedelta
 from duckdb import DuckDBPyConnection
 
 from evalhouse.analyse.catalog import catalog_table
-from evalhouse.analyse.deltas.shared import CRASHED_TASKS, TASK_CLUSTERS, PopulationKey
 from evalhouse.analyse.metrics import CATALOG, SUCCESS_METRICS, catalog
+from evalhouse.analyse.pairing.crashes import CRASHED_TASKS
+from evalhouse.analyse.pairing.selection import TASK_CLUSTERS, PopulationKey
 from evalhouse.core.config.release import Release
 from evalhouse.core.storage.changes import CHANGED_RUNS
 from evalhouse.core.storage.connections import has_table

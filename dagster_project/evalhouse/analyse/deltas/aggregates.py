@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from evalhouse.analyse.deltas.runs import DAY, Population, Runs, Scores, preferred
 from evalhouse.analyse.deltas.summaries import Summary, summaries
 from evalhouse.analyse.deltas.tables import Cell
 from evalhouse.analyse.deltas.tasks import pass_chances, pass_names, reported_ks
 from evalhouse.analyse.metrics import QUANTILES, Metric
+from evalhouse.analyse.pairing.runs import Population, Runs, Scores, preferred
+from evalhouse.analyse.pairing.selection import DAY
 from evalhouse.analyse.stats.means import sample_mean
 from evalhouse.core.arrays import Ints
 

@@ -7,12 +7,12 @@ import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
 from evalhouse.analyse.deltas.production import production_cells
-from evalhouse.analyse.deltas.runs import Runs, Scores, comparable_runs
-from evalhouse.analyse.deltas.shared import ORIGINS
-from evalhouse.analyse.deltas.sides import Side, side_of
+from evalhouse.analyse.deltas.production_summaries import ProductionSummary, summarise
 from evalhouse.analyse.deltas.suite import SuiteComparison
 from evalhouse.analyse.deltas.tables import DELTAS, Cell, in_order, tabulate
 from evalhouse.analyse.metrics import Metric, catalog, stored_name
+from evalhouse.analyse.pairing.runs import Runs, Scores, comparable_runs
+from evalhouse.analyse.pairing.selection import ORIGINS
 from evalhouse.core.config.release import Release
 
 
@@ -23,10 +23,10 @@ class Pair(NamedTuple):
 
 
 class Comparisons:
-    """Some pairs' rows. Production is compared through each version's `Side`, made only once."""
+    """Some pairs' rows. Production is compared through one summary of each version."""
 
     def __init__(self, runs: Runs, pairs: Collection[Pair], summarised: Collection[str]) -> None:
-        """`summarised` are the versions whose sides are to be made from `runs`."""
+        """`summarised` are the versions whose production runs are to be summarised from `runs`."""
         self._runs = runs
         self._production_pairs = [pair for pair in pairs if pair.origin == "production"]
         settled = (runs.comparable(version, "production") for version in summarised)
@@ -40,19 +40,23 @@ class Comparisons:
             if (baseline := suite[pair.baseline]) and (candidate := suite[pair.candidate])
         }
 
-    def sides(self, metric: Metric, options: list[Scores], *, seed: int) -> dict[str, Side]:
+    def summarise(
+        self, metric: Metric, options: list[Scores], *, seed: int
+    ) -> dict[str, ProductionSummary]:
         return {
-            population.version: side_of(self._runs, population, metric, options, seed=seed)
+            population.version: summarise(self._runs, population, metric, options, seed=seed)
             for population in self._production
         }
 
     def cells(
-        self, metric: Metric, options: list[Scores], sides: Mapping[str, Side]
+        self, metric: Metric, options: list[Scores], summaries: Mapping[str, ProductionSummary]
     ) -> Iterator[Cell]:
         found = {pair: each.cells(metric, options) for pair, each in self._suite.items()}
         for pair in self._production_pairs:
-            if pair.baseline in sides and pair.candidate in sides:
-                found[pair] = production_cells(metric, sides[pair.baseline], sides[pair.candidate])
+            if pair.baseline in summaries and pair.candidate in summaries:
+                found[pair] = production_cells(
+                    metric, summaries[pair.baseline], summaries[pair.candidate]
+                )
         for pair, cells in found.items():
             shared = pair._asdict() | {"direction": metric.direction}
             yield from (Cell(shared | cell.row, cell.statistic) for cell in cells)
@@ -80,6 +84,6 @@ def deltas(
         wanted = {Pair(*pair, origin) for pair in pairs for origin in ORIGINS}
         comparisons = Comparisons(runs, wanted, versions)
         for metric, options in runs.scores_with_crashes(metrics):
-            sides = comparisons.sides(metric, options, seed=seed)
-            parts += tabulate(comparisons.cells(metric, options, sides), DELTAS, seed=seed)
+            found = comparisons.summarise(metric, options, seed=seed)
+            parts += tabulate(comparisons.cells(metric, options, found), DELTAS, seed=seed)
     return in_order(parts, DELTAS)

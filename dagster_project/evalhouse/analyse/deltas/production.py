@@ -4,17 +4,19 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from evalhouse.analyse.deltas.runs import ALL, Cohort
-from evalhouse.analyse.deltas.sides import Side
+from evalhouse.analyse.deltas.production_summaries import ProductionSummary
 from evalhouse.analyse.deltas.tables import Cell
 from evalhouse.analyse.metrics import Metric
+from evalhouse.analyse.pairing.selection import ALL, Cohort
 from evalhouse.analyse.stats.unpaired import Stratum, difference, split_change
 
 _ENOUGH_OVERLAP = 0.5
 _UNMEASURED = (0, None)
 
 
-def production_cells(metric: Metric, baseline: Side, candidate: Side) -> Iterator[Cell]:
+def production_cells(
+    metric: Metric, baseline: ProductionSummary, candidate: ProductionSummary
+) -> Iterator[Cell]:
     """By the first scorer that scored both versions, or else either."""
     scorer = max(metric.scorer_labels, key=lambda each: (each in baseline) + (each in candidate))
     sides = baseline.get(scorer, {}), candidate.get(scorer, {})

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evalhouse.analyse.deltas.runs import Population, Runs, Scores, preferred
 from evalhouse.analyse.deltas.tables import Cell
 from evalhouse.analyse.deltas.tasks import Tasks, TaskScores, pass_chances, reported_ks
 from evalhouse.analyse.metrics import QUANTILES, Metric
+from evalhouse.analyse.pairing.runs import Population, Runs, Scores, preferred
 from evalhouse.analyse.stats.paired import paired_mean
 from evalhouse.analyse.stats.quantiles import paired_quantile, quantile
 from evalhouse.core.arrays import Floats, Ints, stable_mean

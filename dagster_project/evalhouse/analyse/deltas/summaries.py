@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from evalhouse.analyse.deltas.runs import Population, Runs, Scores
 from evalhouse.analyse.metrics import QUANTILES, Metric
+from evalhouse.analyse.pairing.runs import Population, Runs, Scores
 from evalhouse.analyse.stats.intervals import Statistic
 from evalhouse.analyse.stats.means import sample_mean
 from evalhouse.analyse.stats.quantiles import sample_quantile

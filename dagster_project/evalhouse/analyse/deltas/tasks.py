@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evalhouse.analyse.deltas.runs import Cohort, Population, Runs, Scores
 from evalhouse.analyse.metrics import Metric
+from evalhouse.analyse.pairing.runs import Population, Runs, Scores
+from evalhouse.analyse.pairing.selection import Cohort
 from evalhouse.analyse.stats.trials import pass_all, pass_any
 from evalhouse.core.arrays import Floats, Ints, distinct, group_sums
 

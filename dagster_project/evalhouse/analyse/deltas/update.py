@@ -14,13 +14,13 @@ from duckdb import DuckDBPyConnection
 
 from evalhouse.analyse.catalog import catalog_table
 from evalhouse.analyse.changes import TOUCHED_RUNS, Changes, find_changes
-from evalhouse.analyse.deltas import sides
+from evalhouse.analyse.deltas import production_summaries
 from evalhouse.analyse.deltas.aggregates import Aggregation
 from evalhouse.analyse.deltas.deltas import Comparisons, Pair
-from evalhouse.analyse.deltas.runs import DAY, Runs, numbered_runs
-from evalhouse.analyse.deltas.shared import ORIGINS, PopulationKey
 from evalhouse.analyse.deltas.tables import AGGREGATES, DELTAS, in_order, tabulate
 from evalhouse.analyse.metrics import CATALOG, catalog
+from evalhouse.analyse.pairing.runs import Runs, numbered_runs
+from evalhouse.analyse.pairing.selection import DAY, ORIGINS, PopulationKey
 from evalhouse.core.config.release import Release
 from evalhouse.core.storage.tables import replace_table
 
@@ -48,26 +48,31 @@ def update_analysis(
     replace_table(db, CATALOG, catalog_table(metrics))
     changes = find_changes(db, release)
     if not changes.keeps_results:
-        tables = {"eval_aggregates": AGGREGATES, "paired_deltas": DELTAS, sides.TABLE: sides.SCHEMA}
+        tables = {
+            "eval_aggregates": AGGREGATES,
+            "paired_deltas": DELTAS,
+            production_summaries.TABLE: production_summaries.SCHEMA,
+        }
         for name, schema in tables.items():
             replace_table(db, name, schema.empty_table())
     plan = _Plan(db, pairs, changes)
     aggregates = [_rows(db, "eval_aggregates", _POPULATION, changes.present - changes.touched)]
     deltas = [_rows(db, "paired_deltas", Pair._fields, plan.kept_pairs)]
     db.execute(
-        f"delete from {sides.TABLE} where not list_contains(?::varchar[], agent_version)",
-        [list(plan.kept_sides)],
+        f"delete from {production_summaries.TABLE} "
+        "where not list_contains(?::varchar[], agent_version)",
+        [list(plan.kept_summaries)],
     )
     with numbered_runs(db, plan.populations, settled_before=release.settled_before()) as runs:
         aggregations = _aggregations(db, runs, changes)
-        comparisons = Comparisons(runs, plan.open_pairs, plan.open_sides)
-        stored_sides = plan.kept_sides & _versions(plan.open_pairs, "production")
+        comparisons = Comparisons(runs, plan.open_pairs, plan.open_summaries)
+        stored = plan.kept_summaries & _versions(plan.open_pairs, "production")
         for metric, options in runs.scores_with_crashes(metrics.values()):
             cells = (cell for each in aggregations for cell in each.cells(metric, options))
             aggregates += tabulate(cells, AGGREGATES, seed=seed)
-            found = comparisons.sides(metric, options, seed=seed)
-            sides.store_sides(db, metric, found)
-            found |= sides.read_sides(db, metric, stored_sides)
+            found = comparisons.summarise(metric, options, seed=seed)
+            production_summaries.store(db, metric, found)
+            found |= production_summaries.read(db, metric, stored)
             deltas += tabulate(comparisons.cells(metric, options, found), DELTAS, seed=seed)
     computed = {
         (each.population.origin, each.population.version, day)
@@ -85,7 +90,7 @@ def update_analysis(
 
 
 class _Plan:
-    """Which pairs and production sides stay as they are stored, and whose runs must be read."""
+    """Which pairs and production summaries stay as they are stored, and whose runs must be read."""
 
     def __init__(
         self, db: DuckDBPyConnection, pairs: Sequence[tuple[str, str]], changes: Changes
@@ -97,13 +102,15 @@ class _Plan:
         self.kept_pairs = {pair for pair in wanted & stored if _populations(pair) <= closed}
         self.open_pairs = wanted - self.kept_pairs
         compared = _versions(wanted, "production")
-        summarised = db.execute(f"select distinct agent_version from {sides.TABLE}").fetchall()
-        self.kept_sides = compared & {v for (v,) in summarised if ("production", v) in closed}
-        self.open_sides = compared - self.kept_sides
+        summarised = db.execute(
+            f"select distinct agent_version from {production_summaries.TABLE}"
+        ).fetchall()
+        self.kept_summaries = compared & {v for (v,) in summarised if ("production", v) in closed}
+        self.open_summaries = compared - self.kept_summaries
         self.populations = (
             changes.touched
             | {("suite", version) for version in _versions(self.open_pairs, "suite")}
-            | {("production", version) for version in self.open_sides}
+            | {("production", version) for version in self.open_summaries}
         )
 
 

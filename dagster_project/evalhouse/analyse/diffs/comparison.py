@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from evalhouse.analyse.deltas.comparison import check_versions
 from evalhouse.analyse.diffs.changes import AlignedPaths, compare_paths
-from evalhouse.analyse.diffs.selection import SUITE_RUNS, Pair
 from evalhouse.analyse.diffs.variation import Variation
+from evalhouse.analyse.pairing.selection import SUITE_RUNS, Pair
 from evalhouse.core.errors import EvalhouseError, suggest
 from evalhouse.core.storage.connections import Connection, has_table
 from evalhouse.core.storage.steps import UNPUBLISHED_STEPS, lacks_steps, steps_from

@@ -5,17 +5,12 @@ from collections.abc import Sequence
 import pyarrow as pa
 
 from evalhouse.analyse.changes import is_incremental
-from evalhouse.analyse.diffs.selection import (
-    EXPIRED_TASKS,
-    SUITE_RUNS,
-    Pair,
-    temporary,
-    versions_of,
-)
+from evalhouse.analyse.diffs.suite import EXPIRED_TASKS
 from evalhouse.analyse.diffs.table import SCHEMAS, compared_rows
+from evalhouse.analyse.pairing.selection import SUITE_RUNS, Pair, versions_of
 from evalhouse.core.storage.changes import CHANGED_RUNS
 from evalhouse.core.storage.connections import Connection, has_table, open_published
-from evalhouse.core.storage.tables import replace_table
+from evalhouse.core.storage.tables import replace_table, temporary
 from evalhouse.core.workspace import Workspace
 
 _KEY = "baseline, candidate, task_id"

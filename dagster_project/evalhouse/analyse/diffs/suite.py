@@ -9,17 +9,15 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
-from evalhouse.analyse.diffs.selection import (
-    EXPIRED_TASKS,
-    SUITE_RUNS,
-    Pair,
-    temporary,
-    versions_of,
-)
 from evalhouse.analyse.metrics import direction
+from evalhouse.analyse.pairing.selection import SUITE_RUNS, Pair, versions_of
 from evalhouse.core.arrays import Floats, Ints
 from evalhouse.core.numbering import number_values
 from evalhouse.core.storage.connections import Connection
+from evalhouse.core.storage.tables import temporary
+
+# Expired arguments would differ from all others, so no arguments are compared on these tasks.
+EXPIRED_TASKS = f"select task_id {SUITE_RUNS} and list_contains(expired_fields, 'tool_arguments')"
 
 _NUMBERED_RUNS = f"""
 select

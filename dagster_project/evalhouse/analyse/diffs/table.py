@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
-from evalhouse.analyse.diffs.selection import Pair
 from evalhouse.analyse.diffs.steps import read_trials
 from evalhouse.analyse.diffs.suite import suite_of
 from evalhouse.analyse.diffs.tasks import MOST_DIFFERENCES, divergences
 from evalhouse.analyse.diffs.trials import Trials
+from evalhouse.analyse.pairing.selection import Pair
 from evalhouse.core.storage.connections import Connection
 from evalhouse.core.storage.tables import described
 

@@ -13,8 +13,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from evalhouse.analyse.diffs.paths import Path, Step
-from evalhouse.analyse.diffs.selection import Pair
 from evalhouse.analyse.diffs.suite import Suite
+from evalhouse.analyse.pairing.selection import Pair
 from evalhouse.core.arrays import Floats, Ints
 from evalhouse.core.numbering import bounds_of, number_slices, number_values
 

@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from evalhouse.analyse.gates.evidence import ALL, Cohort, Rule
+from evalhouse.analyse.gates.evidence import Rule
 from evalhouse.analyse.gates.frame import Frame
 from evalhouse.analyse.gates.samples import Sample, planned
 from evalhouse.analyse.gates.scorecard import Missing, Row
 from evalhouse.analyse.gates.wording import missing_text, sentences
+from evalhouse.analyse.pairing.selection import ALL, Cohort
 from evalhouse.core.arrays import Ints
 
 MOST_PART_ROWS = 20

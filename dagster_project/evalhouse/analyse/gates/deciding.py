@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evalhouse.analyse.gates.checks import Check
-from evalhouse.analyse.gates.evidence import ALL, Evidence, Rule
+from evalhouse.analyse.gates.evidence import Evidence, Rule
 from evalhouse.analyse.gates.frame import Frame
 from evalhouse.analyse.gates.limits import limit_rows
 from evalhouse.analyse.gates.margins import margin_rows
@@ -14,6 +14,7 @@ from evalhouse.analyse.gates.policy import ATOMIC_METRICS, INSTRUMENTATION, POLI
 from evalhouse.analyse.gates.scorecard import Row
 from evalhouse.analyse.gates.task_margins import task_margin_rows
 from evalhouse.analyse.gates.wording import gate_text, sentences
+from evalhouse.analyse.pairing.selection import ALL
 from evalhouse.analyse.stats.gate import Verdict, strictest
 from evalhouse.core.arrays import Ints
 from evalhouse.core.text import counted

@@ -8,9 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from evalhouse.analyse.gates.checks import Check
-from evalhouse.analyse.gates.evidence import Cohort
 from evalhouse.analyse.gates.policy import quantile_of
 from evalhouse.analyse.gates.samples import Case
+from evalhouse.analyse.pairing.selection import Cohort
 from evalhouse.analyse.stats.intervals import Interval, Statistic, Z
 from evalhouse.analyse.stats.paired import largest_change, paired_mean
 from evalhouse.analyse.stats.power import smallest_detectable_drop, tasks_needed

@@ -4,9 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-Origin = Literal["suite", "production"]
-Cohort = tuple[str, str]
-ALL: Cohort = ("all", "all")
+from evalhouse.analyse.pairing.selection import Cohort, Origin
 
 
 class Scope(Struct, frozen=True):

@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evalhouse.analyse.gates.evidence import Cohort, Evidence, Origin, Scope, Side
+from evalhouse.analyse.gates.evidence import Evidence, Scope, Side
+from evalhouse.analyse.pairing.selection import Cohort, Origin
 from evalhouse.core.arrays import Ints
 from evalhouse.core.errors import suggest
 from evalhouse.core.numbering import number_values

@@ -8,12 +8,13 @@ from datetime import UTC, datetime
 import numpy as np
 from msgspec.structs import replace
 
-from evalhouse.analyse.deltas.runs import ALL, Population, Runs, Scores, comparable_runs, preferred
 from evalhouse.analyse.gates.archive import digest
-from evalhouse.analyse.gates.evidence import Cohort, Column, Evidence, Origin, Rule, Side, Task
+from evalhouse.analyse.gates.evidence import Column, Evidence, Rule, Side, Task
 from evalhouse.analyse.gates.policy import rules_of, success_rule
 from evalhouse.analyse.gates.trust import distrust
 from evalhouse.analyse.metrics import SUCCESS_METRICS, catalog, stored_name
+from evalhouse.analyse.pairing.runs import Population, Runs, Scores, comparable_runs, preferred
+from evalhouse.analyse.pairing.selection import ALL, Cohort, Origin
 from evalhouse.core.arrays import Ints
 from evalhouse.core.storage.connections import Connection
 from evalhouse.core.workspace import Workspace

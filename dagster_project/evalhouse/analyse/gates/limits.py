@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from evalhouse.analyse.gates.checks import UNBOUNDED, Check, blocks_first
-from evalhouse.analyse.gates.evidence import ALL, Cohort, Rule
+from evalhouse.analyse.gates.evidence import Rule
 from evalhouse.analyse.gates.samples import Mask
 from evalhouse.analyse.gates.scorecard import Row
 from evalhouse.analyse.gates.wording import level_text, missing_text, sentences, size_text
+from evalhouse.analyse.pairing.selection import ALL, Cohort
 from evalhouse.analyse.stats.gate import Verdict
 from evalhouse.analyse.stats.intervals import interval
 from evalhouse.core.arrays import Ints

@@ -7,7 +7,6 @@ from msgspec import structs
 
 from evalhouse.analyse.gates.checks import UNBOUNDED, Check, blocks_first
 from evalhouse.analyse.gates.differences import Difference
-from evalhouse.analyse.gates.evidence import ALL
 from evalhouse.analyse.gates.scorecard import Row
 from evalhouse.analyse.gates.wording import (
     change_text,
@@ -15,6 +14,7 @@ from evalhouse.analyse.gates.wording import (
     missing_text,
     sentences,
 )
+from evalhouse.analyse.pairing.selection import ALL
 from evalhouse.analyse.stats.gate import CellDecision, GateCell, Reason, decide
 from evalhouse.analyse.stats.intervals import Interval, interval
 from evalhouse.core.text import counted

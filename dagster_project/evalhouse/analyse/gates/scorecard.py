@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-from evalhouse.analyse.gates.evidence import ALL, Cohort, Rule
+from evalhouse.analyse.gates.evidence import Rule
 from evalhouse.analyse.gates.log import Entry
+from evalhouse.analyse.pairing.selection import ALL, Cohort
 from evalhouse.analyse.stats.gate import Verdict
 
 Pair = tuple[str | None, str]

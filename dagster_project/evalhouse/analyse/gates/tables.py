@@ -6,10 +6,10 @@ from typing import Any
 import msgspec
 import pyarrow as pa
 
-from evalhouse.analyse.gates.evidence import ALL
 from evalhouse.analyse.gates.log import Entry
 from evalhouse.analyse.gates.scorecard import Row, Scorecard
 from evalhouse.analyse.gates.wording import gate_text
+from evalhouse.analyse.pairing.selection import ALL
 from evalhouse.core.storage.tables import described
 
 _TEXT, _COUNT, _NUMBER, _FLAG = pa.string(), pa.int64(), pa.float64(), pa.bool_()

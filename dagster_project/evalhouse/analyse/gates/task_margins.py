@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from evalhouse.analyse.gates.checks import UNBOUNDED, Check
-from evalhouse.analyse.gates.evidence import ALL, Cohort
 from evalhouse.analyse.gates.scorecard import Row
 from evalhouse.analyse.gates.wording import level_text, missing_text, sentences
+from evalhouse.analyse.pairing.selection import ALL, Cohort
 from evalhouse.analyse.stats.gate import BLOCK_LEVEL, Verdict
 from evalhouse.core.arrays import Floats
 from evalhouse.core.text import counted

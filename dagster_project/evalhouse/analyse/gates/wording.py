@@ -1,7 +1,8 @@
 """The words for rules and numbers, chosen for a reader who is no statistician."""
 
-from evalhouse.analyse.gates.evidence import ALL, Cohort, Rule
+from evalhouse.analyse.gates.evidence import Rule
 from evalhouse.analyse.gates.scorecard import Missing, Row
+from evalhouse.analyse.pairing.selection import ALL, Cohort
 from evalhouse.core.text import counted, number_text
 
 

@@ -1,5 +1,9 @@
 """Writes the tables that Python computes."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
 import pyarrow as pa
 
 from evalhouse.core.storage.connections import Connection, quote
@@ -26,6 +30,16 @@ def replace_table(db: Connection, name: str, rows: pa.Table) -> None:
     ]
     if comments:  # each commit waits for the disk
         db.execute(f"begin; {''.join(comments)} commit")
+
+
+@contextmanager
+def temporary(db: Connection, name: str, query: str, **parameters: Any) -> Iterator[None]:
+    """Keep a query's rows as the temporary table `name` for the length of the block."""
+    db.execute(f"create or replace temporary table {name} as {query}", parameters)
+    try:
+        yield
+    finally:
+        db.execute(f"drop table {name}")
 
 
 def copy_comments(db: Connection, database: str, name: str, kind: str) -> None:

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from xml.etree import ElementTree
 
-from evalhouse.analyse.gates.evidence import ALL
 from evalhouse.analyse.gates.scorecard import Failure, Row, Scorecard
 from evalhouse.analyse.gates.wording import gate_text, part_text
+from evalhouse.analyse.pairing.selection import ALL
 from evalhouse.core.text import markdown_text, one_line, printable, wrapped
 
 _FAILURES_SHOWN = 3

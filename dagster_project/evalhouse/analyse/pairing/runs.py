@@ -13,18 +13,17 @@ import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 from numpy.typing import NDArray
 
-from evalhouse.analyse.deltas.shared import (
-    CRASHES_OWING_A_VALUE,
+from evalhouse.analyse.metrics import Metric
+from evalhouse.analyse.pairing.crashes import CRASHES_OWING_A_VALUE
+from evalhouse.analyse.pairing.selection import (
+    ALL,
+    DAY,
     ORIGINS,
     TASK_CLUSTERS,
+    Cohort,
     PopulationKey,
 )
-from evalhouse.analyse.metrics import Metric
 from evalhouse.core.arrays import Floats, Ints
-
-Cohort = tuple[str, str]
-ALL: Cohort = ("all", "all")
-DAY = "day"
 
 _VALUES_AT_ONCE = 24_000_000
 _ROWS_AT_ONCE = 100_000

@@ -1,18 +1,6 @@
-"""What a run's part in the statistics takes from other runs, of its version or another."""
+"""Which crashed runs count as failures."""
 
 from evalhouse.analyse.metrics import SUCCESS_METRICS
-
-ORIGINS = ("suite", "production")
-PopulationKey = tuple[str, str]
-"""An origin and an agent version."""
-
-# A task's cluster comes from all its runs, so that it is the same in every comparison.
-TASK_CLUSTERS = """
-select task_id, min(cluster_id) as cluster_id
-from eval_records
-where origin = 'suite' and cluster_id is not null
-group by task_id
-"""
 
 # The measures of success that a crash on a task fails, because some run of the task has them.
 CRASHED_TASKS = f"""

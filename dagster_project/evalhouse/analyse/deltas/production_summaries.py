@@ -13,9 +13,10 @@ import numpy as np
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
-from evalhouse.analyse.deltas.runs import Cohort, Population, Runs, Scores
 from evalhouse.analyse.deltas.summaries import summaries
 from evalhouse.analyse.metrics import Metric
+from evalhouse.analyse.pairing.runs import Population, Runs, Scores
+from evalhouse.analyse.pairing.selection import Cohort
 from evalhouse.analyse.stats.intervals import Statistic
 from evalhouse.analyse.stats.quantiles import QuantileTerm
 from evalhouse.analyse.stats.resampling import MeanTerm, PooledMean, Term
@@ -44,44 +45,50 @@ SCHEMA = described(
 
 Measures = dict[tuple[Cohort, str], tuple[int, Statistic]]
 """The runs measured and their statistic, by cohort and name, where there are any."""
-Side = dict[str, Measures]
+ProductionSummary = dict[str, Measures]
 """One version's measures of one metric, by each scorer that has any."""
 
 
-def side_of(
+def summarise(
     runs: Runs, population: Population, metric: Metric, options: list[Scores], *, seed: int
-) -> Side:
-    side: Side = defaultdict(dict)
+) -> ProductionSummary:
+    summary: ProductionSummary = defaultdict(dict)
     for scores in options:
         for cohort, members in population.cohorts.items():
             measured = scores.measured(members)
             for name, count, found in summaries(runs, population, measured, metric, scores):
                 if found:
                     condensed = replace(found, term=_condensed(found.term, seed))
-                    side[scores.scorer_version][cohort, name] = count, condensed
-    return dict(side)
+                    summary[scores.scorer_version][cohort, name] = count, condensed
+    return dict(summary)
 
 
-def store_sides(db: DuckDBPyConnection, metric: Metric, sides: Mapping[str, Side]) -> None:
-    """Add one metric's sides, by version."""
-    rows = [row for version, side in sides.items() for row in _rows(version, metric, side)]
+def store(
+    db: DuckDBPyConnection, metric: Metric, by_version: Mapping[str, ProductionSummary]
+) -> None:
+    """Add the versions' summaries of one metric."""
+    rows = [
+        row for version, summary in by_version.items() for row in _rows(version, metric, summary)
+    ]
     if rows:
         db.from_arrow(pa.Table.from_pylist(rows, SCHEMA)).insert_into(TABLE)
 
 
-def read_sides(
+def read(
     db: DuckDBPyConnection, metric: Metric, versions: Collection[str]
-) -> dict[str, Side]:
-    sides: dict[str, Side] = {version: {} for version in versions}
+) -> dict[str, ProductionSummary]:
+    by_version: dict[str, ProductionSummary] = {version: {} for version in versions}
     query = f"from {TABLE} where metric = ? and list_contains(?, agent_version)"
-    rows = db.sql(query, params=[metric.name, [*sides]]).to_arrow_table() if sides else None
+    rows = (
+        db.sql(query, params=[metric.name, [*by_version]]).to_arrow_table() if by_version else None
+    )
     for row in rows.to_pylist() if rows else ():
         statistic = Statistic(
             row["estimate"], "stored", row["clusters"], _term(row), limits=tuple(row["limits"])
         )
-        measures = sides[row["agent_version"]].setdefault(row["scorer_version"], {})
+        measures = by_version[row["agent_version"]].setdefault(row["scorer_version"], {})
         measures[(row["cohort"], row["cohort_value"]), row["name"]] = row["measured"], statistic
-    return sides
+    return by_version
 
 
 def _condensed(term: Term | None, seed: int) -> Term | None:
@@ -90,8 +97,8 @@ def _condensed(term: Term | None, seed: int) -> Term | None:
     return term.trimmed() if isinstance(term, QuantileTerm) else term
 
 
-def _rows(version: str, metric: Metric, side: Side) -> Iterator[dict[str, Any]]:
-    for scorer, measures in side.items():
+def _rows(version: str, metric: Metric, summary: ProductionSummary) -> Iterator[dict[str, Any]]:
+    for scorer, measures in summary.items():
         for ((cohort, value), name), (measured, statistic) in measures.items():
             row: dict[str, Any] = {"agent_version": version, "metric": metric.name, "name": name}
             row.update(scorer_version=scorer, cohort=cohort, cohort_value=value, measured=measured)
