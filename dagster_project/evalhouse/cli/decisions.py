@@ -24,8 +24,12 @@ def resolve(
     Example: evalhouse resolve 3f9a1c07be pass --by "Release desk" --reason "Read both failures"
     """
     from evalhouse.analyse.gates import decisions
+    from evalhouse.analyse.gates.log import Log
+    from evalhouse.ingest.redaction import redactor_of
 
-    entry = decisions.resolve(open_workspace(folder), decision, verdict, by, reason)
+    workspace = open_workspace(folder)
+    log, redact = Log(workspace.decisions), redactor_of(workspace).text
+    entry = decisions.resolve(log, decision, verdict, by=by, reason=reason, redact=redact)
     say(f"Recorded {entry.decision_id}: {entry.verdict} for {entry.candidate}, by {by}.")
 
 
@@ -43,7 +47,7 @@ def replay(
     from evalhouse.analyse.gates.tables import row_columns
     from evalhouse.present.terminal.scorecard import row_lines
 
-    entry, evidence, ruling = decisions.replay(open_workspace(folder), decision)
+    entry, evidence, ruling = decisions.replay(open_workspace(folder).decisions, decision)
     if runs:
         listed = (
             (side.version, side.origin, run_id, task_id if is_named else None)

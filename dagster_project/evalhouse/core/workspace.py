@@ -90,6 +90,11 @@ class Workspace:
         return self.reports / "scorecard.html"
 
     @property
+    def decisions(self) -> Path:
+        """The folder of the log of release decisions, and of the evidence behind them."""
+        return self.root / _PRIVATE / "decisions"
+
+    @property
     def published(self) -> Path:
         return self.root / "warehouse.duckdb"
 

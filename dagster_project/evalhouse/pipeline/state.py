@@ -102,7 +102,7 @@ def staleness(workspace: Workspace) -> Staleness:
         has_text_to_remove=purge.is_pending(workspace)
         or bool(info and info.expires_at and info.expires_at <= datetime.now(UTC)),
         has_moved=has_moved(workspace),
-        has_new_decisions=len(Log(workspace).entries) != decisions,
+        has_new_decisions=len(Log(workspace.decisions).entries) != decisions,
         changed_files=sorted([*changed, *loaded]),
     )
 

@@ -13,10 +13,8 @@ import msgspec
 from msgspec.structs import replace
 
 from evalhouse.analyse.gates.evidence import Evidence, Side, Task
-from evalhouse.analyse.gates.log import folder_of
 from evalhouse.core.errors import EvalhouseError
 from evalhouse.core.files import write_atomically
-from evalhouse.core.workspace import Workspace
 
 T = TypeVar("T")
 
@@ -38,9 +36,9 @@ class Packed:
         sides = [self._add(side) for side in evidence.sides]
         self.id = self._add(_Outline(replace(evidence, tasks=[], sides=[]), self.tasks_id, sides))
 
-    def store(self, workspace: Workspace) -> None:
+    def store(self, folder: Path) -> None:
         def write(name: str) -> None:
-            if not (path := _path(workspace, name)).exists():
+            if not (path := _path(folder, name)).exists():
                 write_atomically(path, zlib.compress(self._parts[name], level=1))
 
         with ThreadPoolExecutor() as threads:
@@ -52,12 +50,12 @@ class Packed:
         return name
 
 
-def load(workspace: Workspace, evidence_id: str) -> Evidence:
-    outline = _read(workspace, evidence_id, _Outline)
+def load(folder: Path, evidence_id: str) -> Evidence:
+    outline = _read(folder, evidence_id, _Outline)
     return replace(
         outline.rest,
-        tasks=_read(workspace, outline.tasks, list[Task]),
-        sides=[_read(workspace, name, Side) for name in outline.sides],
+        tasks=_read(folder, outline.tasks, list[Task]),
+        sides=[_read(folder, name, Side) for name in outline.sides],
     )
 
 
@@ -65,8 +63,8 @@ def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:20]
 
 
-def _read(workspace: Workspace, name: str, kind: type[T]) -> T:
-    path = _path(workspace, name)
+def _read(folder: Path, name: str, kind: type[T]) -> T:
+    path = _path(folder, name)
     try:
         content = zlib.decompress(path.read_bytes())
     except (OSError, zlib.error):
@@ -76,5 +74,5 @@ def _read(workspace: Workspace, name: str, kind: type[T]) -> T:
     return msgspec.msgpack.decode(content, type=kind)
 
 
-def _path(workspace: Workspace, name: str) -> Path:
-    return folder_of(workspace) / "evidence" / name
+def _path(folder: Path, name: str) -> Path:
+    return folder / "evidence" / name

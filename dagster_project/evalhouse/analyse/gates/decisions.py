@@ -1,7 +1,8 @@
 """Judges releases and records each decision. The build and `evalhouse gate` both come here."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import Literal
 
 import msgspec
@@ -39,7 +40,7 @@ def scorecards(db: Connection, workspace: Workspace, pairs: Sequence[Pair]) -> l
     """Changes nothing but the log, and that only where the evidence is new."""
     versions = sorted({version for pair in pairs for version in pair if version is not None})
     origins = gated_origins(workspace.config.release)
-    settings, log, cards = context.settings_of(db, versions, origins), Log(workspace), []
+    settings, log, cards = context.settings_of(db, versions, origins), Log(workspace.decisions), []
     policy = _json([_given(gate) for gate in workspace.config.release.gates])
     shown_policy = redactor_of(workspace).text(policy) if '"cohort"' in policy else policy
     with gathering(db, workspace, versions) as gatherer:
@@ -63,7 +64,7 @@ def scorecards(db: Connection, workspace: Workspace, pairs: Sequence[Pair]) -> l
                 confounders=[str(each) for each in confounders],
                 evalhouse_version=__version__,
             )
-            decision = log.standing(entry) or _record(workspace, log, entry, packed)
+            decision = log.standing(entry) or _record(workspace.decisions, log, entry, packed)
             card = Scorecard(
                 baseline=baseline,
                 candidate=candidate,
@@ -79,20 +80,26 @@ def scorecards(db: Connection, workspace: Workspace, pairs: Sequence[Pair]) -> l
     return [dataclasses.replace(c, failures=f) for c, f in zip(cards, failures, strict=True)]
 
 
-def replay(workspace: Workspace, decision_id: str) -> tuple[Entry, Evidence, Ruling]:
+def replay(folder: Path, decision_id: str) -> tuple[Entry, Evidence, Ruling]:
     """Judge a decision's stored evidence again. A resolution stands for the one it resolves."""
-    log = Log(workspace)
+    log = Log(folder)
     entry = log.find(decision_id)
-    evidence = archive.load(workspace, entry.evidence_id)
+    evidence = archive.load(folder, entry.evidence_id)
     return log.find(entry.resolves or decision_id), evidence, rule_on(evidence)
 
 
 def resolve(
-    workspace: Workspace, decision_id: str, verdict: Literal["pass", "block"], by: str, reason: str
+    log: Log,
+    decision_id: str,
+    verdict: Literal["pass", "block"],
+    *,
+    by: str,
+    reason: str,
+    redact: Callable[[str], str],
 ) -> Entry:
+    """Record a person's verdict on a review."""
     if not (by.strip() and reason.strip()):
         raise EvalhouseError("A resolution needs a name (--by) and a reason (--reason).")
-    log = Log(workspace)
     decision = log.find(log.find(decision_id).resolves or decision_id)
     if decision.verdict != "review":
         raise EvalhouseError(
@@ -102,7 +109,7 @@ def resolve(
     resolution = replace(
         decision,
         verdict=verdict,
-        reason=redactor_of(workspace).text(reason.strip()),
+        reason=redact(reason.strip()),
         decided_by=by.strip(),
         resolves=decision.decision_id,
         evalhouse_version=__version__,
@@ -120,9 +127,9 @@ def _run_count(evidence: Evidence, version: str | None) -> int:
     return sum(len(side.run_ids) for side in evidence.sides if side.version == version)
 
 
-def _record(workspace: Workspace, log: Log, entry: Entry, packed: archive.Packed) -> Entry:
+def _record(folder: Path, log: Log, entry: Entry, packed: archive.Packed) -> Entry:
     with log.writing():
-        packed.store(workspace)
+        packed.store(folder)
         return log.standing(entry) or log.append(entry)
 
 

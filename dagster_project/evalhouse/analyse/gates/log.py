@@ -14,7 +14,6 @@ import msgspec
 
 from evalhouse.core.errors import EvalhouseError, suggest
 from evalhouse.core.files import append_lines
-from evalhouse.core.workspace import Workspace
 
 
 class Entry(msgspec.Struct, frozen=True, kw_only=True):
@@ -40,13 +39,11 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
     evalhouse_version: str
 
 
-def folder_of(workspace: Workspace) -> Path:
-    return workspace.root / ".evalhouse" / "decisions"
-
-
 class Log:
-    def __init__(self, workspace: Workspace) -> None:
-        self._path = folder_of(workspace) / "log.jsonl"
+    """Reads and appends to the log in a workspace's `decisions` folder."""
+
+    def __init__(self, folder: Path) -> None:
+        self.path = folder / "log.jsonl"
         self.entries: list[Entry] = []
         self._size = 0
         self._read()
@@ -79,32 +76,32 @@ class Log:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """Be the only writer, with all that others have written in view."""
+        """Lock the log against other writers, and read what they have added."""
         from filelock import FileLock
 
         try:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            with FileLock(self._path.with_suffix(".lock")):
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(self.path.with_suffix(".lock")):
                 self._read()
                 yield
         except OSError as error:
             raise EvalhouseError(
-                f"Cannot record the decision in {self._path.parent}: {error.strerror}."
+                f"Cannot record the decision in {self.path.parent}: {error.strerror}."
             ) from None
 
     def append(self, entry: Entry) -> Entry:
-        """Call it while `writing`. Returns the entry with its id and time."""
+        """Record the entry, and return it with its id and time. Call it while `writing`."""
         name = hashlib.sha256(f"{len(self.entries)} {entry.evidence_id}".encode()).hexdigest()[:10]
         entry = msgspec.structs.replace(entry, decision_id=name, decided_at=datetime.now(UTC))
-        append_lines(self._path, [msgspec.json.encode(entry)])
+        append_lines(self.path, [msgspec.json.encode(entry)])
         self.entries.append(entry)
-        self._size = self._path.stat().st_size
+        self._size = self.path.stat().st_size
         return entry
 
     def _read(self) -> None:
-        if not self._path.exists() or self._path.stat().st_size == self._size:
+        if not self.path.exists() or self.path.stat().st_size == self._size:
             return
-        content = self._path.read_bytes()
+        content = self.path.read_bytes()
         self.entries, decoder = [], msgspec.json.Decoder(Entry)
         for line in content.splitlines():
             with suppress(msgspec.DecodeError):  # a writer was killed, and reported no decision

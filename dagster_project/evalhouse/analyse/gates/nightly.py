@@ -48,7 +48,7 @@ def release_tables(db: Connection, workspace: Workspace) -> tuple[dict[str, pa.T
     cards = [by_pair[pair] for pair in pairs]
     tables = {
         "release_scorecard": scorecard_table(cards),
-        "release_decisions": decisions_table(Log(workspace).entries),
+        "release_decisions": decisions_table(Log(workspace.decisions).entries),
         stored.TABLE: stored.stored_table(cards, bases),
     }
     return tables, len(due)
@@ -65,7 +65,7 @@ def _still_valid(
 ) -> dict[Pair, Scorecard]:
     if not is_incremental(db):
         return {}
-    release, log = workspace.config.release, Log(workspace)
+    release, log = workspace.config.release, Log(workspace.decisions)
     origins = gated_origins(release)
     touched = {version for origin, version in touched_populations(db, release) if origin in origins}
     return {

@@ -89,7 +89,7 @@ def published_scorecard(db: Connection, workspace: Workspace, pair: Pair) -> Sco
     if release.gates_production and db.execute(_HAS_SETTLED, parameters).fetchall():
         return None
     stored = read_stored(db).get(pair)
-    return stored.scorecard(Log(workspace)) if stored else None
+    return stored.scorecard(Log(workspace.decisions)) if stored else None
 
 
 def _encoded(card: Scorecard) -> bytes:

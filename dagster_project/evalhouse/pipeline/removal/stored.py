@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from msgspec.structs import replace
 
-from evalhouse.analyse.gates.log import Log, folder_of
+from evalhouse.analyse.gates.log import Log
 from evalhouse.core.config.privacy import Privacy
 from evalhouse.core.files import write_atomically
 from evalhouse.core.storage.connections import Connection, open_raw
@@ -83,7 +83,7 @@ def _redact_column(
 
 
 def _redact_decisions(workspace: Workspace) -> None:
-    log, redact = Log(workspace), redactor_of(workspace).text
+    log, redact = Log(workspace.decisions), redactor_of(workspace).text
     with log.writing():
         entries = [
             replace(e, reason=redact(e.reason), decided_by=e.decided_by and redact(e.decided_by))
@@ -92,4 +92,4 @@ def _redact_decisions(workspace: Workspace) -> None:
         if entries != log.entries:
             purge.announce(workspace)
             lines = msgspec.json.Encoder().encode_lines(entries)
-            write_atomically(folder_of(workspace) / "log.jsonl", lines)
+            write_atomically(log.path, lines)

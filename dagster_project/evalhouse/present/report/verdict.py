@@ -96,7 +96,7 @@ def chosen_pair(db: Connection, release: Release, *named: str) -> Pair | None:
 def ruling_on(db: Connection, workspace: Workspace, baseline: str | None, candidate: str) -> Ruling:
     gates = records(db, _STORED, baseline=baseline, candidate=candidate)
     gates = [_placed(gate) for gate in gates or _judged_now(db, workspace, baseline, candidate)]
-    log, evidence_id = Log(workspace), gates[0]["evidence_id"]
+    log, evidence_id = Log(workspace.decisions), gates[0]["evidence_id"]
     decisions = [e for e in log.entries if e.evidence_id == evidence_id and not e.resolves]
     if not decisions:
         return Ruling(baseline, candidate, gates, None, None)
