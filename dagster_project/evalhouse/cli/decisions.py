@@ -47,7 +47,7 @@ def replay(
     from evalhouse.analyse.gates.tables import row_columns
     from evalhouse.present.terminal.scorecard import row_lines
 
-    entry, evidence, ruling = decisions.replay(open_workspace(folder).decisions, decision)
+    entry, evidence, findings = decisions.replay(open_workspace(folder).decisions, decision)
     if runs:
         listed = (
             (side.version, side.origin, run_id, task_id if is_named else None)
@@ -59,15 +59,15 @@ def replay(
         print_rows(["agent_version", "origin", "run_id", "task_id"], listed, format_)
     elif format_ is Format.TABLE:
         against = f" against {entry.baseline}" if entry.baseline is not None else ""
-        say(f"{ruling.verdict.upper()}: {entry.candidate}{against}\n")
-        say("\n".join(line for row in ruling.rows for line in row_lines(row, width=text_width())))
+        say(f"{findings.verdict.upper()}: {entry.candidate}{against}\n")
+        say("\n".join(line for row in findings.rows for line in row_lines(row, width=text_width())))
         say(f"\nRecorded as {entry.verdict} at {entry.decided_at:%Y-%m-%d %H:%M} UTC.")
     else:
         pair = {"baseline": entry.baseline, "candidate": entry.candidate}
         rows = [
-            pair | row_columns(row) | {"release_verdict": ruling.verdict} for row in ruling.rows
+            pair | row_columns(row) | {"release_verdict": findings.verdict} for row in findings.rows
         ]
         print_rows(list(rows[0]), [list(row.values()) for row in rows], format_)
-    if ruling.verdict != entry.verdict:
+    if findings.verdict != entry.verdict:
         warn(f"The verdict differs from that of evalhouse {entry.evalhouse_version}.")
         raise typer.Exit(1)

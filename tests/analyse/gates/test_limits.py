@@ -1,5 +1,6 @@
 import pytest
 
+from evalhouse.analyse.gates.wording import reason_text
 from tests.analyse.gates.building import CRASH, UNGRADED, UNSEEN, judge, tasks
 
 
@@ -20,7 +21,7 @@ def test_one_failed_trial_in_thousands_fails_a_min_of_one():
 
 def test_a_near_miss_is_not_rounded_up_to_the_limit():
     [row] = judge(None, tasks((8999, 1), (1001, 0)), {"min": 0.9}).rows
-    assert row.reason.startswith("89.99%")
+    assert reason_text(row).startswith("89.99%")
 
 
 @pytest.mark.parametrize("scope", [{"task": "t0000"}, {"each": "task"}])
@@ -35,7 +36,7 @@ def test_a_task_with_a_floor_blocks_although_the_overall_rate_is_met(scope):
 def test_a_gate_on_each_task_names_a_few_and_counts_the_rest():
     rows = judge(None, tasks((30, UNGRADED), (25, 0), (5, 1)), {"min": 0.5, "each": "task"}).rows
     assert [row.verdict for row in rows] == ["block"] * 21
-    assert rows[-1].reason == "35 more do not pass."
+    assert reason_text(rows[-1]) == "35 more do not pass."
 
 
 @pytest.mark.parametrize(
@@ -68,7 +69,7 @@ def test_a_scope_picks_the_tasks(scope, verdict):
 def test_a_scope_that_holds_nothing_never_passes(scope, nearest):
     [row] = judge(None, tasks((5, 1)), {"min": 0} | scope, current=["t0000"]).rows
     assert row.verdict == "review"
-    assert f"Did you mean '{nearest}" in row.reason
+    assert f"Did you mean '{nearest}" in reason_text(row)
 
 
 def test_two_graded_runs_of_four_give_their_rate_and_its_bounds():
@@ -150,4 +151,4 @@ def test_a_policy_grader_that_failed_holds_the_release():
 def test_a_version_without_suite_runs_never_passes():
     [row] = judge(None, None).rows
     assert row.verdict == "review"
-    assert "no suite runs" in row.reason
+    assert "no suite runs" in reason_text(row)

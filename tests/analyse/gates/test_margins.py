@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from evalhouse.analyse.gates.deciding import rule_on
+from evalhouse.analyse.gates.wording import reason_text
 from tests.analyse.gates.building import CRASH, UNGRADED, UNSEEN, changed, evidence, judge, tasks
 
 MARGIN = {"margin": 0.05}
@@ -65,7 +66,7 @@ def test_fewer_trials_by_choice_are_no_gaps():
 def test_a_review_asks_for_enough_tasks_to_decide(up, down, same):
     [row] = judge(*changed(up=up, down=down, same=same), MARGIN).rows
     assert row.verdict == "review"
-    assert f"About {row.more_tasks_needed:,} more tasks" in row.reason
+    assert f"About {row.more_tasks_needed:,} more tasks" in reason_text(row)
     times = 1 - (-row.more_tasks_needed // row.tasks)
     larger = changed(up=up * times, down=down * times, same=same * times)
     assert judge(*larger, MARGIN).verdict != "review"
@@ -121,7 +122,7 @@ def test_better_sets_the_direction():
 def test_unpriced_runs_hold_a_cost_gate_until_it_has_a_cap():
     runs = tasks((300, 2.0)), tasks((299, 2.0), (1, UNSEEN))
     [row] = judge(*runs, {"margin": "10%"}, metric="cost_usd").rows
-    assert (row.verdict, "`cap`" in row.reason) == ("review", True)
+    assert (row.verdict, "`cap`" in reason_text(row)) == ("review", True)
     assert judge(*runs, {"margin": "10%", "cap": 4}, metric="cost_usd").verdict == "pass"
 
 
@@ -149,7 +150,7 @@ def test_production_runs_are_compared_unpaired():
 
 def test_a_margin_without_a_baseline_never_passes():
     [row] = judge(None, tasks((100, 1)), MARGIN).rows
-    assert (row.verdict, "baseline" in row.reason) == ("review", True)
+    assert (row.verdict, "baseline" in reason_text(row)) == ("review", True)
 
 
 def test_without_gates_only_a_clear_drop_blocks():
@@ -157,7 +158,7 @@ def test_without_gates_only_a_clear_drop_blocks():
     [row] = judge(*changed(down=4, same=46)).rows
     assert row.verdict == "pass"
     assert 0.08 < row.detectable_drop < 0.3
-    assert "could have missed a drop" in row.reason
+    assert "could have missed a drop" in reason_text(row)
 
 
 def test_without_gates_skipping_the_hard_tasks_does_not_pass():
@@ -204,7 +205,7 @@ def test_unnumbered_trials_are_owed_as_far_as_the_other_side_has_them(baseline, 
 def test_a_percentage_of_zero_asks_for_an_absolute_margin():
     none = tasks((500, 0))
     [row] = judge(none, none, {"margin": "10%"}, metric="retry_count").rows
-    assert (row.verdict, "Give an absolute margin" in row.reason) == ("review", True)
+    assert (row.verdict, "Give an absolute margin" in reason_text(row)) == ("review", True)
 
 
 def test_a_cohort_that_holds_every_planned_task_does_not_repeat_the_whole():

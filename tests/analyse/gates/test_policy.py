@@ -1,5 +1,6 @@
 import pytest
 
+from evalhouse.analyse.gates.wording import reason_text
 from evalhouse.core.errors import EvalhouseError
 from evalhouse.core.workspace import Workspace
 from tests.analyse.gates.building import judge, tasks
@@ -47,4 +48,4 @@ def test_a_margin_on_an_unknown_outcome_needs_a_direction():
 def test_a_built_in_metric_without_data_is_for_review(metric):
     [row] = judge(None, tasks((5, 1)), {"metric": metric, "min": 0}).rows
     assert (row.verdict, row.rule.mistake) == ("review", None)
-    assert row.reason.startswith("Nothing to measure.")
+    assert reason_text(row).startswith("Nothing to measure.")

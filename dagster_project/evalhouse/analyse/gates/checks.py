@@ -3,23 +3,21 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
+from evalhouse.analyse.gates.causes import AllClear, Lack, Overflow, UnknownName, Unmeasured
 from evalhouse.analyse.gates.evidence import Rule
 from evalhouse.analyse.gates.frame import Frame
 from evalhouse.analyse.gates.samples import Sample, planned
 from evalhouse.analyse.gates.scorecard import Missing, Row
-from evalhouse.analyse.gates.wording import missing_text, sentences
 from evalhouse.analyse.pairing.selection import ALL, Cohort
 from evalhouse.core.arrays import Ints
 
 MOST_PART_ROWS = 20
 """A gate on each task of a large suite must not bury the other gates."""
 
-UNBOUNDED = "Give the gate a `cap`, the most that a run can score, to bound what is missing."
-_SUITE_HINT = " Give its runs a task_id, or give the gates `origin: production`."
-_TASK_HINT = " Give the tasks in tasks/ an `ideal` or a contract, or gate on an outcome."
-
 
 class Check:
+    """One rule, with both sides' values of its metric. `members` are numbers of tasks."""
+
     def __init__(self, frame: Frame, rule: Rule, *, exempt: Ints | None = None) -> None:
         self.frame, self.rule = frame, rule
         self.baseline = Sample(frame, frame.baseline, rule)
@@ -55,31 +53,27 @@ class Check:
         )
 
     def unmeasured(self, members: Ints, part: Cohort = ALL) -> Row:
-        """A gate with nothing to measure never passes."""
-        rule, frame, missing = self.rule, self.frame, self.missing(members)
-        origin = "suite" if rule.scope.origin == "suite" else "settled production"
-        if frame.candidate is None:
-            why = f"The candidate has no {origin} runs."
-            why += _SUITE_HINT if rule.scope.origin == "suite" else ""
-        elif rule.is_comparison and frame.baseline is None:
-            why = f"A comparison needs a baseline with {origin} runs."
-        elif unknown := frame.unknown_name(rule.scope):
-            why = unknown
-        elif not self.candidate.measured[members].any():
-            why = f"No run of the candidate has {rule.metric} here."
-            is_ungraded = rule.metric == "grade.task" and not self.candidate.is_attempted.any()
-            why += _TASK_HINT if is_ungraded else ""
-        elif rule.judge_version:
-            why = f"Both sides need {rule.metric} from one judge. Run `evalhouse judge`."
-        elif rule.is_comparison:
-            why = f"Nothing here has {rule.metric} on both sides."
-        else:
-            why = f"No task has enough trials for {rule.metric}."
-        reason = sentences("Nothing to measure.", why, missing_text(missing))
-        return Row(rule=rule, part=part, verdict="review", reason=reason, missing=missing)
+        """The row of a gate that has nothing to measure. It never passes."""
+        cause, missing = self._why_unmeasured(members), self.missing(members)
+        return Row(rule=self.rule, part=part, verdict="review", cause=cause, missing=missing)
 
-    def part_rows(self, holding: Iterable[Row], count: int, *, all_clear: str) -> list[Row]:
-        """Rows for the `count` cohorts or tasks that hold the release, or one that clears all.
+    def _why_unmeasured(self, members: Ints) -> Unmeasured | UnknownName:
+        rule, frame = self.rule, self.frame
+        if frame.candidate is None:
+            return Unmeasured(Lack.CANDIDATE_RUNS)
+        if rule.is_comparison and frame.baseline is None:
+            return Unmeasured(Lack.BASELINE_RUNS)
+        if unknown := frame.unknown_name(rule.scope):
+            return UnknownName(unknown)
+        if not self.candidate.measured[members].any():
+            is_ungraded = rule.metric == "grade.task" and not self.candidate.is_attempted.any()
+            return Unmeasured(Lack.GRADED_TASKS if is_ungraded else Lack.VALUES)
+        if rule.judge_version:
+            return Unmeasured(Lack.SHARED_JUDGE)
+        return Unmeasured(Lack.PAIRS if rule.is_comparison else Lack.TRIALS)
+
+    def part_rows(self, holding: Iterable[Row], count: int, *, total: int) -> list[Row]:
+        """Rows for the `count` cohorts or tasks that hold the release, or one for all `total`.
 
         `holding` gives those that block first, and is read only as far as needed.
         """
@@ -90,7 +84,7 @@ class Check:
             rule=self.rule,
             part=("each", self.rule.scope.each or ""),
             verdict=rows.pop().verdict if rows else "pass",
-            reason=f"{count - MOST_PART_ROWS:,} more do not pass." if count else all_clear,
+            cause=Overflow(count - MOST_PART_ROWS) if count else AllClear(total),
             tasks=int((self.candidate.measured[self.scope] > 0).sum()),
         )
         return [*rows, summary]

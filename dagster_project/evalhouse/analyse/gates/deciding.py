@@ -1,54 +1,47 @@
 """From evidence to verdicts. It reads nothing else, so a stored decision can be replayed."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
+from evalhouse.analyse.gates.causes import Mistaken, RefusedTasks, UntrustedJudge
 from evalhouse.analyse.gates.checks import Check
 from evalhouse.analyse.gates.evidence import Evidence, Rule
 from evalhouse.analyse.gates.frame import Frame
-from evalhouse.analyse.gates.limits import limit_rows
-from evalhouse.analyse.gates.margins import margin_rows
+from evalhouse.analyse.gates.kinds import limits, margins, task_margins
 from evalhouse.analyse.gates.policy import ATOMIC_METRICS, INSTRUMENTATION, POLICY
-from evalhouse.analyse.gates.scorecard import Row
-from evalhouse.analyse.gates.task_margins import task_margin_rows
-from evalhouse.analyse.gates.wording import gate_text, sentences
+from evalhouse.analyse.gates.scorecard import Findings, Row
 from evalhouse.analyse.pairing.selection import ALL
-from evalhouse.analyse.stats.gate import Verdict, strictest
 from evalhouse.core.arrays import Ints
-from evalhouse.core.text import counted
 
-_GATES_NAMED = 5
-_FILES_NAMED = 3
-
-
-@dataclass(frozen=True)
-class Ruling:
-    rows: list[Row]
-
-    @property
-    def verdict(self) -> Verdict:
-        return strictest([row.verdict for row in self.rows])
-
-    @property
-    def reason(self) -> str:
-        deciding = [gate_text(row) for row in self.rows if row.verdict == self.verdict]
-        if self.verdict == "pass":
-            return f"Passed {counted(len(deciding), 'check')}."
-        more = len(deciding) - _GATES_NAMED
-        named = "; ".join(deciding[:_GATES_NAMED]) + (f"; and {more} more" if more > 0 else "")
-        return f"{'Failed' if self.verdict == 'block' else 'Undecided'}: {named}."
+Kind = Callable[..., Iterable[Row]]
+"""The `rows` of a module in `kinds`."""
 
 
-def rule_on(evidence: Evidence) -> Ruling:
+def rule_on(evidence: Evidence) -> Findings:
+    """Apply every rule, then add the doubts that keep a row from passing."""
+    rows = [_held_for_its_judge(row) for row in _rows(evidence)]
+    if evidence.refused_task_files:
+        rows = _held_for_refused_tasks(rows, evidence)
+    rows.sort(key=lambda row: (_urgency(row), evidence.rules.index(row.rule)))
+    return Findings(baseline=evidence.baseline, candidate=evidence.candidate, rows=rows)
+
+
+def _kind_of(rule: Rule) -> Kind:
+    if not rule.is_comparison:
+        return limits.rows
+    return task_margins.rows if rule.scope.is_by_task else margins.rows
+
+
+def _rows(evidence: Evidence) -> list[Row]:
     frames = {
         origin: Frame(evidence, origin) for origin in {rule.scope.origin for rule in evidence.rules}
     }
-    rows, pooled = [], []
+    rows, by_kind = [], defaultdict(list)
     for rule in evidence.rules:
         if rule.mistake:
-            rows.append(Row(rule=rule, verdict="review", reason=rule.mistake))
+            rows.append(Row(rule=rule, verdict="review", cause=Mistaken()))
             continue
         frame = frames[rule.scope.origin]
         exempt = _exempt(frame, rule, evidence.rules) if rule.is_default_floor else None
@@ -57,26 +50,20 @@ def rule_on(evidence: Evidence) -> Ruling:
             continue
         if frame.unknown_name(rule.scope):
             rows.append(check.unmeasured(check.scope))
-        elif not rule.is_comparison:
-            rows += limit_rows(check, seed=evidence.seed)
-        elif rule.scope.is_by_task:
-            rows += task_margin_rows(check)
         else:
-            pooled.append(check)
-    rows += margin_rows(pooled, seed=evidence.seed)
+            by_kind[_kind_of(rule)].append(check)
+    for kind, checks in by_kind.items():
+        rows += kind(checks, seed=evidence.seed)
     if not rows:  # Every suite run has this grade, so its row says that there are none.
         check = Check(
             frames["suite"], next(r for r in evidence.rules if r.metric == INSTRUMENTATION)
         )
         rows.append(check.unmeasured(check.scope))
-    rows = [_held_for_its_judge(row) for row in rows]
-    if evidence.refused_task_files:
-        rows = _held_for_refused_tasks(rows, evidence)
-    return Ruling(sorted(rows, key=lambda row: (_urgency(row), evidence.rules.index(row.rule))))
+    return rows
 
 
 def _is_idle(check: Check) -> bool:
-    """A default holds only where something grades, and `min: 0` does no more than lift one."""
+    """Whether the rule gets no row: a default, or a `min: 0` that lifts one, with no grades."""
     rule, candidate = check.rule, check.candidate
     if rule.is_default_floor:
         return not candidate.is_due[check.scope].any()
@@ -99,22 +86,14 @@ def _exempt(frame: Frame, default: Rule, rules: Sequence[Rule]) -> Ints:
 
 
 def _held_for_its_judge(row: Row) -> Row:
-    if not row.rule.distrust or row.verdict == "block":
-        return row
-    return replace(row, verdict="review", reason=sentences(row.reason, row.rule.distrust))
+    return row.held(UntrustedJudge()) if row.rule.distrust and row.verdict != "block" else row
 
 
 def _held_for_refused_tasks(rows: list[Row], evidence: Evidence) -> list[Row]:
-    """A task that was not loaded is neither asked for nor held to its contract."""
+    """Put the doubt on the row of the default policy gate, which is made if there is none."""
     rule = next(r for r in evidence.rules if r.is_default_floor and r.metric == POLICY)
-    row = next((r for r in rows if r.rule == rule), Row(rule=rule, verdict="pass", reason=""))
-    why = (
-        f"Not all of {', '.join(evidence.refused_task_files[:_FILES_NAMED])} was loaded, so a task "
-        "or its contract may be missing. Fix what the table rejected_records names."
-    )
-    held = replace(
-        row, verdict=strictest([row.verdict, "review"]), reason=sentences(row.reason, why)
-    )
+    row = next((r for r in rows if r.rule == rule), Row(rule=rule, verdict="pass", cause=None))
+    held = row.held(RefusedTasks(tuple(evidence.refused_task_files)))
     return [held, *(other for other in rows if other is not row)]
 
 

@@ -10,11 +10,12 @@ from msgspec.structs import replace
 
 from evalhouse import __version__
 from evalhouse.analyse.gates import archive, context
-from evalhouse.analyse.gates.deciding import Ruling, rule_on
+from evalhouse.analyse.gates.deciding import rule_on
 from evalhouse.analyse.gates.evidence import Evidence
 from evalhouse.analyse.gates.gathering import gathering
 from evalhouse.analyse.gates.log import Entry, Log
-from evalhouse.analyse.gates.scorecard import Pair, Scorecard
+from evalhouse.analyse.gates.scorecard import Findings, Pair, Scorecard
+from evalhouse.analyse.gates.wording import decision_text
 from evalhouse.core.config.release import Release
 from evalhouse.core.errors import EvalhouseError
 from evalhouse.core.storage.connections import Connection
@@ -46,13 +47,13 @@ def scorecards(db: Connection, workspace: Workspace, pairs: Sequence[Pair]) -> l
     with gathering(db, workspace, versions) as gatherer:
         for baseline, candidate in pairs:
             evidence = gatherer.evidence(baseline, candidate)
-            ruling, packed = rule_on(evidence), archive.Packed(evidence)
+            findings, packed = rule_on(evidence), archive.Packed(evidence)
             confounders = list(context.confounders(db, settings, evidence))
             entry = Entry(
                 baseline=baseline,
                 candidate=candidate,
-                verdict=ruling.verdict,
-                reason=ruling.reason,
+                verdict=findings.verdict,
+                reason=decision_text(findings),
                 evidence_id=packed.id,
                 baseline_runs=_run_count(evidence, baseline),
                 candidate_runs=_run_count(evidence, candidate),
@@ -68,7 +69,7 @@ def scorecards(db: Connection, workspace: Workspace, pairs: Sequence[Pair]) -> l
             card = Scorecard(
                 baseline=baseline,
                 candidate=candidate,
-                rows=ruling.rows,
+                rows=findings.rows,
                 failures=[],
                 confounders=confounders,
                 notes=list(_notes(evidence)),
@@ -80,7 +81,7 @@ def scorecards(db: Connection, workspace: Workspace, pairs: Sequence[Pair]) -> l
     return [dataclasses.replace(c, failures=f) for c, f in zip(cards, failures, strict=True)]
 
 
-def replay(folder: Path, decision_id: str) -> tuple[Entry, Evidence, Ruling]:
+def replay(folder: Path, decision_id: str) -> tuple[Entry, Evidence, Findings]:
     """Judge a decision's stored evidence again. A resolution stands for the one it resolves."""
     log = Log(folder)
     entry = log.find(decision_id)

@@ -1,14 +1,20 @@
 """The result of judging a release, for whatever prints or stores it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
+from evalhouse.analyse.gates.causes import Cause, Doubt
 from evalhouse.analyse.gates.evidence import Rule
 from evalhouse.analyse.gates.log import Entry
 from evalhouse.analyse.pairing.selection import ALL, Cohort
-from evalhouse.analyse.stats.gate import Verdict
+from evalhouse.analyse.stats.gate import Verdict, strictest
 
 Pair = tuple[str | None, str]
 """A baseline, if there is one, and a candidate."""
+
+
+def is_atomic(rule: Rule) -> bool:
+    """Whether one failed run is enough to block."""
+    return bool(rule.bounds) and (rule.kind, rule.threshold) in (("min", 1), ("max", 0))
 
 
 @dataclass(frozen=True)
@@ -39,7 +45,9 @@ class Row:
     part: Cohort = ALL
     """A cohort and its value, `task` and an id, or `each` and what was split for a summary."""
     verdict: Verdict
-    reason: str
+    cause: Cause | None
+    """None on a row that exists only to carry a doubt."""
+    doubts: tuple[Doubt, ...] = ()
     tasks: int = 0
     """Tasks that were measured, on both sides for a comparison. Runs, in production."""
     baseline_mean: float | None = None
@@ -59,9 +67,12 @@ class Row:
 
     @property
     def is_atomic(self) -> bool:
-        """Whether one failed run is enough to block."""
-        rule = self.rule
-        return bool(rule.bounds) and (rule.kind, rule.threshold) in (("min", 1), ("max", 0))
+        return is_atomic(self.rule)
+
+    def held(self, doubt: Doubt) -> "Row":
+        """The row with one more doubt, which turns a pass into a review."""
+        verdict = strictest([self.verdict, "review"])
+        return replace(self, verdict=verdict, doubts=(*self.doubts, doubt))
 
 
 @dataclass(frozen=True)
@@ -90,18 +101,30 @@ class Confounder:
 
 @dataclass(frozen=True, kw_only=True)
 class Findings:
+    """What the gates found on a pair of versions."""
+
     baseline: str | None
     candidate: str
     rows: list[Row]
     """Atomic failures, then cohorts and tasks that hold the release, then the rest."""
-    failures: list[Failure]
+    failures: list[Failure] = field(default_factory=list)
     """The first few for each row and grader."""
-    confounders: list[Confounder]
-    notes: list[str]
+    confounders: list[Confounder] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def verdict(self) -> Verdict:
+        return strictest([row.verdict for row in self.rows])
+
+    def failures_of(self, row: Row) -> list[Failure]:
+        runs = set(row.failed_runs)
+        return [f for f in self.failures if f.metric == row.rule.metric and f.run_id in runs]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Scorecard(Findings):
+    """Findings with the decision that was recorded on them."""
+
     decision: Entry
     resolution: Entry | None
     """A person's word on this very evidence, if the gates asked for review."""
@@ -109,7 +132,3 @@ class Scorecard(Findings):
     @property
     def verdict(self) -> Verdict:
         return (self.resolution or self.decision).verdict
-
-    def failures_of(self, row: Row) -> list[Failure]:
-        runs = set(row.failed_runs)
-        return [f for f in self.failures if f.metric == row.rule.metric and f.run_id in runs]

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from evalhouse.analyse.gates.log import Entry
 from evalhouse.analyse.gates.scorecard import Row, Scorecard
-from evalhouse.analyse.gates.wording import gate_text
+from evalhouse.analyse.gates.wording import gate_text, reason_text
 from evalhouse.analyse.pairing.selection import ALL
 from evalhouse.core.storage.tables import described
 
@@ -84,7 +84,7 @@ DECISIONS = described(
 
 
 def scorecard_rows(card: Scorecard) -> list[dict[str, Any]]:
-    """With the columns of `release_scorecard`, in their order."""
+    """The card as rows of `release_scorecard`."""
     shared = {
         "baseline": card.baseline,
         "candidate": card.candidate,
@@ -116,6 +116,7 @@ def row_columns(row: Row) -> dict[str, Any]:
     columns = vars(row) | vars(row.missing) | msgspec.structs.asdict(rule)
     columns |= {
         "gate": gate_text(row),
+        "reason": reason_text(row),
         "rule": rule.kind,
         "is_atomic": row.is_atomic,
         "origin": scope.origin,

@@ -1,18 +1,50 @@
-"""The words for rules and numbers, chosen for a reader who is no statistician."""
+"""The words for gates and their rows, chosen for a reader who is no statistician.
 
+The tables, the terminal, Markdown and the report all take them from here.
+"""
+
+from typing import assert_never
+
+from evalhouse.analyse.gates import causes
+from evalhouse.analyse.gates.causes import Lack
 from evalhouse.analyse.gates.evidence import Rule
-from evalhouse.analyse.gates.scorecard import Missing, Row
+from evalhouse.analyse.gates.scorecard import Findings, Missing, Row
 from evalhouse.analyse.pairing.selection import ALL, Cohort
+from evalhouse.analyse.stats.gate import Reason
 from evalhouse.core.text import counted, number_text
 
+_GATES_NAMED = 5
+_FILES_NAMED = 3
 
-def rule_text(rule: Rule) -> str:
-    if rule.kind == "no_drop":
-        return f"{rule.metric} does not clearly drop"
-    if rule.kind == "margin":
-        return f"{rule.metric} within {margin_text(rule)}"
-    limit = f"{rule.threshold * 100:g}%" if rule.bounds else f"{rule.threshold:g}"
-    return f"{rule.metric} at {'least' if rule.kind == 'min' else 'most'} {limit}"
+_UNBOUNDED = "Give the gate a `cap`, the most that a run can score, to bound what is missing."
+_MEANINGS = {
+    Reason.HARM: "Clearly worse, by the margin or more.",
+    Reason.NO_EVIDENCE: _UNBOUNDED,
+    Reason.MARGIN_NOT_CLEARED: "A loss as large as the margin cannot be ruled out.",
+    Reason.SUSPECTED_HARM: "It may be worse by the margin, but chance could explain that.",
+}
+_LACKS = {
+    Lack.CANDIDATE_RUNS: "The candidate has no {origin} runs.",
+    Lack.BASELINE_RUNS: "A comparison needs a baseline with {origin} runs.",
+    Lack.GRADED_TASKS: "No run of the candidate has {metric} here. "
+    "Give the tasks in tasks/ an `ideal` or a contract, or gate on an outcome.",
+    Lack.VALUES: "No run of the candidate has {metric} here.",
+    Lack.SHARED_JUDGE: "Both sides need {metric} from one judge. Run `evalhouse judge`.",
+    Lack.PAIRS: "Nothing here has {metric} on both sides.",
+    Lack.TRIALS: "No task has enough trials for {metric}.",
+    Lack.COHORTS: "No run here is in a cohort.",
+}
+
+
+def decision_text(findings: Findings) -> str:
+    """Name the gates that decided the verdict."""
+    verdict = findings.verdict
+    deciding = [gate_text(row) for row in findings.rows if row.verdict == verdict]
+    if verdict == "pass":
+        return f"Passed {counted(len(deciding), 'check')}."
+    more = len(deciding) - _GATES_NAMED
+    named = "; ".join(deciding[:_GATES_NAMED]) + (f"; and {more} more" if more > 0 else "")
+    return f"{'Failed' if verdict == 'block' else 'Undecided'}: {named}."
 
 
 def gate_text(row: Row) -> str:
@@ -22,47 +54,22 @@ def gate_text(row: Row) -> str:
     places += [f"task {scope.task}"] if scope.task else []
     places += ["production"] if scope.origin == "production" else []
     places += [] if row.part == ALL else [part_text(row.part)]
-    return ", ".join([rule_text(row.rule), *places])
+    return ", ".join([_rule_text(row.rule), *places])
 
 
-def margin_text(rule: Rule) -> str:
-    return f"{rule.threshold * 100:g}%" if rule.is_relative else change_text(rule, rule.threshold)
+def part_text(part: Cohort) -> str:
+    return " ".join(part) if part[0] in ("each", "task") else "=".join(part)
 
 
-def level_text(rule: Rule, value: float) -> str:
-    """With more digits where three would hide on which side of the limit the value is."""
-    scale, unit = (100, "%") if rule.bounds else (1, "")
-    text = number_text(value * scale)
-    if not rule.is_comparison and text == number_text(rule.threshold * scale):
-        text = f"{value * scale:.7g}"
-    return text + unit
+def reason_text(row: Row, *, figures: str | None = None) -> str:
+    """Why the row has its verdict: what was found, what is missing, and what follows from it.
 
-
-def change_text(rule: Rule, change: float, *, signed: bool = False) -> str:
-    if not rule.bounds:
-        return number_text(change, signed=signed)
-    points = number_text(round(change * 100, 2) or 0, signed=signed)
-    return f"{points} point{'' if points.lstrip('+-') == '1' else 's'}"
-
-
-def comparison_text(row: Row) -> str:
-    """Such as `80% → 90% on 300 tasks: +10 points (+7.3 to +12.7).`"""
-    rule = row.rule
-    before, after = (
-        level_text(rule, level or 0) for level in (row.baseline_mean, row.candidate_mean)
-    )
-    change = change_text(rule, row.delta or 0, signed=True)
-    ends = [
-        number_text((round(end * 100, 1) or 0) if rule.bounds else end, signed=True)
-        for end in (row.ci_low, row.ci_high)
-        if end is not None
-    ]
-    interval = f" ({' to '.join(ends)})" if ends else ""
-    return f"{before} → {after} on {size_text(rule, row.tasks)}: {change}{interval}."
-
-
-def size_text(rule: Rule, count: int) -> str:
-    return counted(count, "task" if rule.scope.origin == "suite" else "run")
+    Args:
+        figures: A first sentence in place of the usual one, for a page with units of its own.
+    """
+    found, meaning = _cause_texts(row)
+    doubts = (_doubt_text(doubt, row.rule) for doubt in row.doubts)
+    return _sentences(figures or found, missing_text(row.missing), meaning, *doubts)
 
 
 def missing_text(missing: Missing) -> str:
@@ -78,9 +85,175 @@ def missing_text(missing: Missing) -> str:
     return f"{'; '.join(parts)}." if parts else ""
 
 
-def sentences(*parts: str | None) -> str:
+def _cause_texts(row: Row) -> tuple[str | None, str | None]:
+    """What was found, and what it means."""
+    match row.cause:
+        case causes.Level() as level:
+            return _level_found(row, level), _level_meaning(row, level)
+        case causes.Change() as change:
+            meaning = _worst_text(row), _change_meaning(row, change.reason), _remedy(row, change)
+            return _change_found(row), _sentences(*meaning)
+        case causes.TaskChange() as task:
+            return f"{_levels_text(row)} in {counted(task.trials, 'trial')}.", _task_meaning(task)
+        case causes.Unmeasured(lack):
+            return f"Nothing to measure. {_lack_text(lack, row.rule)}", None
+        case causes.UnknownName(message):
+            return f"Nothing to measure. {message}", None
+        case causes.Mistaken():
+            return row.rule.mistake, None
+        case causes.AllClear(count):
+            return _all_clear_text(row.rule, count), None
+        case causes.Overflow(count):
+            return f"{count:,} more do not pass.", None
+        case None:
+            return None, None
+    assert_never(row.cause)
+
+
+def _doubt_text(doubt: causes.Doubt, rule: Rule) -> str | None:
+    match doubt:
+        case causes.SmallSample():
+            return "It is too small to settle this. Run `evalhouse judge` for more."
+        case causes.UntrustedJudge():
+            return rule.distrust
+        case causes.RefusedTasks(files):
+            return (
+                f"Not all of {', '.join(files[:_FILES_NAMED])} was loaded, so a task or its "
+                "contract may be missing. Fix what the table rejected_records names."
+            )
+    assert_never(doubt)
+
+
+def _lack_text(lack: Lack, rule: Rule) -> str:
+    is_suite = rule.scope.origin == "suite"
+    text = _LACKS[lack].format(
+        metric=rule.metric, origin="suite" if is_suite else "settled production"
+    )
+    if lack is Lack.CANDIDATE_RUNS and is_suite:
+        return f"{text} Give its runs a task_id, or give the gates `origin: production`."
+    return text
+
+
+def _all_clear_text(rule: Rule, count: int) -> str:
+    parts = counted(count, "task" if rule.scope.each == "task" else "cohort")
+    if not rule.is_comparison:
+        return f"Met in all of {parts}."
+    if rule.scope.is_by_task:
+        return f"The margin is kept in all of {parts}."
+    return f"No evidence of harm in {parts}."
+
+
+def _level_found(row: Row, level: causes.Level) -> str:
+    rule = row.rule
+    if row.is_atomic:
+        return f"{level.failed_runs:,} of {counted(level.runs, 'run')} failed."
+    found = f"{_level_text(rule, row.candidate_mean or 0)} on {_size_text(rule, row.tasks)}"
+    side = "below" if rule.kind == "min" else "above"
+    return f"{found}, {side} the committed level." if level.verdict == "block" else f"{found}."
+
+
+def _level_meaning(row: Row, level: causes.Level) -> str:
+    if not row.missing.has_gaps:
+        gaps = None
+    elif level.verdict == "block":
+        gaps = "What is missing could not make up for it."
+    elif row.worst_case is None:
+        gaps = _UNBOUNDED
+    else:
+        remedy = "" if level.verdict == "pass" else ", so run or grade what is missing"
+        gaps = f"At worst that makes it {_level_text(row.rule, row.worst_case)}{remedy}."
+    outside = f"The judge's sample leaves out {_size_text(row.rule, level.left_out)}."
+    return _sentences(gaps, outside if level.left_out else None)
+
+
+def _change_found(row: Row) -> str:
+    """Such as `80% → 90% on 300 tasks: +10 points (+7.3 to +12.7).`"""
+    rule = row.rule
+    change = _change_text(rule, row.delta or 0, signed=True)
+    ends = [
+        number_text((round(end * 100, 1) or 0) if rule.bounds else end, signed=True)
+        for end in (row.ci_low, row.ci_high)
+        if end is not None
+    ]
+    interval = f" ({' to '.join(ends)})" if ends else ""
+    return f"{_levels_text(row)} on {_size_text(rule, row.tasks)}: {change}{interval}."
+
+
+def _worst_text(row: Row) -> str | None:
+    if row.verdict == "block" or not row.missing.has_gaps or row.worst_case is None:
+        return None
+    return f"At worst that makes it {_change_text(row.rule, row.worst_case, signed=True)}."
+
+
+def _change_meaning(row: Row, reason: Reason) -> str | None:
+    if reason is Reason.SUSPECTED_HARM and row.missing.has_gaps:
+        return "The gaps could hide a clear drop."
+    if row.rule.kind == "margin" or reason is Reason.NO_EVIDENCE:
+        return _MEANINGS.get(reason)
+    if reason is Reason.HARM:
+        return "Clearly worse."
+    drop = _change_text(row.rule, row.detectable_drop or 0)
+    return f"This suite could have missed a drop of up to {drop}."
+
+
+def _remedy(row: Row, change: causes.Change) -> str | None:
+    if change.reason.verdict != "review":
+        return None
+    if row.rule.is_relative and not change.margin:
+        return "A percentage of a baseline of 0 allows no loss at all. Give an absolute margin."
+    more = None
+    if count := row.more_tasks_needed:
+        noun = "more task" if row.rule.scope.origin == "suite" else "more run"
+        more = f"About {counted(count, noun)} would decide."
+    if row.missing.has_gaps:
+        return _sentences("Run or grade what is missing.", more)
+    if row.ci_low is None:
+        return "Too few for an interval: a median takes 6 paired tasks, and p95 takes 20."
+    return more or "The loss equals the margin, so more of the same would not decide. Widen it."
+
+
+def _task_meaning(task: causes.TaskChange) -> str | None:
+    if task.verdict != "review":
+        return _MEANINGS[Reason.HARM] if task.verdict == "block" else None
+    undecided = "It may be worse by the margin. More trials of it would decide."
+    return undecided if task.is_bounded else _UNBOUNDED
+
+
+def _rule_text(rule: Rule) -> str:
+    if rule.kind == "no_drop":
+        return f"{rule.metric} does not clearly drop"
+    share = f"{rule.threshold * 100:g}%"
+    if rule.kind == "margin":
+        margin = share if rule.is_relative else _change_text(rule, rule.threshold)
+        return f"{rule.metric} within {margin}"
+    limit = share if rule.bounds else f"{rule.threshold:g}"
+    return f"{rule.metric} at {'least' if rule.kind == 'min' else 'most'} {limit}"
+
+
+def _levels_text(row: Row) -> str:
+    levels = row.baseline_mean, row.candidate_mean
+    return " → ".join(_level_text(row.rule, level or 0) for level in levels)
+
+
+def _level_text(rule: Rule, value: float) -> str:
+    """A level to three digits, or to more if three would hide which side of the limit it is on."""
+    scale, unit = (100, "%") if rule.bounds else (1, "")
+    text = number_text(value * scale)
+    if not rule.is_comparison and text == number_text(rule.threshold * scale):
+        text = f"{value * scale:.7g}"
+    return text + unit
+
+
+def _change_text(rule: Rule, change: float, *, signed: bool = False) -> str:
+    if not rule.bounds:
+        return number_text(change, signed=signed)
+    points = number_text(round(change * 100, 2) or 0, signed=signed)
+    return f"{points} point{'' if points.lstrip('+-') == '1' else 's'}"
+
+
+def _size_text(rule: Rule, count: int) -> str:
+    return counted(count, "task" if rule.scope.origin == "suite" else "run")
+
+
+def _sentences(*parts: str | None) -> str:
     return " ".join(part for part in parts if part)
-
-
-def part_text(part: Cohort) -> str:
-    return " ".join(part) if part[0] in ("each", "task") else "=".join(part)

@@ -6,7 +6,7 @@ from itertools import groupby
 from xml.etree import ElementTree
 
 from evalhouse.analyse.gates.scorecard import Failure, Row, Scorecard
-from evalhouse.analyse.gates.wording import gate_text, part_text
+from evalhouse.analyse.gates.wording import gate_text, part_text, reason_text
 from evalhouse.analyse.pairing.selection import ALL
 from evalhouse.core.text import markdown_text, one_line, printable, wrapped
 
@@ -43,7 +43,11 @@ def as_summary(card: Scorecard, *, width: int) -> str:
 def row_lines(row: Row, *, width: int) -> list[str]:
     better = f" ({row.rule.better} is better)" if row.rule.better else ""
     first, *rest = wrapped(gate_text(row) + better, width, _INDENT)
-    return [f"  {row.verdict:<7}{first.lstrip()}", *rest, *wrapped(row.reason, width, _INDENT)]
+    return [
+        f"  {row.verdict:<7}{first.lstrip()}",
+        *rest,
+        *wrapped(reason_text(row), width, _INDENT),
+    ]
 
 
 def as_markdown(card: Scorecard) -> str:
@@ -51,7 +55,7 @@ def as_markdown(card: Scorecard) -> str:
     lines += ["| verdict | gate | better | reason |", "| --- | --- | --- | --- |"]
     for row in card.rows:
         verdict = row.verdict if row.verdict == "pass" else f"**{row.verdict}**"
-        cells = map(markdown_text, (gate_text(row), row.rule.better or "", row.reason))
+        cells = map(markdown_text, (gate_text(row), row.rule.better or "", reason_text(row)))
         lines.append(f"| {' | '.join([verdict, *cells])} |")
     failures = dict.fromkeys(line for row in card.rows for line in _failure_lines(card, row))
     if failures:
@@ -69,9 +73,9 @@ def as_junit(card: Scorecard) -> str:
         case = ElementTree.SubElement(
             suite, "testcase", classname="evalhouse.gate", name=_plain(gate_text(row))
         )
-        details = "\n".join(map(_plain, [row.reason, *_failure_lines(card, row)]))
+        details = "\n".join(map(_plain, [reason_text(row), *_failure_lines(card, row)]))
         if row.verdict != "pass" and card.verdict != "pass":
-            failure = {"type": row.verdict, "message": _plain(row.reason)}
+            failure = {"type": row.verdict, "message": _plain(reason_text(row))}
             ElementTree.SubElement(case, "failure", failure).text = details
         else:
             ElementTree.SubElement(case, "system-out").text = details

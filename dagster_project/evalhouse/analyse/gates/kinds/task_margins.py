@@ -1,26 +1,27 @@
 """A `margin` on single tasks, where the trials are all the evidence that there is."""
 
 import math
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from evalhouse.analyse.gates.checks import UNBOUNDED, Check
+from evalhouse.analyse.gates.causes import TaskChange
+from evalhouse.analyse.gates.checks import Check
 from evalhouse.analyse.gates.scorecard import Row
-from evalhouse.analyse.gates.wording import level_text, missing_text, sentences
 from evalhouse.analyse.pairing.selection import ALL, Cohort
 from evalhouse.analyse.stats.gate import BLOCK_LEVEL, Verdict
 from evalhouse.core.arrays import Floats
-from evalhouse.core.text import counted
 
 _ROUNDING = 1e-9
-_MEANINGS = {
-    "pass": None,
-    "review": "It may be worse by the margin. More trials of it would decide.",
-    "block": "Clearly worse, by the margin or more.",
-}
 
 
-def task_margin_rows(check: Check) -> list[Row]:
+def rows(checks: Sequence[Check], *, seed: int) -> Iterator[Row]:
+    """Judge each task on its own. The test is exact, so nothing is drawn from `seed`."""
+    for check in checks:
+        yield from _rows_of(check)
+
+
+def _rows_of(check: Check) -> list[Row]:
     """A task that lost the margin blocks if chance does not explain it, and else is for review."""
     members, rule = check.planned(check.scope), check.rule
     if not (check.baseline.measured * check.candidate.measured)[members].any():
@@ -47,12 +48,11 @@ def task_margin_rows(check: Check) -> list[Row]:
     }
     if rule.scope.each != "task":
         return [_row(check, members[0], ALL, verdicts.get(members[0], "pass"))]
-    rows = (
+    found = (
         _row(check, task, ("task", check.frame.ids[task]), verdicts[task])
         for task in sorted(holding, key=lambda task: verdicts[task] != "block")
     )
-    all_clear = f"The margin is kept in all of {counted(len(members), 'task')}."
-    return check.part_rows(rows, len(holding), all_clear=all_clear)
+    return check.part_rows(found, len(holding), total=len(members))
 
 
 def _row(check: Check, task: int, part: Cohort, verdict: Verdict) -> Row:
@@ -62,17 +62,12 @@ def _row(check: Check, task: int, part: Cohort, verdict: Verdict) -> Row:
     if before is None or after is None:
         return check.unmeasured(members, part)
     missing, trials = check.missing(members), int(check.candidate.measured[task])
-    finding = (
-        f"{level_text(rule, before)} → {level_text(rule, after)} in {counted(trials, 'trial')}."
-    )
-    is_unbounded = verdict == "review" and check.candidate.level(members, "worst") is None
+    is_bounded = check.candidate.level(members, "worst") is not None
     return Row(
         rule=rule,
         part=part,
         verdict=verdict,
-        reason=sentences(
-            finding, missing_text(missing), UNBOUNDED if is_unbounded else _MEANINGS[verdict]
-        ),
+        cause=TaskChange(verdict, trials, is_bounded),
         tasks=1,
         baseline_mean=before,
         candidate_mean=after,

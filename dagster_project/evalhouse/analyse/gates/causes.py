@@ -1,0 +1,101 @@
+"""Why a row has its verdict, as facts. `wording` turns them into sentences.
+
+A row has one `Cause`, from its kind of gate. Each `Doubt` on it keeps it from passing.
+"""
+
+from enum import StrEnum, auto
+
+from msgspec import Struct
+
+from evalhouse.analyse.stats.gate import Reason, Verdict
+
+
+class _Fact(Struct, frozen=True, tag=True):
+    """Stored under its class's name, so that it is read back as the same class."""
+
+
+class Level(_Fact, frozen=True):
+    """A `min` or `max` was applied to the candidate's level."""
+
+    verdict: Verdict
+    runs: int
+    failed_runs: int
+    """Counted only where an atomic gate blocks."""
+    left_out: int = 0
+    """Tasks, or production runs, outside the judge's random sample."""
+
+
+class Change(_Fact, frozen=True):
+    """A margin was applied to the change over many tasks."""
+
+    reason: Reason
+    margin: float
+    """In the metric's unit, also where the gate gives a percentage."""
+
+
+class TaskChange(_Fact, frozen=True):
+    """A margin was applied to the change in one task's trials."""
+
+    verdict: Verdict
+    trials: int
+    is_bounded: bool
+    """Whether the candidate's gaps, if it has any, have a worst value."""
+
+
+class Lack(StrEnum):
+    """What a gate needs in order to measure anything, and does not have."""
+
+    CANDIDATE_RUNS = auto()
+    BASELINE_RUNS = auto()
+    GRADED_TASKS = auto()
+    VALUES = auto()
+    SHARED_JUDGE = auto()
+    PAIRS = auto()
+    TRIALS = auto()
+    COHORTS = auto()
+
+
+class Unmeasured(_Fact, frozen=True):
+    """The gate had nothing to measure."""
+
+    lack: Lack
+
+
+class UnknownName(_Fact, frozen=True):
+    """The gate names a task, set or cohort that nothing has."""
+
+    message: str
+
+
+class Mistaken(_Fact, frozen=True):
+    """The gate cannot be applied as it is written. The rule's `mistake` says why."""
+
+
+class AllClear(_Fact, frozen=True):
+    """One row for all of a gate's cohorts or tasks, none of which holds the release."""
+
+    count: int
+
+
+class Overflow(_Fact, frozen=True):
+    """One row for the cohorts or tasks that hold the release and got no row of their own."""
+
+    count: int
+
+
+class SmallSample(_Fact, frozen=True):
+    """The judge's sample is too small to tell on which side of the limit the level lies."""
+
+
+class UntrustedJudge(_Fact, frozen=True):
+    """The judge has not been checked against people well enough. The rule's `distrust` says how."""
+
+
+class RefusedTasks(_Fact, frozen=True):
+    """Some tasks were not loaded, so they were neither asked for nor held to their contracts."""
+
+    files: tuple[str, ...]
+
+
+Cause = Level | Change | TaskChange | Unmeasured | UnknownName | Mistaken | AllClear | Overflow
+Doubt = SmallSample | UntrustedJudge | RefusedTasks
