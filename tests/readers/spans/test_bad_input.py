@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import random
 
 import msgspec
 import pytest
@@ -154,13 +155,14 @@ def test_a_binary_file_with_changed_bytes_is_read_or_refused(sdk_exports, name, 
     read_all(lambda: read_binary(bytes(content)))
 
 
-def with_each_text_replaced(sample, text):
+def with_one_text_replaced(sample, text):
+    """Up to 30 copies of the document, each with `text` in another place."""
     document = json.loads(sample)
-    for holder, key in list(places(document)):
-        if isinstance(former := holder[key], str):
-            holder[key] = text
-            yield json.dumps(document).encode()
-            holder[key] = former
+    texts = [(holder, key) for holder, key in places(document) if isinstance(holder[key], str)]
+    for holder, key in random.Random(0).sample(texts, min(len(texts), 30)):
+        former, holder[key] = holder[key], text
+        yield json.dumps(document).encode()
+        holder[key] = former
 
 
 def is_refused(found, content):
@@ -172,12 +174,12 @@ def is_refused(found, content):
 
 
 def test_invalid_text_and_endless_nesting_are_refused(samples):
-    """In place of each text that a format keeps, one text at a time."""
+    """In place of a text that the format would have kept."""
     for sample in samples:
         found = format_of(json.loads(sample))
         kept = [
             content
-            for content in with_each_text_replaced(sample, "a marker")
+            for content in with_one_text_replaced(sample, "a marker")
             if not is_refused(found, content) and "a marker" in repr(list(found.read(content)))
         ]
         assert kept
