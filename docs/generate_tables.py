@@ -8,6 +8,7 @@ from evalhouse.cli.scaffold import scaffold
 from evalhouse.core.storage.connections import open_published
 from evalhouse.core.workspace import Workspace
 from evalhouse.pipeline.build import build
+from evalhouse.pipeline.steps import run_steps
 
 PAGE = Path(__file__).with_name("tables.md")
 
@@ -64,5 +65,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         scaffold(Path(folder))
         empty = Workspace.open(Path(folder))
-        build(empty)
+        build(empty, run_steps)
         PAGE.write_text(reference(empty), encoding="utf-8")

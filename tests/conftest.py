@@ -79,7 +79,7 @@ def built_once(tmp_path_factory):
 @pytest.fixture(scope="session")
 def demo(built_once):
     def make(root):
-        result = evalhouse("demo", root)
+        result = evalhouse("demo", root, dagster=True)
         assert result.code == 0, result.err
 
     return built_once("demo", make)

@@ -28,13 +28,13 @@ def test_a_night_keeps_closed_days_and_equals_a_full_refresh(project):
     runs = [served(v, day, number) for v in days for day in days[v] for number in range(3)]
     project.write("inbox/traces/1.jsonl", runs)
     project.write("inbox/labels/1.jsonl", labels("v3-2-0", 1, 0))
-    project.build()
+    project.build(dagster=True)
     assert slices(project, "eval_aggregates") == (8, 0)
     assert slices(project, "paired_deltas") == (3, 0)
 
     project.write("inbox/traces/2.jsonl", [served("v3", 5, number) for number in range(3)])
     project.write("inbox/labels/2.jsonl", labels("v3-3-1", 0, 1))
-    project.build()
+    project.build(dagster=True)
     # The new day, the day of the late labels, and v3 as a whole; and the two pairs with v3.
     assert slices(project, "eval_aggregates") == (3, 6)
     assert slices(project, "paired_deltas") == (2, 1)

@@ -48,7 +48,7 @@ def night(tmp_path_factory):
     aged = [lookup("v2", "aged", days=19, **failing), lookup("v3", "aged", **failing)]
     project.write("inbox/traces/aged.jsonl", [lookup("v1", "aged", days=20), *aged])
     project.write("inbox/labels/first.jsonl", [label("v2-t0")])
-    project.build()
+    project.build(dagster=True)
     before = project.snapshot()
     late = [
         lookup("v4", "t1", tool_calls=[]),
@@ -59,7 +59,7 @@ def night(tmp_path_factory):
     project.write("inbox/traces/late.jsonl", late)
     project.write("inbox/labels/late.jsonl", [label("v4-t5")])
     project.write("inbox/outcomes/late.jsonl", [{"run_id": "v4-t6", "name": "success", "value": 0}])
-    project.build()
+    project.build(dagster=True)
     return SimpleNamespace(project=project, before=before, work=work_done(project))
 
 

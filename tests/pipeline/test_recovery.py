@@ -54,7 +54,7 @@ def story(tmp_path_factory):
     seen = SimpleNamespace(project=project)
     project.write("inbox/traces/1.jsonl", [run("r1")])
     project.write("inbox/labels/1.csv", "run_id,criterion,score,reviewer\nr1,c,1,qa\n")
-    project.build()
+    project.build(dagster=True)
     seen.first, seen.first_bytes = project.snapshot(), published.read_bytes()
     shutil.copytree(private, folder / "backup", ignore=shutil.ignore_patterns("*house.duckdb"))
 
@@ -66,7 +66,7 @@ def story(tmp_path_factory):
     overwrite(private / "warehouse.duckdb", 300_000)
     for name in ("scratch.duckdb", "digests.json", "dagster/history/runs/index.db"):
         overwrite(private / name, 0)
-    seen.healed, seen.healed_runs = project.build(), run_ids(project)
+    seen.healed, seen.healed_runs = project.build(dagster=True), run_ids(project)
 
     shutil.rmtree(project.root / "inbox")
     shutil.copy(folder / "backup" / "raw.duckdb", private)

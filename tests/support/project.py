@@ -8,10 +8,12 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest import mock
 
 import duckdb
 import yaml
 
+from evalhouse.cli import dagster_job
 from evalhouse.cli.main import main
 from evalhouse.core.workspace import Workspace
 
@@ -31,9 +33,17 @@ class Result:
         return json.loads(self.out)
 
 
-def evalhouse(*arguments):
+def _run_steps(workspace):
+    from evalhouse.pipeline.steps import run_steps
+
+    run_steps(workspace)
+
+
+def evalhouse(*arguments, dagster=False):
+    """Run a command. A build that it starts runs the plain steps, unless `dagster` is true."""
+    runner = mock.patch.object(dagster_job, "run", dagster_job.run if dagster else _run_steps)
     out, err = io.StringIO(), io.StringIO()
-    with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+    with runner, contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
         try:
             main([str(each) for each in arguments])
         except SystemExit as stop:
@@ -80,14 +90,14 @@ class Project:
         shutil.copytree(self.root, root)
         return Project(root)
 
-    def run(self, command, *arguments):
-        return evalhouse(command, "--workspace", self.root, *arguments)
-
-    def build(self, *arguments):
-        if not (Workspace(self.root).private / "dagster").exists():
+    def run(self, command, *arguments, dagster=False):
+        if dagster and not (Workspace(self.root).private / "dagster").exists():
             for name, content in _empty_history().items():
                 self.write(name, content)
-        result = self.run("build", *arguments)
+        return evalhouse(command, "--workspace", self.root, *arguments, dagster=dagster)
+
+    def build(self, *arguments, dagster=False):
+        result = self.run("build", *arguments, dagster=dagster)
         assert result.code == 0, result.err
         return result
 

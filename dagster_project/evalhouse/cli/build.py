@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from evalhouse.cli import dagster_job
 from evalhouse.cli.options import HERE, WorkspaceOption, open_workspace
 from evalhouse.present.terminal.output import say
 
@@ -45,7 +46,7 @@ def build_and_report(workspace: "Workspace", *, full_refresh: bool = False) -> N
     from evalhouse.pipeline.build import build
     from evalhouse.present.terminal.summary import contents, notices
 
-    if result := build(workspace, full_refresh=full_refresh):
+    if result := build(workspace, dagster_job.run, full_refresh=full_refresh):
         counts = result.new_records
         new = ", ".join(
             counted(counts[name], noun) for name, noun in _NOUNS.items() if counts[name]

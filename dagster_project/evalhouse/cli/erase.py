@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from evalhouse.cli import dagster_job
 from evalhouse.cli.options import HERE, WorkspaceOption, open_workspace
 from evalhouse.core.errors import EvalhouseError
 from evalhouse.core.text import counted
@@ -60,7 +61,7 @@ def erase(
             say("No stored run matches, so nothing was erased.")
             return
         try:
-            build(open_workspace(folder))
+            build(open_workspace(folder), dagster_job.run)
         except EvalhouseError as error:
             raise EvalhouseError(f"{error}\nThe next build finishes the erasure.") from None
     say("Erased from the warehouse. It will not be loaded again.")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from evalhouse.cli import dagster_job
 from evalhouse.cli.decisions import replay, resolve
 from evalhouse.cli.options import HERE, WorkspaceOption, open_workspace
 from evalhouse.core.errors import EvalhouseError
@@ -102,7 +103,7 @@ def _bring_up_to_date(workspace: "Workspace", *, may_build: bool) -> None:
             raise EvalhouseError(f"{reason} Run `evalhouse build` first.")
         warn(f"{reason} Building first.")
         with redirect_stdout(sys.stderr):  # users' own readers and graders may print
-            build(workspace)
+            build(workspace, dagster_job.run)
         _warn_of_gaps(workspace)
 
 

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from evalhouse.cli import dagster_job
 from evalhouse.cli.options import HERE, FormatOption, WorkspaceOption, open_workspace
 from evalhouse.core.errors import EvalhouseError
 from evalhouse.present.terminal.output import Format, print_rows, say, warn
@@ -67,7 +68,8 @@ def _judge_and_publish(workspace: "Workspace", panel: "Panel") -> None:
     from evalhouse.pipeline.build import build
 
     api_key(panel.judge)
-    build(workspace, force=True)  # Runs may lack a verdict though no input is new.
+    # Runs may lack a verdict though no input is new.
+    build(workspace, dagster_job.run, force=True)
 
 
 def _print_coverage(

@@ -8,49 +8,32 @@ import dagster as dg
 
 from evalhouse.core.errors import EvalhouseError
 from evalhouse.core.workspace import Workspace
-from evalhouse.definitions import (
-    analysis,
-    diffs,
-    feedback,
-    grading,
-    health,
-    ingest,
-    judges,
-    release,
-    report,
-    review,
-)
-from evalhouse.definitions.dbt import model_assets
-from evalhouse.definitions.privacy import with_expiry
-from evalhouse.definitions.publish import publishing_asset
+from evalhouse.definitions.assets import build_assets
+from evalhouse.definitions.health import input_health
+from evalhouse.definitions.instance import open_instance
 from evalhouse.definitions.resources import WorkspaceResource
 
 JOB_NAME = "build"
 
 
 def definitions_for(workspace: Workspace) -> dg.Definitions:
-    assets = [
-        ingest.raw_tables,
-        ingest.settings,
-        *model_assets(workspace),
-        *judges.ASSETS,
-        *feedback.ASSETS,
-        *grading.ASSETS,
-        analysis.statistics,
-        *diffs.ASSETS,
-        *review.ASSETS,
-        *health.ASSETS,
-        *release.ASSETS,
-    ]
-    assets = with_expiry(assets)
     job = dg.define_asset_job(JOB_NAME, description="Brings the warehouse up to date.")
     return dg.Definitions(
-        assets=[*assets, publishing_asset(assets), report.report],
+        assets=build_assets(workspace),
+        asset_checks=[input_health],
         jobs=[job],
         schedules=[_nightly(job, workspace.config.schedule)],
         resources={"workspace": WorkspaceResource(root=str(workspace.root))},
         executor=dg.in_process_executor,  # DuckDB has one writer
     )
+
+
+def run_job(workspace: Workspace) -> None:
+    """Run the job here and now, with the history that `evalhouse ui` shows."""
+    job = definitions_for(workspace).resolve_job_def(JOB_NAME)
+    quiet = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+    with open_instance(workspace) as instance:
+        job.execute_in_process(quiet, instance=instance)
 
 
 def _nightly(job: Any, cron: str) -> dg.ScheduleDefinition:

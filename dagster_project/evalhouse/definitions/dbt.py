@@ -6,16 +6,10 @@ from typing import Any
 import dagster as dg
 from dagster_dbt import DagsterDbtTranslator, DagsterDbtTranslatorSettings, dbt_assets
 
-from evalhouse.core.progress import tracking
-from evalhouse.core.workspace import Workspace
 from evalhouse.definitions.resources import WorkspaceParam
-from evalhouse.pipeline.dbt import load_manifest, raise_on_failure
-from evalhouse.pipeline.deriving import RECORD_FOLDERS, RUN_FOLDERS, derive_records, derive_runs
+from evalhouse.pipeline.dbt import raise_on_failure
+from evalhouse.pipeline.steps import DbtStep
 
-_STAGES = {
-    "dbt_runs": (RUN_FOLDERS, derive_runs),
-    "dbt_records": (RECORD_FOLDERS, derive_records),
-}
 _UNIQUE_ID = "dagster_dbt/unique_id"
 
 
@@ -23,21 +17,27 @@ class _Translator(DagsterDbtTranslator):
     def get_group_name(self, dbt_resource_props: Mapping[str, Any]) -> str:
         return str(dbt_resource_props["fqn"][1])  # the folder under models/
 
+    def get_asset_key(self, dbt_resource_props: Mapping[str, Any]) -> dg.AssetKey:
+        step = {"grading": "python_graders", "feedback": "extracted_signals"}.get(
+            dbt_resource_props.get("source_name", "")
+        )
+        return dg.AssetKey(step) if step else super().get_asset_key(dbt_resource_props)
+
 
 # One Python step can write several of dbt's source tables.
 _TRANSLATOR = _Translator(DagsterDbtTranslatorSettings(enable_duplicate_source_asset_keys=True))
 
 
-def model_assets(workspace: Workspace) -> list[dg.AssetsDefinition]:
-    manifest = load_manifest(workspace)
-    return [_stage(name, manifest) for name in _STAGES]
-
-
-def _stage(name: str, manifest: dict[str, Any]) -> dg.AssetsDefinition:
-    folders, derive = _STAGES[name]
-    selection = " ".join(f"evalhouse.{folder}" for folder in folders)
-
-    @dbt_assets(manifest=manifest, select=selection, name=name, dagster_dbt_translator=_TRANSLATOR)
+def model_assets(
+    step: DbtStep, manifest: dict[str, Any], tags: dict[str, int]
+) -> dg.AssetsDefinition:
+    @dbt_assets(
+        manifest=manifest,
+        select=" ".join(f"evalhouse.{folder}" for folder in step.folders),
+        name=step.name,
+        dagster_dbt_translator=_TRANSLATOR,
+        op_tags=tags,
+    )
     def stage(
         context: dg.AssetExecutionContext, workspace: WorkspaceParam
     ) -> Iterator[dg.MaterializeResult[None] | dg.AssetCheckResult]:
@@ -51,9 +51,7 @@ def _stage(name: str, manifest: dict[str, Any]) -> dg.AssetsDefinition:
             for spec in context.assets_def.check_specs
             if spec.key in context.selected_asset_check_keys
         }
-        nodes = [manifest["nodes"][unique_id]["name"] for unique_id in [*models, *checks]]
-        with tracking(f"Deriving {name.removeprefix('dbt_')}", len(nodes)) as advance:
-            results = derive(workspace, nodes, lambda: advance(1))
+        results = step.results(workspace)
         for result in results:
             unique_id, seconds = result.node.unique_id, round(result.execution_time, 3)
             if unique_id in models and result.status == "success":

@@ -14,7 +14,8 @@ from evalhouse.ingest.redaction import redactor_of
     specs=[
         dg.AssetCheckSpec(check.__name__, asset="input_loads", description=check.__doc__)
         for check in CHECKS
-    ]
+    ],
+    op_tags={"dagster/priority": 1},
 )
 def input_health(workspace: WorkspaceParam) -> Iterator[dg.AssetCheckResult]:
     with open_working(workspace) as db:
@@ -26,6 +27,3 @@ def input_health(workspace: WorkspaceParam) -> Iterator[dg.AssetCheckResult]:
             severity=dg.AssetCheckSeverity.WARN,
             description=redactor_of(workspace).text(warnings) or None,
         )
-
-
-ASSETS = (input_health,)

@@ -8,32 +8,12 @@ from pathlib import Path
 import dagster as dg
 
 from evalhouse.core.workspace import Workspace
-from evalhouse.definitions.resources import WorkspaceParam
 from evalhouse.pipeline.removal import purge
-from evalhouse.pipeline.removal.expiry import expire_text
-
-_WITH_TEXT = ["eval_records", "run_grades", "user_feedback_signals", "pairwise_verdicts"]
 
 
-@dg.asset(deps=_WITH_TEXT, group_name="privacy", kinds={"python", "duckdb"})
-def expired_text(
-    context: dg.AssetExecutionContext, workspace: WorkspaceParam
-) -> dg.MaterializeResult[None]:
-    """Removes the text that is past its age under `retention`, and keeps what came of it."""
-    if Path(context.instance.root_directory).is_relative_to(workspace.private):
-        _forget_runs(context.instance, _quoting_runs(context.instance, workspace))
-    return dg.MaterializeResult(metadata={"rows_cleared": expire_text(workspace)})
-
-
-def with_expiry(assets: list[dg.AssetsDefinition]) -> list[dg.AssetsDefinition]:
-    """Add the expiry. Every step that reads the records waits, so that none quotes old text."""
-    records = {key for each in assets if each.op.name == "dbt_records" for key in each.keys}
-
-    def waiting(spec: dg.AssetSpec) -> dg.AssetSpec:
-        reads_records = spec.key not in records and records & {dep.asset_key for dep in spec.deps}
-        return spec.merge_attributes(deps=[expired_text.key]) if reads_records else spec
-
-    return [expired_text, *(each.map_asset_specs(waiting) for each in assets)]
+def forget_quoting_runs(instance: dg.DagsterInstance, workspace: Workspace) -> None:
+    if Path(instance.root_directory).is_relative_to(workspace.private):
+        _forget_runs(instance, _quoting_runs(instance, workspace))
 
 
 def _quoting_runs(instance: dg.DagsterInstance, workspace: Workspace) -> list[str]:

@@ -1,17 +1,12 @@
-"""Runs the Dagster job once, here and now."""
+"""One build: whether it is due, under the lock, and what a failure leaves behind."""
 
-import atexit
-import gc
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
-from importlib import import_module
 
 from evalhouse.core.errors import EvalhouseError
 from evalhouse.core.failures import explained
-from evalhouse.core.parallel import collect_garbage_rarely, without_garbage_collection
-from evalhouse.core.storage.connections import open_raw
+from evalhouse.core.storage.connections import delete_derived, open_raw
 from evalhouse.core.workspace import Workspace
 from evalhouse.ingest.inputs import listed_once
 from evalhouse.pipeline.recovery import is_in_step, publication, refuse_newer_format
@@ -28,11 +23,19 @@ class Build:
     new_records: dict[str, int]
 
 
-def build(workspace: Workspace, *, full_refresh: bool = False, force: bool = False) -> Build | None:
+def build(
+    workspace: Workspace,
+    run_steps: Callable[[Workspace], None],
+    *,
+    full_refresh: bool = False,
+    force: bool = False,
+) -> Build | None:
     """Bring the warehouse up to date. None if it already was, which is found out quickly.
 
     Args:
-        force: Run the job even so.
+        run_steps: Runs the steps of `pipeline.steps`, by itself or through Dagster.
+        full_refresh: Derive everything again from the raw tables.
+        force: Run the steps even if the warehouse is up to date.
     """
     if any(character in str(workspace.root) for character in "#?"):
         raise EvalhouseError(
@@ -52,37 +55,12 @@ def build(workspace: Workspace, *, full_refresh: bool = False, force: bool = Fal
         from evalhouse.pipeline.incoming import reading_ahead
 
         with reading_ahead(workspace):  # Dagster and dbt take seconds to start, on one core
-            _run_job(workspace, full_refresh)
+            if full_refresh:
+                delete_derived(workspace)
+            run_steps(workspace)
         unfinished.unlink()
         with open_raw(workspace, read_only=True) as db:
             return Build(records_after(db, published_up_to))
-
-
-def _run_job(workspace: Workspace, full_refresh: bool) -> None:
-    _import_frameworks()
-    from evalhouse.definitions import JOB_NAME, definitions_for
-    from evalhouse.definitions.instance import open_instance
-
-    job = definitions_for(workspace).resolve_job_def(JOB_NAME)
-    run_config = {
-        "ops": {"settings": {"config": {"full_refresh": full_refresh}}},
-        "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},
-    }
-    with open_instance(workspace) as instance:
-        job.execute_in_process(run_config, instance=instance)
-
-
-@cache
-def _import_frameworks() -> None:
-    """Their objects live as long as the process, so the collector is kept away from them.
-
-    It would go through them several times in a build, and again at the exit.
-    """
-    collect_garbage_rarely()
-    with without_garbage_collection():
-        import_module("evalhouse.definitions")
-        gc.freeze()
-    atexit.register(gc.freeze)
 
 
 @contextmanager

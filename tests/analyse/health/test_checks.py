@@ -26,7 +26,9 @@ def nights(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("health"))
     project.write("inbox/traces/1.jsonl", [{"odd": 1}, *(run(f"a{n}") for n in range(30))])
     project.write("inbox/outcomes/1.jsonl", [{"run_id": "a1", "name": "success", "value": 1}])
-    seen = SimpleNamespace(first=project.build().out, first_failed=failed_checks(project))
+    seen = SimpleNamespace(
+        first=project.build(dagster=True).out, first_failed=failed_checks(project)
+    )
 
     project.configure(sources=[{"path": "exports"}], health={"stale_after_hours": 1e-9})
     rootless = [otlp(model_span(f"b{n}", "m")) for n in range(4)]
@@ -39,8 +41,8 @@ def nights(tmp_path_factory):
         "outcomes": {"name": "success", "value": 1},
     }.items():
         project.write(f"inbox/{kind}/2.jsonl", [{"run_id": i, **fields} for i in ("a2", "lost")])
-    seen.second, seen.second_failed = project.build().out, failed_checks(project)
-    seen.again = project.build().out
+    seen.second, seen.second_failed = project.build(dagster=True).out, failed_checks(project)
+    seen.again = project.build(dagster=True).out
     return seen
 
 

@@ -54,7 +54,7 @@ def stored(tmp_path_factory):
     project.write("tasks/a.jsonl", [task])
     project.write("tasks/promoted.jsonl", [promoted])
     remarks(project, "run-of-ann", "bob", "awaited-run")
-    project.build()
+    project.build(dagster=True)
     return project
 
 
@@ -68,7 +68,14 @@ def erased(stored, tmp_path_factory):
     project.write("reports/notes.md", "Mine.")
     decisions = project.rows("from release_decisions")
     result = project.run(
-        "erase", "opening", "a-0", "awaited-run", "--where", "user.id=Ann@example.com", "--yes"
+        "erase",
+        "opening",
+        "a-0",
+        "awaited-run",
+        "--where",
+        "user.id=Ann@example.com",
+        "--yes",
+        dagster=True,
     )
     assert result.code == 0, result.err
     return SimpleNamespace(project=project, out=result.out, decisions=decisions)

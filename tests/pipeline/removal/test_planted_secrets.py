@@ -102,7 +102,11 @@ def test_no_planted_secret_reaches_a_file_the_terminal_or_the_judge(project):
             project.write(f"inbox/traces/{number}.jsonl", [record])
         for name, rows in tables():
             project.write(name, rows)
-        results = [project.build(), project.run("show", "chat"), project.run("gate", "v1", "v2")]
+        results = [
+            project.build(dagster=True),
+            project.run("show", "chat"),
+            project.run("gate", "v1", "v2"),
+        ]
     (project.root / "telling.py.txt").unlink()
     filled = (
         "human_labels",
@@ -123,7 +127,7 @@ def test_no_planted_secret_reaches_a_file_the_terminal_or_the_judge(project):
 
 def test_a_files_name_is_redacted_where_it_is_shown(project):
     project.write("inbox/traces/from ann@example.com (1).jsonl", [run("r"), run("s", trial=[])])
-    assert "ann@" not in project.build().out
+    assert "ann@" not in project.build(dagster=True).out
     names = project.rows(
         "select file from rejected_records union select source_file from agent_runs"
     )

@@ -103,15 +103,15 @@ def story(tmp_path_factory):
         "inbox/traces/asked.jsonl", [run("asked", None, input="Why?", started_at=ago(40))]
     )
     remarks(project, "old", "middle", "new")
-    project.build()
+    project.build(dagster=True)
     story = SimpleNamespace(project=project, before=facts(project))
     story.planted = leaks(project, *words("old"))
 
     project.configure(**CONFIG, retention=RETENTION)
-    project.build()
+    project.build(dagster=True)
     story.expired, story.snapshot = facts(project), project.snapshot()
     story.leaks = leaks(project, *words("old"), *words("middle"), *words("new"), "zq-crashed")
-    story.second_build = project.build().out
+    story.second_build = project.build(dagster=True).out
     return story
 
 

@@ -49,7 +49,7 @@ def unruly(built_once):
         ]
         project = Project(root, contract={"forbidden_tools": ["wipe"]}, release={"gates": gates})
         project.write("inbox/traces/runs.jsonl", list(records()))
-        project.build()
+        project.build(dagster=True)
 
     return built_once("unruly-report", make)
 
@@ -62,6 +62,6 @@ def lone(built_once):
         project = Project(root)
         runs = [run(f"r{n}", f"t{n}", outcomes={"success": n > 0}) for n in range(4)]
         project.write("inbox/traces/runs.jsonl", runs)
-        project.build()
+        project.build(dagster=True)
 
     return built_once("lone-report", make)

@@ -124,7 +124,7 @@ def test_a_report_follows_the_warehouse_through_its_life(project, monkeypatch):
 
     own = project.write("reports/notes.html", "<p>Mine</p>")
     project.write("inbox/traces/more.jsonl", [run("new", "a", "v3")])
-    monkeypatch.setattr("evalhouse.definitions.report.render_page", lambda contents: 1 / 0)
+    monkeypatch.setattr("evalhouse.pipeline.steps.render_page", lambda contents: 1 / 0)
     assert "could not be drawn" in project.build().err
     assert project.value("select count(*) from eval_records") == 5
     assert list((project.root / "reports").iterdir()) == [own]

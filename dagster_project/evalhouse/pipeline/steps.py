@@ -1,0 +1,278 @@
+"""The steps of a build, in order. Dagster shows each as assets, and `run_steps` just runs them."""
+
+import sys
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from evalhouse.analyse.agreement import write_agreement
+from evalhouse.analyse.calibration import tables as calibration_tables
+from evalhouse.analyse.deltas.update import update_analysis
+from evalhouse.analyse.diffs.nightly import update_diffs
+from evalhouse.analyse.gates.nightly import release_tables
+from evalhouse.analyse.sampling import tables as sampling_tables
+from evalhouse.analyse.sampling.rounds import draw_round
+from evalhouse.core.progress import tracking
+from evalhouse.core.storage.connections import open_working
+from evalhouse.core.storage.tables import replace_table
+from evalhouse.core.text import printable
+from evalhouse.core.versions import default_pairs
+from evalhouse.core.workspace import Workspace
+from evalhouse.enrich.feedback.extraction import extract_signals
+from evalhouse.enrich.judges.judging import judge_runs
+from evalhouse.ingest.digests import settle_digests
+from evalhouse.ingest.schemas import RECORD_TABLES
+from evalhouse.pipeline import deriving
+from evalhouse.pipeline.dbt import nodes_in, raise_on_failure
+from evalhouse.pipeline.load import load_inputs
+from evalhouse.pipeline.publish import publish
+from evalhouse.pipeline.removal.expiry import expire_text
+from evalhouse.pipeline.settings import prepare_build
+from evalhouse.present.report import markdown
+from evalhouse.present.report.contents import contents_of
+from evalhouse.present.report.folder import remove_reports, report_path, write_report
+from evalhouse.present.report.page import render_page
+
+
+@dataclass(frozen=True)
+class Done:
+    """What a step tells an operator: facts about all its work, and about single tables.
+
+    Dagster keeps these for good, so they never hold what a run said or did.
+    """
+
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    tables: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class PythonStep:
+    """A step in Python. The docstring of `run` describes it to operators.
+
+    Attributes:
+        makes: The raw or published tables that it writes. A step with none goes by its name.
+        reads: The tables and steps that it needs, for the lineage.
+    """
+
+    name: str
+    group: str
+    run: Callable[[Workspace], Done]
+    makes: tuple[str, ...] = ()
+    reads: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class DbtStep:
+    """The models and tests under some folders of dbt/models/. dbt knows what they make and read."""
+
+    name: str
+    folders: tuple[str, ...]
+    derive: Callable[[Workspace, Collection[str], Callable[[], None]], list[Any]]
+
+    def results(self, workspace: Workspace) -> list[Any]:
+        """Run them, and return dbt's result for each, failures included."""
+        nodes = nodes_in(workspace, self.folders)
+        with tracking(f"Deriving {self.name.removeprefix('dbt_')}", len(nodes)) as advance:
+            return self.derive(workspace, nodes, lambda: advance(1))
+
+    def run(self, workspace: Workspace) -> None:
+        raise_on_failure(self.results(workspace))
+
+
+def _load(workspace: Workspace) -> Done:
+    """Every record of every input, redacted. One step, since a trace file can hold labels too."""
+    load = load_inputs(workspace)
+    counts = {"files": load.file_count, "rejections": load.rejection_count, **load.new_records}
+    return Done(tables={f"raw/{name}": {"new_records": count} for name, count in counts.items()})
+
+
+def _prepare(workspace: Workspace) -> Done:
+    """evalhouse.yml as tables, and how much of the warehouse this build derives again."""
+    return Done({"derives": prepare_build(workspace)})
+
+
+def _judge(workspace: Workspace) -> Done:
+    """One stored reply per call to the configured judge. A judge that is down fails nothing."""
+    with open_working(workspace) as db:
+        notes = judge_runs(db, workspace)
+    for note in notes:
+        print(printable(note), file=sys.stderr)
+    return Done({"notes": "\n".join(notes)})
+
+
+def _extract_signals(workspace: Workspace) -> Done:
+    """The feedback in the conversations of changed runs, and the rules that say which is bad."""
+    with open_working(workspace) as db:
+        return Done({"signals_found": extract_signals(db, workspace)})
+
+
+def _grade(workspace: Workspace) -> Done:
+    """The contract of each changed run, and what the graders in Python found in it."""
+    return Done({"contracts": deriving.run_python_graders(workspace)})
+
+
+def _expire(workspace: Workspace) -> Done:
+    """Removes the text that is past its age under `retention`, before any later step quotes it."""
+    return Done({"rows_cleared": expire_text(workspace)})
+
+
+def _estimate(workspace: Workspace) -> Done:
+    """Each metric by version and cohort, and its change between versions, with intervals."""
+    release = workspace.config.release
+    with open_working(workspace) as db:
+        work = update_analysis(db, default_pairs(db, release.baseline), release)
+        tables = {name: vars(each) for name, each in work.items()}
+        tables["paired_deltas"] |= _drawn(lambda: markdown.of_deltas(db, workspace))
+    return Done(tables=tables)
+
+
+def _diff(workspace: Workspace) -> Done:
+    """For each pair of versions and task: what got worse, and where the paths first diverge."""
+    with open_working(workspace) as db:
+        compared = update_diffs(db, workspace, default_pairs(db, workspace.config.release.baseline))
+        rows = {name: {"rows": len(db.table(name))} for name in ("compared_tasks", "trace_diffs")}
+    return Done({"tasks_compared": compared}, rows)
+
+
+def _sample(workspace: Workspace) -> Done:
+    """The runs drawn for people to review, and all that they were drawn from."""
+    with open_working(workspace) as db:
+        drawn = draw_round(db, workspace.config)
+        sampling_tables.write_tables(db)
+    return Done({"drawn": drawn})
+
+
+def _calibrate(workspace: Workspace) -> Done:
+    """How far each judge agrees with people, its drift, and rates corrected for its errors."""
+    with open_working(workspace) as db:
+        counts = calibration_tables.write_tables(db, workspace.config)
+    return Done(tables={name: {"rows": count} for name, count in counts.items()})
+
+
+def _compare_reviewers(workspace: Workspace) -> Done:
+    """How far the people who label runs agree, and the runs on which they do not."""
+    with open_working(workspace) as db:
+        return Done({"disagreements": write_agreement(db)})
+
+
+def _decide(workspace: Workspace) -> Done:
+    """Each gate's verdict on each pair of versions, and every decision made so far."""
+    with open_working(workspace) as db:
+        made, judged = release_tables(db, workspace)
+        for name, rows in made.items():
+            replace_table(db, name, rows)
+        settle_digests(db, workspace)
+        tables = {name: {"rows": rows.num_rows} for name, rows in made.items()}
+        tables["release_scorecard"] |= _drawn(lambda: markdown.of_scorecard(db, workspace))
+    return Done({"pairs_judged": judged}, tables)
+
+
+def _publish(workspace: Workspace) -> Done:
+    """warehouse.duckdb, swapped in by a rename, with one row about this build in `build_info`."""
+    remove_reports(workspace)  # so that none outlives the warehouse that it describes
+    return Done({"bytes": publish(workspace)})
+
+
+def _report(workspace: Workspace) -> Done:
+    """reports/scorecard.html: the newest version against its baseline."""
+    path = report_path(workspace)
+
+    def write() -> markdown.Parts:
+        contents = contents_of(workspace)
+        write_report(path, render_page(contents))
+        return markdown.of_report(contents) if contents else {}
+
+    return Done({"path": path, **_drawn(write)})
+
+
+def _drawn(draw: Callable[[], markdown.Parts]) -> dict[str, Any]:
+    """What `draw` gives, as facts. A fault in drawing must not cost the night's data."""
+    try:
+        return {"page": draw()}
+    except Exception as error:
+        kind = type(error).__name__  # its message could quote a trace
+        problem = f"The scorecard could not be drawn ({kind}). `evalhouse report` says why."
+        print(problem, file=sys.stderr)
+        return {"problem": problem}
+
+
+_RAW = ("files", "copies", "rejections", "messages", *(each.name for each in RECORD_TABLES))
+_STEPS_OF_RUNS = ("agent_runs", "trace_spans", "tool_calls", "conversation_messages")
+_RECORDS = ("eval_records", "run_metrics", "run_cohorts", "judge_versions", "expired_text")
+_VERDICTS = ("human_labels", "llm_judge_results")
+
+STEPS: tuple[PythonStep | DbtStep, ...] = (
+    PythonStep("raw_tables", "ingest", _load, makes=tuple(f"raw/{name}" for name in _RAW)),
+    PythonStep("settings", "ingest", _prepare, reads=("raw/files",)),
+    DbtStep("dbt_runs", deriving.RUN_FOLDERS, deriving.derive_runs),
+    PythonStep("judge_calls", "enrich", _judge, reads=(*_STEPS_OF_RUNS, "tasks")),
+    PythonStep(
+        "extracted_signals", "enrich", _extract_signals, reads=(*_STEPS_OF_RUNS, "judge_calls")
+    ),
+    PythonStep(
+        "python_graders",
+        "grades",
+        _grade,
+        reads=(*_STEPS_OF_RUNS, "tasks", "run_cohorts", "extracted_signals"),
+    ),
+    DbtStep("dbt_records", deriving.RECORD_FOLDERS, deriving.derive_records),
+    PythonStep(
+        "expired_text",
+        "privacy",
+        _expire,
+        reads=("eval_records", "run_grades", "user_feedback_signals", "pairwise_verdicts"),
+    ),
+    PythonStep(
+        "statistics",
+        "analysis",
+        _estimate,
+        makes=("eval_aggregates", "paired_deltas", "metric_catalog", "production_summaries"),
+        reads=_RECORDS,
+    ),
+    PythonStep(
+        "trace_diffs",
+        "analysis",
+        _diff,
+        makes=("compared_tasks", "trace_diffs"),
+        reads=(*_RECORDS, *_STEPS_OF_RUNS, "tasks"),
+    ),
+    PythonStep(
+        "review_queue",
+        "analysis",
+        _sample,
+        makes=("review_queue", "review_population", "review_rounds"),
+        reads=(*_RECORDS, *_VERDICTS, "tool_calls"),
+    ),
+    PythonStep(
+        "judge_calibration",
+        "analysis",
+        _calibrate,
+        makes=(
+            *("judge_calibration", "judge_disagreements", "judge_drift", "judge_samples"),
+            *("corrected_rates", "corrected_deltas", "pairwise_results"),
+        ),
+        reads=(*_RECORDS, *_VERDICTS, "judge_label_pairs", "pairwise_verdicts", "review_queue"),
+    ),
+    PythonStep(
+        "reviewer_agreement",
+        "analysis",
+        _compare_reviewers,
+        makes=("reviewer_agreement", "reviewer_pairs", "label_disagreements"),
+        reads=("human_labels", "agent_runs", "expired_text"),
+    ),
+    PythonStep(
+        "release",
+        "release",
+        _decide,
+        makes=("release_scorecard", "release_decisions", "stored_scorecards"),
+        reads=(*_RECORDS, "run_grades", "judge_calibration", "rejected_records", "loaded_files"),
+    ),
+    PythonStep("warehouse", "publish", _publish, makes=("warehouse", "build_info")),
+    PythonStep("report", "publish", _report, reads=("warehouse",)),
+)
+
+
+def run_steps(workspace: Workspace) -> None:
+    """Run a whole build with no orchestrator. The caller holds the workspace's lock."""
+    for step in STEPS:
+        step.run(workspace)
