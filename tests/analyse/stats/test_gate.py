@@ -1,11 +1,8 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from evalhouse.analyse.stats.gate import GateCell, Reason, decide
 from evalhouse.analyse.stats.intervals import exact_p
-from evalhouse.analyse.stats.missing import Trials, worst_and_best
 from evalhouse.analyse.stats.paired import paired_mean
 from evalhouse.analyse.stats.power import smallest_detectable_drop, tasks_needed
 
@@ -72,22 +69,6 @@ def test_nothing_to_measure_never_passes():
     assert decide([], seed=0).verdict == "review"
     assert reason(GateCell(worst=None, best=None, margin=0.05, **COHORT)) == Reason.NO_EVIDENCE
     assert reason(GateCell(worst=None, best=change(0, 30, 70), margin=0.05)) == Reason.HARM
-
-
-@given(st.integers(0, 2**32), st.booleans())
-def test_the_full_data_always_lie_between_the_worst_and_best_case(seed, is_higher_better):
-    rng = np.random.default_rng(seed)
-    values, is_seen = rng.random((2, 8, 3)), rng.random((2, 8, 3)) < 0.6
-    sides = map(Trials, (values * is_seen).sum(2), is_seen.sum(2), (~is_seen).sum(2))
-    cases = worst_and_best(*sides, bounds=RATE, is_higher_better=is_higher_better)
-    worst, best = (after - before for before, after in cases)
-    full, sign = values[1].mean(1) - values[0].mean(1), 1 if is_higher_better else -1
-    assert (sign * (full - worst) >= -1e-12).all()
-    assert (sign * (best - full) >= -1e-12).all()
-
-
-def test_a_skipped_task_is_a_gap():
-    assert Trials([0], [0], [0]).filled(1.0) == [1]
 
 
 def test_tasks_needed():

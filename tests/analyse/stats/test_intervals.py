@@ -2,13 +2,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.special import betainc
+from scipy import stats
 
 from evalhouse.analyse.stats.intervals import exact_p, interval, intervals, p_values
 from evalhouse.analyse.stats.means import sample_mean
 from evalhouse.analyse.stats.paired import paired_mean
 from evalhouse.analyse.stats.ppi import corrected_rate
 from evalhouse.analyse.stats.quantiles import paired_quantile, sample_quantile
+from evalhouse.analyse.stats.trials import fisher_p
 from evalhouse.analyse.stats.unpaired import Stratum, difference, split_change
 from evalhouse.analyse.stats.weights import Stream
 
@@ -96,8 +97,17 @@ def test_quantiles_are_the_usual_linear_ones(values, q):
 
 
 @given(st.integers(0, 3000), st.integers(0, 3000))
-def test_the_exact_p_is_the_incomplete_beta(better, worse):
-    assert exact_p(better, worse) == pytest.approx(betainc(worse + 1, better + 1, 0.5), rel=1e-8)
+def test_the_exact_p_is_a_sign_test_with_one_more_task_that_got_worse(better, worse):
+    expected = stats.binomtest(better, better + worse + 1, alternative="less").pvalue
+    assert exact_p(better, worse) == pytest.approx(expected, rel=1e-8, abs=1e-200)
+
+
+@given(st.lists(st.integers(0, 2000), min_size=4, max_size=4))
+def test_fishers_p_is_scipys(cells):
+    seen, failed, other_good, other_bad = cells
+    found = fisher_p(seen, drawn=seen + failed, good=seen + other_good, bad=failed + other_bad)
+    expected = stats.fisher_exact([cells[:2], cells[2:]], alternative="less").pvalue
+    assert found == pytest.approx(expected, rel=1e-9, abs=1e-200)
 
 
 def test_a_small_p_is_drawn_often_enough_to_meet_its_threshold():

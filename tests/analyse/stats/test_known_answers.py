@@ -10,7 +10,6 @@ from evalhouse.analyse.stats.agreement import cohen_kappa, krippendorff_alpha
 from evalhouse.analyse.stats.gate import GateCell, decide
 from evalhouse.analyse.stats.intervals import interval, p_values
 from evalhouse.analyse.stats.means import sample_mean
-from evalhouse.analyse.stats.missing import Trials, worst_and_best
 from evalhouse.analyse.stats.paired import largest_change, paired_mean
 from evalhouse.analyse.stats.ppi import corrected_rate
 from evalhouse.analyse.stats.quantiles import paired_quantile
@@ -75,18 +74,13 @@ def test_mean_and_median_latency():
 
 
 def test_ungraded_candidate_runs_hold_the_release():
+    """Of 200 tasks, the last 20 are ungraded: failures at worst, and passes at best."""
     counts = (6, 4, 170, 20)
-    before, after, graded = (
-        np.repeat(v, counts) for v in ([0, 1, 1, 1], [1, 0, 1, 0], [1, 1, 1, 0])
+    before, failed, passed = (
+        np.repeat(v, counts) for v in ([0, 1, 1, 1], [1, 0, 1, 0], [1, 0, 1, 1])
     )
-    cases = worst_and_best(
-        Trials(before, np.ones(200), np.zeros(200)),
-        Trials(after, graded, 1 - graded),
-        bounds=RATE,
-        is_higher_better=True,
-    )
-    worst, best = (paired_mean(*case, bounds=RATE) for case in cases)
-    graded_pairs = paired_mean(before[:180], after[:180], bounds=RATE)
+    worst, best = (paired_mean(before, after, bounds=RATE) for after in (failed, passed))
+    graded_pairs = paired_mean(before[:180], passed[:180], bounds=RATE)
     assert_interval(graded_pairs, 0.011111, -0.0261, 0.0496, 0.003)
     assert_interval(worst, -0.09, -0.145, -0.0371, 0.004)
     assert_interval(best, 0.01, -0.0235, 0.0447, 0.003)

@@ -62,7 +62,7 @@ def interval(statistic: Statistic, *, seed: int, draws: int = DRAWS) -> Interval
 
 
 def intervals(statistics: Iterable[Statistic], *, seed: int, draws: int = DRAWS) -> list[Interval]:
-    """Far faster than one call each, with the very same results.
+    """The interval of each statistic: the same as `interval` gives, and far faster for many.
 
     Small cohorts often hold the same values, and are then drawn only once.
     """
@@ -107,11 +107,10 @@ def p_values(
 
 
 def exact_p(better: int, worse: int) -> float:
-    """The regularized incomplete beta I_0.5(worse + 1, better + 1), as a binomial tail."""
-    tosses = better + worse + 1
-    heads = np.arange(1, better + 1)
-    log_ways = np.concatenate(([0.0], np.cumsum(np.log((tosses + 1 - heads) / heads))))
-    return min(1.0, float(np.exp(log_ways - tosses * math.log(2)).sum()))
+    """The one-sided p-value of harm from the counts of tasks that got better and worse."""
+    from scipy.special import betainc  # takes 0.4 s, and only a drop needs it
+
+    return float(betainc(worse + 1, better + 1, 0.5))
 
 
 def _count_harmless(
@@ -155,7 +154,7 @@ def _pooled(statistic: Statistic, seed: int) -> Statistic:
 
 
 def _key(statistic: Statistic) -> Hashable:
-    """Equal for statistics whose draws are. It holds on to no large term."""
+    """A small key that is equal for statistics with equal draws."""
     terms = [term for term in (statistic.term, statistic.minus) if term]
     return tuple(term.key if isinstance(term, PooledMean) else object() for term in terms)
 

@@ -5,10 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evalhouse.core.arrays import Bounds, Floats
-
-Pairs = tuple[Floats, Floats]
-"""Each task's baseline and candidate mean."""
+from evalhouse.core.arrays import Floats
 
 
 @dataclass(frozen=True)
@@ -27,17 +24,3 @@ class Trials:
         gaps = np.maximum(self.gaps, measured == 0)
         means: Floats = (np.asarray(self.total) + gaps * value) / (measured + gaps)
         return means
-
-
-def worst_and_best(
-    baseline: Trials, candidate: Trials, *, bounds: Bounds, is_higher_better: bool
-) -> tuple[Pairs, Pairs]:
-    """Manski's bounds: gaps scored against the candidate on both sides, then in its favour.
-
-    For an unbounded metric, `bounds` are 0 and the cap that the user set.
-    """
-    bad, good = bounds if is_higher_better else bounds[::-1]
-    return (
-        (baseline.filled(good), candidate.filled(bad)),
-        (baseline.filled(bad), candidate.filled(good)),
-    )

@@ -10,6 +10,7 @@ from evalhouse.analyse.gates.checks import Check
 from evalhouse.analyse.gates.scorecard import Row
 from evalhouse.analyse.pairing.selection import ALL, Cohort
 from evalhouse.analyse.stats.gate import BLOCK_LEVEL, Verdict
+from evalhouse.analyse.stats.trials import fisher_p
 from evalhouse.core.arrays import Floats
 
 _ROUNDING = 1e-9
@@ -31,7 +32,7 @@ def _rows_of(check: Check) -> list[Row]:
     sign = 1 if rule.better == "higher" else -1
 
     def keeps_margin(baseline: Floats, candidate: Floats) -> Floats:
-        """Above zero where it does."""
+        """Above zero for the tasks that keep the margin."""
         loss = sign * (baseline - candidate)
         return np.where(loss <= 0, 1, margins * (1 - _ROUNDING) - loss)
 
@@ -42,7 +43,7 @@ def _rows_of(check: Check) -> list[Row]:
     holding = members[~(at_worst[members] > 0)].tolist()
     verdicts: dict[int, Verdict] = {
         task: "block"
-        if at_best[task] <= 0 and _chance(check, task, sign, level) <= level
+        if at_best[task] <= 0 and _chance(check, task, sign, level) <= level * (1 + _ROUNDING)
         else "review"
         for task in holding
     }
@@ -77,7 +78,7 @@ def _row(check: Check, task: int, part: Cohort, verdict: Verdict) -> Row:
 
 
 def _chance(check: Check, task: int, sign: int, level: float) -> float:
-    """Mood's median test on the trials, one-sided. On passes and failures it is Fisher's test."""
+    """The one-sided p of Mood's median test on the trials. On pass/fail it is Fisher's test."""
     first, second = (
         int(s.measured[task] + s.gaps[task]) for s in (check.baseline, check.candidate)
     )
@@ -88,8 +89,5 @@ def _chance(check: Check, task: int, sign: int, level: float) -> float:
     pooled = np.concatenate([before, after])
     median = np.median(pooled)
     is_good = pooled >= median if median == pooled.max() else pooled > median
-    good, seen = int(is_good.sum()), int(is_good[first:].sum())
-    ways = sum(
-        math.comb(good, k) * math.comb(len(pooled) - good, second - k) for k in range(seen + 1)
-    )
-    return ways / math.comb(len(pooled), second)
+    good = int(is_good.sum())
+    return fisher_p(int(is_good[first:].sum()), drawn=second, good=good, bad=len(pooled) - good)
