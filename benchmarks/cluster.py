@@ -18,7 +18,7 @@ from distributed import Client, LocalCluster
 from benchmarks.builds import print_builds, print_table, time_build
 from benchmarks.measure import hardware
 from benchmarks.workloads.workspaces import add_config, add_traces, new_workspace
-from evalhouse.core.storage.steps import STEP_TABLES
+from evalhouse.core.storage.connections import STEP_TABLES
 
 COMPARED = (
     *STEP_TABLES,

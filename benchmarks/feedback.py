@@ -19,8 +19,8 @@ from evalhouse.analyse.sampling.rounds import draw_round
 from evalhouse.analyse.sampling.tables import write_tables
 from evalhouse.core.storage.connections import open_published, open_working
 from evalhouse.core.workspace import Workspace
-from evalhouse.enrich.feedback.extraction import extract_signals
 from evalhouse.pipeline.dbt import build_models, raise_on_failure
+from evalhouse.pipeline.deriving import extract_feedback
 
 KEYWORDS = re.compile(
     r"(?i)\b(wrong|incorrect|not what|no|nonsense|stupid|useless|bad|confus\w+|makes? no sense|"
@@ -130,8 +130,7 @@ def speed(arguments, root):
 
     seconds = {}
     workspace = timed("whole build", lambda: built(root, traffic(arguments.runs)))
-    with open_working(workspace) as db:
-        timed("extraction", lambda: extract_signals(db, workspace))
+    timed("extraction", lambda: extract_feedback(workspace))
     with open_working(workspace) as db:
         for table in ("rounds", "offers", "draws", "traits"):
             db.execute(f"truncate raw.review_{table}")

@@ -20,7 +20,7 @@ models:
         +database: scratch
         +persist_docs: {relation: false, columns: false}
     tasks:
-      +meta: {batch: changed}
+      +meta: {batch: new_input}
       intermediate: *scratch
     grades:
       +meta: {batch: changed}

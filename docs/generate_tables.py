@@ -34,6 +34,7 @@ select
     list((column_name, data_type, columns.comment) order by column_index),
 from duckdb_tables() as tables
 inner join duckdb_columns() as columns using (table_oid)
+where tables.schema_name = 'main'
 group by all
 order by tables.table_name
 """

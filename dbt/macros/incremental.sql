@@ -7,10 +7,10 @@
         scratch.main.int_rebuilt_runs
     {%- elif batch == 'graded' -%}
         scratch.grading.run_contracts
-    {%- elif batch == 'changed' -%}
+    {%- elif batch in ('new_input', 'changed') -%}
         (
             select run_id, runs.rowid // runs_per_part as batch_part
-            from scratch.main.int_changed_runs as runs
+            from scratch.main.{{ 'changed_runs' if batch == 'changed' else 'int_changed_runs' }} as runs
             cross join scratch.settings.build
         )
     {%- endif -%}
@@ -30,7 +30,14 @@
 
 
 {# The rows of a model that belong to the part's runs with any new input. #}
-{% macro changed(relation) -%}
+{% macro with_new_input(relation) -%}
     {%- do ref('int_changed_runs') -%}
+    (from {{ relation }} semi join {{ in_part(batch_runs('new_input')) }} using (run_id))
+{%- endmacro %}
+
+
+{# The same after enrich, which adds the runs whose verdicts or signals may have changed. #}
+{% macro changed(relation) -%}
+    {%- do source('feedback', 'changed_runs') -%}
     (from {{ relation }} semi join {{ in_part(batch_runs('changed')) }} using (run_id))
 {%- endmacro %}

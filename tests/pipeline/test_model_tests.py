@@ -7,7 +7,7 @@ def test_dbt_tests_find_the_faults_of_the_batch_and_look_no_further(demo, tmp_pa
     workspace = Workspace.open(demo.copy(tmp_path / "copy").root)
     first, last = demo.rows("select min(run_id), max(run_id) from conversation_messages")[0]
     with open_working(workspace) as db:
-        for batch in ("int_rebuilt_runs", "int_changed_runs"):
+        for batch in ("int_rebuilt_runs", "changed_runs"):
             db.execute(f"create or replace table scratch.{batch} as select ? as run_id", [first])
         db.execute("insert into eval_records from eval_records where run_id in ?", [[first, last]])
         db.execute(

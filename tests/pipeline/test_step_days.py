@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from evalhouse.core.storage.steps import STEP_TABLES
+from evalhouse.core.storage.connections import STEP_TABLES
 from evalhouse.core.workspace import Workspace
 from evalhouse.pipeline.removal.erasure import plan_erasure
 from tests.support.project import Project

@@ -3,13 +3,16 @@
 from collections.abc import Callable, Collection
 from typing import Any
 
+from evalhouse.core.storage.changes import start_batch
 from evalhouse.core.storage.connections import open_working
-from evalhouse.core.storage.step_files import uses_step_files, view_step_files
 from evalhouse.core.workspace import Workspace
+from evalhouse.enrich.feedback.batch import widen_batch
+from evalhouse.enrich.feedback.extraction import extract_signals
 from evalhouse.enrich.graders.batch import prepare_grades
+from evalhouse.ingest.redaction import redactor_of
 from evalhouse.pipeline.cluster import stages
 from evalhouse.pipeline.dbt import build_models, has_failed
-from evalhouse.pipeline.step_window import show_all_steps
+from evalhouse.pipeline.step_store import step_store
 
 RUN_FOLDERS, RECORD_FOLDERS = ("runs", "tasks"), ("grades", "records")
 """The folders of dbt's models in each stage. Python enriches the runs between the two."""
@@ -21,10 +24,20 @@ def derive_runs(
     """Run the named models and tests of the first stage, and return dbt's result for each."""
     build = stages.build_runs if workspace.shards else build_models
     results = build(workspace, names, on_finish=on_finish)
-    if uses_step_files(workspace) and not has_failed(results):
+    if not has_failed(results):
         with open_working(workspace) as db:
-            show_all_steps(db, workspace)
+            step_store(workspace).save(db)
+            start_batch(db)
     return results
+
+
+def extract_feedback(workspace: Workspace) -> int:
+    """Returns the number of signals found. No run joins the batch after this step."""
+    settings = workspace.config.feedback
+    with open_working(workspace) as db:
+        widen_batch(db, settings)
+        step_store(workspace).show_batch(db)
+        return extract_signals(db, settings, workspace.root, redactor_of(workspace).text)
 
 
 def run_python_graders(workspace: Workspace) -> int:
@@ -41,7 +54,6 @@ def derive_records(
     """The same for the second stage."""
     build = stages.build_records if workspace.shards else build_models
     results = build(workspace, names, on_finish=on_finish)
-    if uses_step_files(workspace):
-        with open_working(workspace) as db:
-            view_step_files(db, workspace)  # diffs and the review queue look beyond the batch
+    with open_working(workspace) as db:
+        step_store(workspace).show_all(db)  # diffs and the review queue look beyond the batch
     return results

@@ -8,7 +8,6 @@ import pyarrow as pa
 
 from evalhouse.core.files import replacing
 from evalhouse.core.storage.connections import Connection, open_working, rewrite_database
-from evalhouse.core.storage.step_files import retire_step_files
 from evalhouse.core.storage.tables import described, replace_table
 from evalhouse.core.workspace import Workspace
 from evalhouse.enrich.judges.versions import is_owed_replies
@@ -18,7 +17,7 @@ from evalhouse.pipeline.removal import purge
 from evalhouse.pipeline.removal.ages import next_expiry
 from evalhouse.pipeline.removal.inbox import delete_loaded_files, inbox_deadlines
 from evalhouse.pipeline.state import Versions
-from evalhouse.pipeline.step_window import show_recent_steps
+from evalhouse.pipeline.step_store import step_store
 
 # DuckDB fills the blocks of deleted rows again, but does not give them back.
 _IS_SPARSE = """
@@ -54,7 +53,7 @@ def publish(workspace: Workspace) -> int:
         row = [started_at, datetime.now(UTC), _valid_until(db, workspace), expires_at, last_file_id]
         row += astuple(Versions.of(workspace))
         row += [workspace.config.release.seed, workspace.config.release.settle_hours]
-        row.append(show_recent_steps(db, workspace))
+        row.append(step_store(workspace).publish(db))
         row += db.execute("from raw.last_build").fetchall()[0]
         replace_table(db, "build_info", pa.table([[each] for each in row], schema=_BUILD_INFO))
         db.execute("checkpoint")
@@ -65,7 +64,7 @@ def publish(workspace: Workspace) -> int:
     elif is_sparse and workspace.config.warehouse.step_days:
         rewrite_database(workspace, workspace.derived_database)
     swap_in(workspace)
-    retire_step_files(workspace, keeps_former=not is_purging)
+    step_store(workspace).clean_up(spares_former=not is_purging)
     purge.finish(workspace)
     delete_loaded_files(workspace, inbox)
     return workspace.published.stat().st_size

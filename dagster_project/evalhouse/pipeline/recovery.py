@@ -25,8 +25,8 @@ from evalhouse.core.storage.connections import (
     peek_at_raw,
 )
 from evalhouse.core.storage.migrations import check_format, migrate
-from evalhouse.core.storage.step_files import has_its_step_files
 from evalhouse.core.workspace import Workspace
+from evalhouse.pipeline.step_store import step_store
 
 
 class Publication(NamedTuple):
@@ -54,7 +54,7 @@ def is_in_step(workspace: Workspace) -> bool:
     """Whether the published file is the work of the last build that started on the raw tables."""
     with suppress(UnusableFileError, duckdb.Error), peek_at_raw(workspace) as db:
         is_last = db.execute("from last_build").fetchall() == [(publication(workspace).build_id,)]
-        return is_last and has_its_step_files(workspace)
+        return is_last and step_store(workspace).is_whole()
     return False
 
 

@@ -18,6 +18,7 @@ from evalhouse.core.storage.tables import replace_table
 from evalhouse.core.workspace import Workspace
 from evalhouse.ingest.inputs import SourceMatcher
 from evalhouse.ingest.redaction import redactor_of
+from evalhouse.ingest.redaction.redactor import Redactor
 from evalhouse.pipeline.cluster.workers import on_shards
 from evalhouse.pipeline.removal import purge
 from evalhouse.pipeline.removal.ages import write_due_records
@@ -55,10 +56,10 @@ def prepare_build(workspace: Workspace, *, full_refresh: bool = False) -> str:
             f"{SPANS_PER_PART} as spans_per_part, {RUNS_PER_PART} as runs_per_part",
             [last.last_file_id if last else 0, is_regrading, list(workspace.config.cohorts)],
         )
-        _write_sources(db, workspace)
+        _write_sources(db, workspace.config, SourceMatcher(workspace))
         _write_prices(db, workspace.config)
-        _write_rubric(db, workspace)
-        _write_shown_names(db, workspace)
+        _write_rubric(db, workspace.config, redactor_of(workspace))
+        _write_shown_names(db, redactor_of(workspace))
         write_due_records(db, workspace.config.retention)
         has_same_config = last is not None and last.versions == versions
         begin_analysis(db, has_results=last is not None, has_same_config=has_same_config)
@@ -71,17 +72,16 @@ def write_setting(db: Connection, name: str, rows: list[Any], **columns: pa.Data
     replace_table(db, f"scratch.settings.{name}", pa.Table.from_pylist(records, pa.schema(columns)))
 
 
-def _write_shown_names(db: Connection, workspace: Workspace) -> None:
-    """A file's name can hold an email too."""
+def _write_shown_names(db: Connection, redactor: Redactor) -> None:
+    """Write each file's name beside its redacted form, since a name can hold an email too."""
     names = "select unnest([path, default_version]) as name from raw.files"
     rows = db.sql(f"select distinct name from ({names}) where name is not null").to_arrow_table()
-    shown = redactor_of(workspace).column(rows["name"].combine_chunks())
+    shown = redactor.column(rows["name"].combine_chunks())
     replace_table(db, "scratch.settings.shown_names", rows.append_column("shown", shown))
 
 
-def _write_sources(db: Connection, workspace: Workspace) -> None:
-    """Sources are numbered from 1. Number 0 stands for every file that has no settings."""
-    config, matcher = workspace.config, SourceMatcher(workspace)
+def _write_sources(db: Connection, config: Config, matcher: SourceMatcher) -> None:
+    """Write each path's source and each source's fields. Source 0 is for files that have none."""
     numbered = [(0, Source(path="inbox")), *enumerate(config.sources, start=1)]
     paths = []
     for (path,) in db.execute("select distinct path from raw.files").fetchall():
@@ -117,11 +117,10 @@ def _write_prices(db: Connection, config: Config) -> None:
     write_setting(db, "prices", rows, model=_TEXT, **amounts)
 
 
-def _write_rubric(db: Connection, workspace: Workspace) -> None:
-    redact = redactor_of(workspace).text
+def _write_rubric(db: Connection, config: Config, redactor: Redactor) -> None:
     rows = [
-        (redact(name), redact(criterion.version), *criterion.scale)
-        for name, criterion in workspace.config.rubric.items()
+        (redactor.text(name), redactor.text(criterion.version), *criterion.scale)
+        for name, criterion in config.rubric.items()
     ]
     scale = {"lowest": _INTEGER, "highest": _INTEGER}
     write_setting(db, "rubric", rows, criterion=_TEXT, version=_TEXT, **scale)

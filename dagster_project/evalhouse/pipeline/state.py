@@ -14,15 +14,15 @@ from evalhouse.analyse.gates.log import Log
 from evalhouse.core.bundled import bundled
 from evalhouse.core.plugins import module_source
 from evalhouse.core.storage.connections import Connection, open_published
-from evalhouse.core.storage.step_files import has_moved
 from evalhouse.core.workspace import Workspace
 from evalhouse.enrich.graders.rules import config_files
 from evalhouse.ingest.digests import kind_and_stamp, loaded_stamps, unloaded_files
 from evalhouse.ingest.inputs import find_inputs, listed_once
 from evalhouse.pipeline.removal import purge
+from evalhouse.pipeline.step_store import step_store
 
 # Which work a change to a section of the config undoes. Every other section regrades.
-_RETRACING_SECTIONS = ("cohorts", "sources", "prices", "privacy")
+_RUN_SECTIONS = ("cohorts", "sources", "prices", "privacy")
 _ANALYSIS_SECTIONS = ("schedule", "health", "release", "retention", "warehouse")
 _FILES_NAMED = 20
 
@@ -40,7 +40,7 @@ class Versions:
         sections = msgspec.to_builtins(workspace.config, order="deterministic")
         cluster, has_step_days = sections.pop("cluster"), bool(sections["warehouse"]["step_days"])
         layout = cluster["shards"] if cluster else has_step_days
-        runs = _hash([code_version(), layout, [sections.pop(name) for name in _RETRACING_SECTIONS]])
+        runs = _hash([code_version(), layout, [sections.pop(name) for name in _RUN_SECTIONS]])
         analysis = [sections.pop(name) for name in _ANALYSIS_SECTIONS]
         code = [module_source(each, workspace.root) for each in _function_references(sections)]
         saved = config_files(workspace.config, workspace.root)
@@ -101,7 +101,7 @@ def staleness(workspace: Workspace) -> Staleness:
         has_expired=bool(info and info.valid_until and info.valid_until <= datetime.now(UTC)),
         has_text_to_remove=purge.is_pending(workspace)
         or bool(info and info.expires_at and info.expires_at <= datetime.now(UTC)),
-        has_moved=has_moved(workspace),
+        has_moved=step_store(workspace).has_moved(),
         has_new_decisions=len(Log(workspace.decisions).entries) != decisions,
         changed_files=sorted([*changed, *loaded]),
     )

@@ -18,7 +18,6 @@ from evalhouse.core.storage.tables import replace_table
 from evalhouse.core.text import printable
 from evalhouse.core.versions import default_pairs
 from evalhouse.core.workspace import Workspace
-from evalhouse.enrich.feedback.extraction import extract_signals
 from evalhouse.enrich.judges.judging import judge_runs
 from evalhouse.ingest.digests import settle_digests
 from evalhouse.ingest.schemas import RECORD_TABLES
@@ -102,8 +101,7 @@ def _judge(workspace: Workspace) -> Done:
 
 def _extract_signals(workspace: Workspace) -> Done:
     """The feedback in the conversations of changed runs, and the rules that say which is bad."""
-    with open_working(workspace) as db:
-        return Done({"signals_found": extract_signals(db, workspace)})
+    return Done({"signals_found": deriving.extract_feedback(workspace)})
 
 
 def _grade(workspace: Workspace) -> Done:

@@ -4,6 +4,9 @@ sources:
     database: scratch
     schema: main
     tables:
+      - name: changed_runs
+        description: One row per run with new input, or whose verdicts or signals may have changed.
+        config: {meta: {dagster: {asset_key: [extracted_signals]}}}
       - name: extracted_signals
         description: One row per signal found in a conversation or a trace.
         config: {meta: {dagster: {asset_key: [extracted_signals]}}}

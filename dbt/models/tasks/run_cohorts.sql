@@ -6,7 +6,7 @@ with runs as (
         -- What a task says of itself holds for all its runs, so that versions are sliced alike.
         json_merge_patch(runs.cohorts, coalesce(tasks.cohorts, '{}')) as cohorts,
         tasks.sets,
-    from {{ changed(ref('agent_runs')) }} as runs
+    from {{ with_new_input(ref('agent_runs')) }} as runs
     left join {{ ref('tasks') }} as tasks using (task_id)
 ),
 

@@ -45,7 +45,7 @@ class Nights(Warehouse):
         begin_analysis(db, has_results=self.is_built, has_same_config=True)
         self.fill(db)
         batch = pa.table({"run_id": pa.array(self.batch, pa.string())})
-        db.from_arrow(batch).create("scratch.main.int_changed_runs")
+        db.from_arrow(batch).create("scratch.main.changed_runs")
         work = self.update(db)
         self.touched = touched_populations(db, self.release)
         db.execute(

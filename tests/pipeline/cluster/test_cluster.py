@@ -15,8 +15,7 @@ import pytest
 from benchmarks.workloads.otlp import write_otlp
 from evalhouse.core import plugins
 from evalhouse.core.errors import BuildError
-from evalhouse.core.storage.connections import open_raw
-from evalhouse.core.storage.steps import STEP_TABLES
+from evalhouse.core.storage.connections import STEP_TABLES, open_raw
 from evalhouse.core.workspace import Workspace
 from evalhouse.pipeline.cluster import workers
 from evalhouse.pipeline.cluster.resharding import reshard

@@ -36,7 +36,6 @@ DERIVED_AFTER_EXPIRY = {
     "stored_scorecards": "findings",
     "trace_diffs": "change differences",
 }
-CLEARED_ELSEWHERE = {"user_feedback_signals": "evidence"}
 KEPT_WITH_THEIR_FILE = {
     "rejected_records": "reason",
     "tasks": "input ideal expected_tools contract attributes",
@@ -52,7 +51,7 @@ def test_every_published_text_column_expires_or_has_a_reason_not_to(demo):
     published = set(demo.rows(TEXT_COLUMNS))
     places = [*step_places(), *run_places(), *record_places()]
     listed = {(place.table, column) for place in places for column in place.values}
-    for group in (OTHER_NAMES, DERIVED_AFTER_EXPIRY, CLEARED_ELSEWHERE, KEPT_WITH_THEIR_FILE):
+    for group in (OTHER_NAMES, DERIVED_AFTER_EXPIRY, KEPT_WITH_THEIR_FILE):
         listed |= {(table, column) for table, names in group.items() for column in names.split()}
     names = {
         (table, column)

@@ -1,13 +1,24 @@
-"""Lets a Python step add runs to those that the record models derive again."""
+"""The batch: which runs a build derives again. Each stage has a list, and adds to the one before.
+
+1. `REBUILT_RUNS` have new spans. dbt rebuilds their steps and their rows of `agent_runs`.
+2. `int_changed_runs`, also dbt's, adds the runs with a new label, judgment, outcome or task.
+3. `CHANGED_RUNS` is enrich's copy of that list. Judges and feedback add the runs whose verdicts or
+   signals may change, and grades, records and the analysis are derived for all of them.
+"""
 
 from evalhouse.core.storage.connections import Connection
 
-CHANGED_RUNS = "scratch.main.int_changed_runs"
 REBUILT_RUNS = "scratch.main.int_rebuilt_runs"
+CHANGED_RUNS = "scratch.main.changed_runs"
 
 
-def mark_changed(db: Connection, query: str) -> None:
-    """Add the run ids that `query` selects."""
+def start_batch(db: Connection) -> None:
+    """Start `CHANGED_RUNS` with the runs that have new input."""
+    db.execute(f"create or replace table {CHANGED_RUNS} as from scratch.main.int_changed_runs")
+
+
+def add_to_batch(db: Connection, query: str) -> None:
+    """Add the run ids that `query` selects to `CHANGED_RUNS`."""
     db.execute(
         f"insert into {CHANGED_RUNS} select run_id from ({query}) except from {CHANGED_RUNS}"
     )

@@ -24,6 +24,8 @@ _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
 # A thread scans one row group. At the usual size, one would hold all the runs of a part.
 _SCRATCH_OPTIONS = "row_group_size 40960"
 STEPS_VARIABLE = "evalhouse_steps"
+STEP_TABLES = ("trace_spans", "trace_events", "tool_calls", "conversation_messages")
+STEP_VIEWS = "scratch.steps"
 _LOCKED = "Could not set lock"
 _DAMAGE = ("not a valid DuckDB", "Corrupt database", "Could not read enough bytes", "replaying WAL")
 _PATIENCE_SECONDS = 10
@@ -53,12 +55,30 @@ def open_working(workspace: Workspace) -> Iterator[Connection]:
         _once_raw_is_free(workspace, lambda: db.execute(attach))
         scratch = f"{quote(workspace.scratch_database)} as scratch ({_SCRATCH_OPTIONS})"
         db.execute(f"attach if not exists {scratch}")
+        use_step_views(db)
         yield db
+
+
+def use_step_views(db: Connection) -> None:
+    """Make the step tables' plain names mean their views in `scratch.steps`, once those exist.
+
+    The tables may hold recent runs only, and the views have all. It holds for this connection.
+    """
+    if has_table(db, f"{STEP_VIEWS}.{STEP_TABLES[0]}"):
+        for name in STEP_TABLES:
+            db.execute(f"create or replace temp view {name} as from {STEP_VIEWS}.{name}")
+
+
+def second_connection(db: Connection) -> Connection:
+    """To read rows in chunks while `db` does other work. `db.cursor()` alone would miss steps."""
+    cursor = db.cursor()
+    use_step_views(cursor)
+    return cursor
 
 
 @contextmanager
 def peek_at_raw(workspace: Workspace) -> Iterator[Connection]:
-    """A quick look without the workspace's lock. It fails at once if a build has the file."""
+    """Open the raw tables to read, without the lock. It fails at once if a build has the file."""
     try:
         db = _connect(workspace.raw_database, read_only=True)
     except duckdb.Error as error:
@@ -133,7 +153,7 @@ def delete_derived(workspace: Workspace) -> None:
 
 
 def delete_database(path: Path) -> None:
-    """The file goes before its log: without that log it would pass for an older, whole one."""
+    """Delete the file and then its log. Left without its log, it would pass for an older one."""
     path.unlink(missing_ok=True)
     for log in path.parent.glob(f"{path.name}.wal*"):
         log.unlink()
@@ -157,7 +177,7 @@ def _limit_memory(db: Connection, workspace: Workspace) -> None:
 
 
 def _once_raw_is_free(workspace: Workspace, open_: Callable[[], Connection]) -> Connection:
-    """Other commands peek at the raw tables for a moment, which must not fail the night."""
+    """Call `open_`, and try again for some seconds while another command looks at the raw file."""
     path, deadline = workspace.raw_database, time.monotonic() + _PATIENCE_SECONDS
     while True:
         try:

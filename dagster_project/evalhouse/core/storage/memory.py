@@ -14,7 +14,7 @@ _FILE_BYTES_PER_MEMORY_BYTE = 6
 
 
 def memory_limit(workspace: Workspace) -> str:
-    """It grows with the history, up to half of what DuckDB would take of this machine."""
+    """DuckDB's `memory_limit`. It grows with the history, up to half of DuckDB's own default."""
     if given := os.environ.get("EVALHOUSE_MEMORY"):
         return given
     files = (workspace.raw_database, workspace.derived_database)
@@ -27,7 +27,7 @@ def memory_limit(workspace: Workspace) -> str:
 
 @cache
 def _most_bytes() -> int:
-    """DuckDB's default heeds a container's limit too."""
+    """Half of DuckDB's default limit, which follows the machine's or the container's memory."""
     with duckdb.connect() as db:
         [(default,)] = db.execute(
             "select parse_formatted_bytes(current_setting('memory_limit'))"

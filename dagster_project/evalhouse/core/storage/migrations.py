@@ -10,7 +10,7 @@ from evalhouse.core.storage.connections import Connection
 
 
 def check_format(db: Connection, folder: Path | None = None) -> None:
-    """The format version is the number of the last migration that was applied."""
+    """Refuse a workspace of a newer release. Its format is the number of its last migration."""
     stored, known = max(_applied(db), default=0), max(_migrations(folder))
     if stored > known:
         raise EvalhouseError(
@@ -20,7 +20,7 @@ def check_format(db: Connection, folder: Path | None = None) -> None:
 
 
 def migrate(db: Connection, folder: Path | None = None) -> None:
-    """All or nothing, so that the former release can still use a workspace after a failure."""
+    """Apply the missing migrations in one transaction, so a failure leaves the former format."""
     check_format(db, folder)
     migrations = _migrations(folder)
     if not (missing := sorted(migrations.keys() - _applied(db))):

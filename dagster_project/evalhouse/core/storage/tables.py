@@ -6,7 +6,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from evalhouse.core.storage.connections import Connection, quote
+from evalhouse.core.storage.connections import Connection, has_table, quote
+from evalhouse.core.storage.steps import derived_table
 
 _COMMENTS = """
 select null, comment from duckdb_tables() where (database_name, table_name) = ($database, $name)
@@ -42,11 +43,22 @@ def temporary(db: Connection, name: str, query: str, **parameters: Any) -> Itera
         db.execute(f"drop table {name}")
 
 
+def create_internal_table(db: Connection, name: str, schema: pa.Schema) -> None:
+    """Make the empty table `internal.NAME` if there is none.
+
+    A step keeps there what its next run must know. It lasts as long as the other derived tables.
+    """
+    if not has_table(db, f"internal.{name}"):
+        db.execute("create schema if not exists internal")
+        replace_table(db, f"internal.{name}", schema.empty_table())
+
+
 def copy_comments(db: Connection, database: str, name: str, kind: str) -> None:
     """Describe the table or view `name` as the table of that name in `database` is described."""
     rows = db.execute(_COMMENTS, {"database": database, "name": name}).fetchall()
+    table = derived_table(name)
     for column, comment in rows:
-        target = f'column {name}."{column}"' if column else f"{kind} {name}"
+        target = f'column {table}."{column}"' if column else f"{kind} {table}"
         db.execute(f"comment on {target} is {quote(comment or '')}")
 
 

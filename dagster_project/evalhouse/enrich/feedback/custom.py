@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import chain, groupby
 from operator import itemgetter
+from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
@@ -13,8 +14,6 @@ import pyarrow as pa
 from evalhouse.core.config.feedback import Extractor
 from evalhouse.core.plugins import load_function, module_source
 from evalhouse.core.storage.connections import Connection
-from evalhouse.core.workspace import Workspace
-from evalhouse.ingest.redaction import redactor_of
 
 
 @dataclass(frozen=True)
@@ -47,18 +46,20 @@ _FOUND = pa.schema(
 )
 
 
-def find_with_extractor(db: Connection, workspace: Workspace, own: Extractor) -> dict[str, str]:
+def find_with_extractor(
+    db: Connection, own: Extractor, root: Path, redact: Callable[[str], str]
+) -> dict[str, str]:
     """Add to `found`. Returns the error of each conversation that the function failed on."""
-    function = load_function(own.function, workspace.root)
+    function = load_function(own.function, root)
     found, errors = [], {}
     turns = db.execute(_TURNS)
     rows = chain.from_iterable(iter(lambda: turns.fetchmany(10_000), []))
     for conversation, its_rows in groupby(rows, itemgetter(0)):
         try:
-            found += list(_findings(function, list(its_rows), own, redactor_of(workspace).text))
+            found += list(_findings(function, list(its_rows), own, redact))
         except (Exception, SystemExit) as error:
             errors[conversation] = f"{type(error).__name__}: {error}"
-    source = hashlib.sha256(module_source(own.function, workspace.root)).hexdigest()
+    source = hashlib.sha256(module_source(own.function, root)).hexdigest()
     db.register("own_findings", pa.Table.from_pylist(found, _FOUND))
     db.execute(
         "insert into found by name select *, ? as extractor_version from own_findings",

@@ -1,18 +1,17 @@
 """Extracts the signals of tonight's conversations, and hands them to dbt."""
 
 import sys
+from collections.abc import Callable
+from pathlib import Path
 
+from evalhouse.core.config.feedback import Feedback
 from evalhouse.core.storage.connections import Connection
-from evalhouse.core.workspace import Workspace
-from evalhouse.enrich.feedback.batch import widen_batch
 from evalhouse.enrich.feedback.custom import find_with_extractor
 from evalhouse.enrich.feedback.endings import find_in_endings
 from evalhouse.enrich.feedback.expired import recall_signals
 from evalhouse.enrich.feedback.ratings import write_rules
 from evalhouse.enrich.feedback.turns import find_turns
 from evalhouse.enrich.feedback.wording import find_in_wording, rules_version
-from evalhouse.ingest.redaction import redactor_of
-from evalhouse.pipeline.step_window import show_batch_steps
 
 _IN_REPLIES = ("complaint", "correction", "reformulation", "thanks")
 
@@ -48,7 +47,7 @@ qualify row_number() over (
 ) = 1
 """
 
-# Nobody can answer a suite's single question, so it is spared a row for each kind of reply.
+# Which signals each run could have had. A suite's run of one question cannot have a reply.
 _SEARCHES = """
 create or replace table scratch.main.signal_searches as
 with runs as (
@@ -76,11 +75,13 @@ select run_id, signals from runs inner join kinds using (is_production, can_have
 """
 
 
-def extract_signals(db: Connection, workspace: Workspace) -> int:
-    """Write what was found and what was looked for. Returns the number of signals found."""
-    settings = workspace.config.feedback
-    widen_batch(db, settings)
-    show_batch_steps(db, workspace)
+def extract_signals(
+    db: Connection, settings: Feedback, root: Path, redact: Callable[[str], str]
+) -> int:
+    """Write the batch's signals, and which were looked for. Returns how many were found.
+
+    The batch must hold whole conversations (`widen_batch`). An own extractor lies under `root`.
+    """
     find_turns(db)
     db.execute(_FOUND)
     find_in_wording(db, settings)
@@ -89,23 +90,23 @@ def extract_signals(db: Connection, workspace: Workspace) -> int:
     in_replies = {*_IN_REPLIES, *settings.patterns} - {"escalation", "abandonment"}
     own: set[str] = set()
     if settings.extractor:
-        errors = find_with_extractor(db, workspace, settings.extractor)
+        errors = find_with_extractor(db, settings.extractor, root, redact)
         own = set(settings.extractor.signals) - in_replies - {"escalation", "abandonment"}
-        _warn(workspace, settings.extractor.function, errors)
+        _warn(settings.extractor.function, errors, redact)
     searches = {"in_replies": sorted(in_replies), "own": sorted(own), "failed": list(errors)}
     db.execute(_SEARCHES, searches)
-    write_rules(db, settings, redactor_of(workspace).text)
+    write_rules(db, settings, redact)
     [(count,)] = db.execute(_SIGNALS, {"version": rules_version(settings)}).fetchall()
     recall_signals(db)
     return int(count)
 
 
-def _warn(workspace: Workspace, function: str, errors: dict[str, str]) -> None:
+def _warn(function: str, errors: dict[str, str], redact: Callable[[str], str]) -> None:
     if errors:
         run_id, error = min(errors.items())
         print(
             f"The extractor {function} failed on {len(errors):,} conversation(s), which keep the "
             f"built-in signals only. Fix it and build again. In that of run {run_id}: "
-            f"{redactor_of(workspace).text(error)[:300]}",
+            f"{redact(error)[:300]}",
             file=sys.stderr,
         )

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 import pyarrow as pa
 
-from evalhouse.core.storage.connections import Connection
+from evalhouse.core.storage.connections import Connection, second_connection
 from evalhouse.core.storage.tables import replace_table
 from evalhouse.enrich.graders.answers import answer_graders
 from evalhouse.enrich.graders.assignment import RUN_CONTRACTS
@@ -120,7 +120,7 @@ def _argument_findings(db: Connection, contracts: Sequence[Resolved]) -> Iterato
 def _rows(db: Connection, query: str, ids: Iterable[int], *more: Any) -> Iterator[tuple[Any, ...]]:
     """The query's rows for the runs of some contracts, a chunk at a time."""
     if ids := list(ids):
-        with db.cursor() as cursor:
+        with second_connection(db) as cursor:
             cursor.execute(f"{query} {_OF_CONTRACTS}", [str(ids), *more])
             while rows := cursor.fetchmany(_CHUNK_ROWS):
                 yield from rows

@@ -68,24 +68,6 @@ left join raw.kept_grades
     on kept_as = record_id and graders.grader = kept_grades.grader and version = grader_version
 where lacks_text(graders.grader, expired_fields)
 """
-_KEEP = """
-insert into raw.kept_grades by name
-select
-    record_id,
-    trace_id,
-    grader,
-    grader_version,
-    verdict,
-    score,
-    lasting_reason(grader, verdict, reason, fields) as reason,
-    evidence_span_id,
-    violation_count,
-from run_grades
-inner join expiring_runs using (run_id)
-anti join raw.kept_grades using (record_id, grader, grader_version)
-where lacks_text(grader, fields)
-qualify row_number() over (partition by record_id, grader, grader_version order by run_id) = 1
-"""
 
 
 def recall_grades(db: Connection) -> None:
@@ -94,11 +76,6 @@ def recall_grades(db: Connection) -> None:
     db.execute(_RECALL)
 
 
-def keep_grades(db: Connection) -> None:
-    """Store the grades that rest on the `fields` of `expiring_runs`."""
-    define_lasting_reason(db)
-    db.execute(_KEEP)
-
-
 def define_lasting_reason(db: Connection) -> None:
+    """Define the macros `lacks_text` and `lasting_reason`."""
     db.execute(_MACROS)

@@ -1,8 +1,9 @@
-"""Which runs a judge is owed, in which order, and which of them make up its sample.
+"""Chooses the runs to send to the judge, their order, and which of them make up its sample.
 
-Each task (in production, each conversation) has a fixed, seeded turn. The sample of an agent
-version is all its tasks before the first whose turn has not come. That is a simple random sample
-however many nights built it, so its rates need no weights, and two versions' samples share tasks.
+Tasks (in production, conversations) are judged in a fixed, seeded order; a task's place in it is
+its `turn`. An agent version's sample is its tasks up to the first that has not been drawn. That is
+a simple random sample however many nights built it, so its rates need no weights, and two
+versions' samples share tasks.
 """
 
 from collections.abc import Sequence
@@ -11,7 +12,7 @@ import pyarrow as pa
 
 from evalhouse.core.config import Config
 from evalhouse.core.config.judge import Judge
-from evalhouse.core.storage.changes import CHANGED_RUNS, mark_changed
+from evalhouse.core.storage.changes import CHANGED_RUNS, add_to_batch
 from evalhouse.core.storage.connections import Connection
 from evalhouse.core.versions import UNKNOWN, ordered_versions
 from evalhouse.enrich.graders.rules import graders_for
@@ -161,13 +162,13 @@ class Selection:
         return counts[0], counts[1]
 
     def store_sample(self) -> None:
-        """Keep what `sample` last worked out."""
+        """Store what `sample` last worked out. Runs that enter or leave it join the batch."""
         self._db.execute(
             "create or replace temp table old_sample as "
             "from raw.judge_samples where judge_version = ?",
             [self.question.version],
         )
-        mark_changed(self._db, _RESAMPLED_RUNS)
+        add_to_batch(self._db, _RESAMPLED_RUNS)
         self._db.execute(_REPLACE_SAMPLE)
 
     def _groups(self, condition: str, *, by: str) -> list[Group]:
@@ -179,7 +180,7 @@ class Selection:
 
 
 def changed_subjects(db: Connection, version: str) -> list[Subject]:
-    """What was asked about before, and may now render differently."""
+    """The batch's runs and pairs that this version was asked about, whose prompt may differ now."""
     return [(one, two) for one, two in db.execute(_CHANGED, {"version": version}).fetchall()]
 
 

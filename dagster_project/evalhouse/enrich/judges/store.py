@@ -8,7 +8,7 @@ import msgspec
 import pyarrow as pa
 
 from evalhouse.core.config.judge import Judge
-from evalhouse.core.storage.changes import mark_changed
+from evalhouse.core.storage.changes import add_to_batch
 from evalhouse.core.storage.connections import Connection
 from evalhouse.enrich.judges.calls import Call, Reply
 from evalhouse.ingest.redaction.redactor import Redactor
@@ -48,7 +48,7 @@ _REPLIES = pa.schema(
     }
 )
 
-# A higher limit on the reply's length earns a call new attempts.
+# Unusable replies under a lower limit on their length do not count, so raising it tries again.
 _HISTORY = """
 create or replace temp view call_history as
 select
@@ -59,7 +59,7 @@ select
 from raw.judge_replies
 group by request_key
 """
-# A verdict outlives the text that it was given on.
+# A request that has a verdict is kept when its run's text expires.
 _NEW_REQUESTS = f"""
 create or replace temp table new_requests as
 with kept as (
@@ -122,14 +122,14 @@ class Store:
         return dict(rows.fetchall())
 
     def add_requests(self, requests: Sequence[Request], sending: Collection[str] = ()) -> None:
-        """Also has the runs derived again that these requests, or replies to `sending`, affect."""
+        """Store the requests. Their runs join the batch, as do those that wait for `sending`."""
         rows = [
             vars(each) | {"request_key": each.call.key if each.call else None} for each in requests
         ]
         self._db.register("given_requests", pa.Table.from_pylist(rows, _REQUESTS))
         self._db.register("sent_keys", pa.table({"request_key": pa.array(sending, pa.string())}))
         self._db.execute(_NEW_REQUESTS)
-        mark_changed(self._db, _AFFECTED_RUNS)
+        add_to_batch(self._db, _AFFECTED_RUNS)
         self._db.execute(_REPLACE_REQUESTS)
 
     def add_replies(self, replies: Sequence[Stored]) -> None:

@@ -12,7 +12,6 @@ from typing import Any
 
 from evalhouse.core.storage.changes import CHANGED_RUNS, REBUILT_RUNS
 from evalhouse.core.storage.connections import delete_database, delete_derived, open_working
-from evalhouse.core.storage.step_files import write_step_files
 from evalhouse.core.workspace import Workspace
 from evalhouse.enrich.graders.batch import prepare_grades
 from evalhouse.pipeline.cluster.exchange import (
@@ -23,6 +22,7 @@ from evalhouse.pipeline.cluster.exchange import (
 )
 from evalhouse.pipeline.cluster.workers import on_shards
 from evalhouse.pipeline.dbt import build_models, has_failed, nodes_in
+from evalhouse.pipeline.step_store import step_store
 
 _ON_SHARDS = ("runs", "grades")
 _READ_BY_GRADES = ("judge_versions", "llm_judge_results")
@@ -30,10 +30,11 @@ _SETTINGS = """
 select table_name from duckdb_tables()
 where database_name = 'home_scratch' and schema_name = 'settings'
 """
-# A run that has got a longer id is rebuilt under its former one too, whose grades must go.
+# A run whose id has grown longer is in `REBUILT_RUNS` under its former id too, so that the shard
+# deletes the grades under that id.
 _TAKE_BATCH = f"""
 create or replace table {CHANGED_RUNS} as
-from home_scratch.int_changed_runs
+from home_scratch.changed_runs
 where run_id in (select run_id from agent_runs union all select run_id from {REBUILT_RUNS});
 
 create or replace table tasks as from home.tasks;
@@ -100,7 +101,7 @@ def _build_runs(shard: Workspace, names: set[str], is_from_nothing: bool) -> lis
     results = _build_here(shard, names)
     if not has_failed(results):
         with open_working(shard) as db:
-            write_step_files(db, shard)
+            step_store(shard).save(db)
     return results
 
 
@@ -123,7 +124,7 @@ def _build_grades(shard: Workspace, names: set[str]) -> list[Any]:
 def _build_here(
     workspace: Workspace, names: set[str], on_finish: Callable[[], None] = lambda: None
 ) -> list[Any]:
-    """To dbt, no names would mean all."""
+    """Run the named nodes in this process. With none, dbt is not called: it would run all."""
     return build_models(workspace, sorted(names), on_finish=on_finish) if names else []
 
 

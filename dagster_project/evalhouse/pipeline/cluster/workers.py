@@ -30,9 +30,9 @@ _one_at_a_time = threading.Lock()
 
 
 def check_cluster(workspace: Workspace) -> None:
-    """Fail before a build begins, since the one after a failed build derives everything again.
+    """Check that every shard answers, and wait for any that still works for a killed build.
 
-    It also waits for the shards that are still at work for a coordinator that has died.
+    It comes before a build changes anything, since the one after a failure derives all again.
     """
     on_shards(workspace, repr)
 
@@ -52,6 +52,7 @@ def on_workers(
     workspace: Workspace, function: Callable[..., Result], calls: Sequence[tuple[Any, ...]]
 ) -> Iterator[Result]:
     """The results in order. Each call's first argument is the workspace, or a shard of it."""
+    # Workers check this token, which shows that they see the workspace and work for this call.
     turn, versions = uuid4().hex, Versions.of(workspace)
     with _connected(workspace) as client:
         write_atomically(_turn_path(workspace), turn.encode())
@@ -67,7 +68,7 @@ def on_workers(
 
 
 class _Task:
-    """No dataclass, since Dask would look into one for tasks of its own."""
+    """One call for a worker. It is no dataclass, since Dask would search one for its own tasks."""
 
     def __init__(
         self,
@@ -90,7 +91,7 @@ class _Task:
             raise
 
     def _call_once(self, shard: Workspace) -> Any:
-        """Dask repeats a task whose result it has lost, even while the build reads the shard."""
+        """Run the task, or return its stored result: Dask repeats a task whose result it lost."""
         path, turn = shard.private / "task.result", self._turn.encode()
         # A worker that was given up for dead may still be at work on the shard, or wake up late.
         with FileLock(shard.private / "task.lock"):
@@ -156,7 +157,7 @@ def _connected(workspace: Workspace) -> Iterator[Any]:
 
 
 async def _greet(address: str) -> None:
-    """A client would wait without limit on a port that is open but silent, as a dashboard's is."""
+    """Check that a scheduler answers. Dask's client would wait for ever on a silent port."""
     from distributed import Security
     from distributed.comm.core import connect
 
@@ -167,7 +168,7 @@ async def _greet(address: str) -> None:
 
 
 def _result(client: Any, future: Any) -> Any:
-    """Dask itself would wait for ever for a worker, and the night would pass with no word."""
+    """Wait for a task's result, and fail if there is no worker: Dask would wait for ever."""
     from concurrent.futures import CancelledError
 
     from distributed import KilledWorker

@@ -5,11 +5,11 @@ from datetime import datetime
 import pyarrow as pa
 
 from evalhouse.core.config.privacy import EXPIRED, Retention
-from evalhouse.core.storage.connections import Connection
+from evalhouse.core.storage.connections import Connection, has_table
 
 DUE_RECORDS = "scratch.settings.due_records"
 
-# No run starts after it was loaded, so a wrong clock cannot keep its text for ever.
+# Age counts from the start or the load, whichever is earlier, so a wrong clock cannot keep text.
 _DEADLINES = """
 create or replace temp view deadlines as
 with records as (
@@ -74,15 +74,15 @@ def define_deadlines(db: Connection, retention: Retention) -> None:
     }
     db.register("ages", pa.table(ages))
     db.execute(_DEADLINES)
-    if _has_runs(db):
+    if has_table(db, "agent_runs"):
         db.execute(_STRAY_DEADLINES)
 
 
 def write_due_records(db: Connection, retention: Retention) -> None:
-    """At the start of a build. dbt derives these traces once more, and then they expire."""
+    """List the records that expire in this build. dbt derives them once more before they do."""
     define_deadlines(db, retention)
     db.execute(_DUE)
-    if _has_runs(db):
+    if has_table(db, "agent_runs"):
         db.execute(_WITH_CONVERSATIONS)
 
 
@@ -94,7 +94,3 @@ def next_expiry(db: Connection, retention: Retention) -> datetime | None:
         "select least((select min(due_at) from deadlines), min(due_at)) from stray_deadlines"
     ).fetchall()
     return due_at if isinstance(due_at, datetime) else None
-
-
-def _has_runs(db: Connection) -> bool:
-    return bool(db.execute("from duckdb_tables() where table_name = 'agent_runs'").fetchall())

@@ -1,19 +1,19 @@
 """Takes text that is past its age out of the raw and derived tables, once it has been graded.
 
-dbt has just derived the due traces, so tonight's tables hold all that must be kept of them. The
-derived tables are then changed in place, to what dbt will make of the raw ones from now on.
+Traces that are due join the batch, so this build has just graded them with their text. Expiry
+keeps those results (`keeping`), and then clears the raw and published columns that `places` lists.
 """
 
 from evalhouse.core.storage.changes import CHANGED_RUNS
 from evalhouse.core.storage.connections import Connection, open_working
 from evalhouse.core.workspace import Workspace
-from evalhouse.enrich.feedback.expired import keep_signals, silence_signals
-from evalhouse.enrich.graders.expired import keep_grades
+from evalhouse.enrich.feedback.expired import SETTLED_RUNS
 from evalhouse.pipeline.cluster.exchange import gather_scratch, open_shard, take_own_traces
 from evalhouse.pipeline.cluster.workers import on_shards
 from evalhouse.pipeline.removal import purge
 from evalhouse.pipeline.removal.ages import DUE_RECORDS, define_deadlines
 from evalhouse.pipeline.removal.expiry_steps import RUN_RECORDS, expire_steps, list_records
+from evalhouse.pipeline.removal.keeping import keep_results
 from evalhouse.pipeline.removal.places import (
     EXPIRED_RUNS,
     clear,
@@ -21,6 +21,7 @@ from evalhouse.pipeline.removal.places import (
     record_places,
     run_places,
 )
+from evalhouse.pipeline.step_store import step_store
 
 _ANY_KEPT = "from raw.kept_runs limit 1"
 _TONIGHT = f"""
@@ -31,33 +32,7 @@ select run_id, record_id, run_records.trace_id, fields, is_named_by_input
 from run_records
 inner join {DUE_RECORDS} using (record_id)
 """
-_KEEP_RUNS = f"""
-insert into raw.kept_runs by name
-select record_id, trace_id, []::varchar[] as expired_fields, []::varchar[] as naming_keys
-from {DUE_RECORDS}
-anti join raw.kept_runs using (record_id)
-where record_id is not null;
-
-update raw.kept_runs
-set
-    expired_fields = list_sort(expired_fields || due.fields),
-    naming_keys = list_sort(list_distinct(
-        naming_keys || ['work_id', 'receipt_id']
-        || (select list(distinct key) from scratch.settings.field_keys)
-    ))
-from {DUE_RECORDS} as due
-where kept_runs.record_id = due.record_id;
-
-update raw.kept_runs
-set naming_input = input
-from expiring_runs
-inner join agent_runs using (run_id)
-where
-    kept_runs.record_id = expiring_runs.record_id
-    and list_contains(fields, 'messages')
-    and is_named_by_input
-"""
-# Every expired trace of tonight is gone over again, since it may have gained a late span.
+# Rebuilt runs that expired on earlier nights are cleared again, since a late span may have come.
 _EXPIRING = """
 create temp table expired_runs as
 select run_id, record_id, kept.expired_fields as fields, naming_keys, input as run_input
@@ -87,7 +62,7 @@ anti join (
 ) using (request_key)
 where exists (from silenced)
 """
-# A run that is only regraded gets new reasons, which may not stay either.
+# An expired run that was only regraded has new reasons, which must be cleared too.
 _WITH_REGRADED = f"""
 create or replace table {EXPIRED_RUNS} as
 from expired_runs
@@ -101,7 +76,7 @@ anti join expired_runs using (run_id)
 
 
 def expire_text(workspace: Workspace) -> int:
-    """Returns how many raw rows lost text. The storage is rewritten when the build is published.
+    """Expire what is due. Returns how many raw rows lost text; publishing rewrites the files.
 
     What is kept is committed before any text goes. If the build dies in between, the next one
     derives every run, and so goes over every expired trace again.
@@ -118,7 +93,10 @@ def expire_text(workspace: Workspace) -> int:
         count = _keep_and_expire_records(db, workspace)
         if not workspace.shards:
             return count + expire_steps(db, workspace)
-    return count + sum(on_shards(workspace, _expire_shard_steps))
+    count += sum(on_shards(workspace, _expire_shard_steps))
+    with open_working(workspace) as db:
+        step_store(workspace).show_all(db)  # the shards have written new files
+    return count
 
 
 def _keep_and_expire_records(db: Connection, workspace: Workspace) -> int:
@@ -126,18 +104,16 @@ def _keep_and_expire_records(db: Connection, workspace: Workspace) -> int:
     db.execute(_TONIGHT)
 
     db.begin()
-    keep_grades(db)
-    keep_signals(db)
-    db.execute(_KEEP_RUNS)
+    keep_results(db)
     db.execute(_EXPIRING)
-    count = clear(db, workspace, raw_remark_places())
+    count = clear(db, workspace.key, raw_remark_places())
     if count or db.execute(f"from {DUE_RECORDS} limit 1").fetchall():
         purge.announce(workspace)
     db.commit()
 
     db.execute(_WITH_REGRADED)
-    clear(db, workspace, [*run_places(), *record_places()])
-    silence_signals(db)
+    db.execute(SETTLED_RUNS)
+    clear(db, workspace.key, [*run_places(), *record_places()])
     return count
 
 
@@ -153,4 +129,6 @@ def _expire_shard_steps(shard: Workspace) -> int:
             f"create or replace table {EXPIRED_RUNS} as "
             "from home_scratch.expired_runs semi join agent_runs using (run_id)"
         )
-        return expire_steps(db, shard)
+        count = expire_steps(db, shard)
+        clear(db, shard.key, run_places())  # the shard's own copy, which the next regrading reads
+        return count

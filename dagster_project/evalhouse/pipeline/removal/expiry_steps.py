@@ -1,32 +1,20 @@
-"""The part of an expiry that is done where the spans are: on one machine, or in each shard."""
+"""Clears expired text from spans, messages and steps: on one machine, or in each shard."""
 
 from evalhouse.core.storage.connections import Connection
+from evalhouse.core.storage.steps import derived_table
 from evalhouse.core.workspace import Workspace
 from evalhouse.pipeline.removal import purge
 from evalhouse.pipeline.removal.places import (
     EXPIRED_RUNS,
     clear,
     raw_step_places,
-    run_places,
     step_places,
 )
-from evalhouse.pipeline.step_window import changing_steps
+from evalhouse.pipeline.step_store import step_store
 
 RUN_RECORDS = "scratch.main.run_records"
 
 _RECORD_ID = "raw.main.record_id(spans.trace_id, is_whole, file_id, record_number)"
-_LIST_RECORDS = f"""
-create or replace table {RUN_RECORDS} as
-select
-    records.*,
-    coalesce((run_id, input) in (select run_id, value from scratch.main.int_run_fields), false)
-        as is_named_by_input,
-from (
-    select distinct run_id, trace_id, {_RECORD_ID} as record_id
-    from scratch.main.int_current_spans as spans
-) as records
-inner join agent_runs using (run_id)
-"""
 _EXPIRING = f"""
 create temp view span_ages as
 select spans.rowid as place, spans.*, record_id, naming_keys, coalesce(expired_fields, []) as fields
@@ -36,7 +24,7 @@ left join raw.kept_runs on {_RECORD_ID} = record_id;
 create temp table expiring_spans as
 with steps as (
     select record_id, span_id, min(kind) as kind, min(status) as status, min(run_input) as run_input
-    from trace_spans
+    from {derived_table("trace_spans")}
     inner join (from {EXPIRED_RUNS} semi join {RUN_RECORDS} using (run_id)) using (run_id)
     group by all
 )
@@ -49,7 +37,7 @@ select
     coalesce(steps.kind, span_ages.kind) as step_kind,
     coalesce(steps.status, span_ages.status) as step_status,
 from span_ages
-semi join scratch.main.int_span_deliveries using (trace_id)
+semi join {RUN_RECORDS} using (trace_id)
 left join steps using (record_id, span_id)
 where len(fields) > 0;
 
@@ -68,20 +56,18 @@ group by message_id
 
 
 def list_records(db: Connection) -> None:
-    """Write which raw records tonight's rebuilt runs came from."""
-    db.execute(_LIST_RECORDS)
+    """Copy dbt's view of the rebuilt runs' raw records, before the text that it reads is gone."""
+    db.execute(f"create or replace table {RUN_RECORDS} as from scratch.main.rebuilt_records")
 
 
 def expire_steps(db: Connection, workspace: Workspace) -> int:
     """Clear what `raw.kept_runs` says has expired. Returns how many raw rows lost text."""
     db.begin()
     db.execute(_EXPIRING)
-    if count := clear(db, workspace, raw_step_places()):
+    if count := clear(db, workspace.key, raw_step_places()):
         purge.announce(workspace)
     db.commit()
     if db.execute(f"from {EXPIRED_RUNS} limit 1").fetchall():
-        with changing_steps(db, workspace):
-            clear(db, workspace, step_places())
-        if workspace.shard:  # its own copy, which the next regrading reads
-            clear(db, workspace, run_places())
+        clear(db, workspace.key, step_places())
+        step_store(workspace).save(db)
     return count

@@ -42,7 +42,7 @@ def inbox_deadlines(db: Connection, workspace: Workspace) -> Deadlines:
 
 
 def delete_loaded_files(workspace: Workspace, deadlines: Deadlines) -> None:
-    """Call it once the warehouse is published."""
+    """Delete the files that are due and unchanged. Call it once the warehouse is published."""
     now = datetime.now(UTC)
     for (name, state), deadline in deadlines.items():
         with suppress(FileNotFoundError):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from evalhouse.core.config.privacy import EXPIRED
 from evalhouse.core.config.sources import RUN_FIELD_GROUPS
 from evalhouse.core.storage.connections import Connection
-from evalhouse.core.workspace import Workspace
+from evalhouse.core.storage.steps import derived_table
 from evalhouse.enrich.graders.expired import define_lasting_reason
 
 EXPIRED_RUNS = "scratch.main.expired_runs"
@@ -75,9 +75,9 @@ class Place(NamedTuple):
     values: dict[str, str]
 
 
-def clear(db: Connection, workspace: Workspace, places: Iterable[Place]) -> int:
-    """Returns how many rows changed."""
-    db.execute("set variable expiry_key = ?", [workspace.key.hex()])
+def clear(db: Connection, key: bytes, places: Iterable[Place]) -> int:
+    """Give each place its new values. Returns how many rows changed."""
+    db.execute("set variable expiry_key = ?", [key.hex()])
     db.execute(_MACROS)
     define_lasting_reason(db)
     total = 0
@@ -87,7 +87,8 @@ def clear(db: Connection, workspace: Workspace, places: Iterable[Place]) -> int:
             f"{column}::varchar is distinct from ({value})::varchar"
             for column, value in values.items()
         )
-        statement = f"update {table} set {changes} from {join} and ({differs})"
+        target = table if table.startswith("raw.") else derived_table(table)
+        statement = f"update {target} set {changes} from {join} and ({differs})"
         total += db.execute(statement).fetchall()[0][0]
     return total
 
@@ -149,6 +150,12 @@ def record_places() -> Iterator[Place]:
     yield _of_runs("eval_records", said)
     yield _remark("human_labels", "note", "['notes']")
     yield _remark("user_feedback_signals", "text", only="source = 'event'")
+    yield Place(
+        "user_feedback_signals",
+        "settled_runs as e where source != 'event' "
+        "and coalesce(said_in_run_id, user_feedback_signals.run_id) = e.run_id",
+        {"evidence": f"'{EXPIRED}'", "text": f"if(text is null, null, '{EXPIRED}')"},
+    )
     yield _remark("llm_judge_results", "reason")
     yield _remark("pairwise_verdicts", "reason", ids="first_run_id, second_run_id")
 

@@ -21,7 +21,7 @@ where file_id not in (select max(file_id) from raw.files group by path)
 
 
 def announce(workspace: Workspace, run_hashes: Iterable[str] = ()) -> None:
-    """With `run_hashes`, also ask for those runs to be erased."""
+    """Note that a purge is due. With `run_hashes`, also ask for those runs to be erased."""
     append_lines(_notice(workspace), [each.encode() for each in run_hashes])
 
 

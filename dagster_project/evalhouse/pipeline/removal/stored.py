@@ -37,7 +37,7 @@ _TEXT_COLUMNS = (
 
 
 def enforce_privacy(workspace: Workspace) -> None:
-    """Call it after the load. It announces a purge if it changes anything."""
+    """Erase the requested runs, and redact again under new rules. A change announces a purge."""
     rules = msgspec.json.encode([RULES_VERSION, workspace.config.privacy])
     version = hashlib.sha256(workspace.key + rules).hexdigest()
     with open_raw(workspace) as db:
@@ -50,7 +50,7 @@ def enforce_privacy(workspace: Workspace) -> None:
 
 
 def _redact_again(db: Connection, workspace: Workspace) -> None:
-    """Digests stay, as they are of the text as it came. So a file read again adds nothing."""
+    """Redact all stored text. Digests stay as they are, so a file read again adds nothing."""
     for table, column, kind in _TEXT_COLUMNS:
         _redact_column(db, workspace, table, column, kind)
     if not workspace.shard:
