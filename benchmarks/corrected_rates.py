@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evalhouse.analyse.calibration.estimator import Evidence, corrected
+from evalhouse.analyse.calibration.estimator import Ratings, corrected
 from evalhouse.analyse.sampling.design import draw, inclusion_probabilities
 from evalhouse.analyse.stats.intervals import DRAWS, interval
 from evalhouse.core.config.review import Shares
@@ -42,7 +42,7 @@ class Figures:
     width_of_labels_alone: float
 
 
-def draw_evidence(setting: Setting, rng: np.random.Generator) -> tuple[Evidence, float]:
+def draw_ratings(setting: Setting, rng: np.random.Generator) -> tuple[Ratings, float]:
     """Synthetic runs, verdicts and a blended queue's labels, with the runs' true rate."""
     tasks = np.arange(RUNS) // TRIALS
     ease = rng.beta(2 * setting.true_rate, 2 * (1 - setting.true_rate), RUNS // TRIALS)
@@ -63,7 +63,7 @@ def draw_evidence(setting: Setting, rng: np.random.Generator) -> tuple[Evidence,
     is_drawn = np.isin(np.arange(RUNS), draw(probability, rng))
     is_sampled = (rng.random(RUNS // TRIALS) < setting.judged_share)[tasks]
     is_asked = is_sampled | is_drawn
-    evidence = Evidence(
+    ratings = Ratings(
         judge=np.where(is_asked, judge, np.nan),
         is_sampled=is_sampled,
         is_asked=is_asked,
@@ -72,21 +72,21 @@ def draw_evidence(setting: Setting, rng: np.random.Generator) -> tuple[Evidence,
         is_drawn=is_drawn,
         unit=tasks,
     )
-    return evidence, float(is_good.mean())
+    return ratings, float(is_good.mean())
 
 
 def simulate(setting: Setting, *, repeats: int, draws: int = DRAWS) -> Figures:
     """The labels alone get the same weights and the same kind of interval."""
     rng, rows = np.random.default_rng(0), []
     for repeat in range(repeats):
-        evidence, truth = draw_evidence(setting, rng)
+        ratings, truth = draw_ratings(setting, rng)
         with_judge, alone = (
             interval(corrected(each, (0, 1)), seed=repeat, draws=draws)
-            for each in (evidence, replace(evidence, is_sampled=np.zeros(RUNS, dtype=bool)))
+            for each in (ratings, replace(ratings, is_sampled=np.zeros(RUNS, dtype=bool)))
         )
         rows.append(
             (
-                np.nanmean(evidence.judge[evidence.is_sampled]) - truth,
+                np.nanmean(ratings.judge[ratings.is_sampled]) - truth,
                 with_judge.estimate - truth,
                 with_judge.low <= truth <= with_judge.high,
                 with_judge.high - with_judge.low,

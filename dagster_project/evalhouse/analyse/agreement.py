@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from evalhouse.analyse.changes import is_incremental
 from evalhouse.analyse.stats.agreement import Level, cohen_kappa, krippendorff_alpha
-from evalhouse.core.arrays import group_codes
+from evalhouse.core.numbering import group_codes
 from evalhouse.core.storage.changes import CHANGED_RUNS
 from evalhouse.core.storage.connections import Connection
 from evalhouse.core.storage.tables import described, replace_table

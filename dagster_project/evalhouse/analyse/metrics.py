@@ -35,11 +35,12 @@ _LOWER = frozenset(
         *("feedback.escalation", "feedback.reformulation", "feedback.abandonment"),
     }
 )
+DIRECTED_OUTCOMES = frozenset(name for name in _HIGHER | _LOWER if name.startswith("outcome."))
 _DERIVED_SUFFIX = re.compile(r"\.(p50|p95|pass[@^]\d+)$")
 _QUANTITY = re.compile(r"(^|[._])(ms|seconds|latency|duration|usd|cost|tokens|count)$")
 
 CATALOG = "metric_catalog"
-"""The stored facts. A build drops the table before it changes a value, so it is never stale."""
+"""The table of these facts. A build drops it before it changes a value, so it is never stale."""
 
 _FACTS = """
 with scorers as (
@@ -70,13 +71,13 @@ order by metric
 
 @dataclass(frozen=True)
 class Metric:
-    """Decided from all stored values, so that every comparison treats a metric alike."""
+    """A metric's facts. They come from all stored values, so every comparison treats it alike."""
 
     name: str
-    bounds: "Bounds | None"
-    is_pass_fail: bool
-    has_negative: bool
-    scorer_versions: tuple[str, ...]
+    bounds: "Bounds | None" = None
+    is_pass_fail: bool = False
+    has_negative: bool = False
+    scorer_versions: tuple[str, ...] = ()
     """For a judge's metric, the most preferred comes first."""
     stated_direction: Direction | None = None
 
@@ -90,7 +91,7 @@ class Metric:
 
     @property
     def scorer_labels(self) -> tuple[str, ...]:
-        """Judge versions are kept apart. Other scorers are pooled, and then go unnamed."""
+        """The scorers that get rows: each judge version, or all others pooled under no name."""
         return self.scorer_versions if self.is_judged or len(self.scorer_versions) == 1 else ("",)
 
     @property

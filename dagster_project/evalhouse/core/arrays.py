@@ -1,17 +1,16 @@
 """The array types of this package, and sums that do not depend on the order of rows."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
+Mask = NDArray[np.bool_]
 Bounds = tuple[float, float]
 
 
 def as_values(values: ArrayLike) -> Floats:
-    """Refuses gaps and empty input, so that neither can turn into a number unnoticed."""
+    """The values as floats. Gaps and empty input are refused, lest they turn into a number."""
     array = np.asarray(values, dtype=np.float64)
     if array.ndim != 1 or not array.size or not np.isfinite(array).all():
         raise ValueError("expected a non-empty, one-dimensional array of finite numbers")
@@ -25,33 +24,6 @@ def as_pairs(first: ArrayLike, second: ArrayLike) -> tuple[Floats, Floats]:
     return left, right
 
 
-def group_codes(labels: ArrayLike) -> Ints:
-    """Numbers the distinct labels from 0."""
-    array = np.asarray(labels)
-    if _is_dense(array):
-        return (np.cumsum(np.bincount(array) > 0, dtype=np.intp) - 1).take(array)
-    return np.unique(array, return_inverse=True)[1]
-
-
-def group_totals(values: Floats, labels: ArrayLike) -> tuple[Floats, Floats]:
-    """The sum and the number of each label's values, in the labels' order."""
-    array = np.asarray(labels)
-    slots = array if _is_dense(array) else group_codes(array)
-    sizes = np.bincount(slots)
-    used = np.flatnonzero(sizes > 0)
-    return group_sums(values, slots)[used], sizes[used].astype(np.float64)
-
-
-def distinct(numbers: Ints) -> Ints:
-    """In ascending order."""
-    return np.flatnonzero(np.bincount(numbers)) if _is_dense(numbers) else np.unique(numbers)
-
-
-def _is_dense(array: NDArray[Any]) -> bool:
-    """Whether to count, which is then several times faster than np.unique."""
-    return bool(array.dtype.kind == "i" and array.min() >= 0 and array.max() < 16 * len(array))
-
-
 def group_sums(values: Floats, groups: Ints, *, length: int = 0) -> Floats:
     """Each group's sum, added smallest first because float addition depends on order."""
     if (values != np.rint(values)).any():
@@ -61,7 +33,7 @@ def group_sums(values: Floats, groups: Ints, *, length: int = 0) -> Floats:
 
 
 def stable_mean(values: Floats) -> float:
-    """The same mean, to the last bit, for every order of `values`."""
+    """The mean, which is the same to the last bit for every order of `values`."""
     return float(np.sort(values).sum()) / len(values)
 
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.corrected_rates import SETTINGS, draw_evidence, simulate
+from benchmarks.corrected_rates import SETTINGS, draw_ratings, simulate
 from evalhouse.analyse.calibration.estimator import corrected
 from tests.support.project import Project
 from tests.support.traces import run
@@ -81,7 +81,7 @@ def test_the_interval_covers_the_truth_and_is_narrower_than_the_labels_alone():
 
 
 def test_a_rate_moves_with_its_scale():
-    evidence, _ = draw_evidence(SETTINGS["10 points too lenient"], np.random.default_rng(0))
-    stars = replace(evidence, judge=1 + 4 * evidence.judge, human=1 + 4 * evidence.human)
-    expected = 1 + 4 * corrected(evidence, (0, 1)).estimate
+    ratings, _ = draw_ratings(SETTINGS["10 points too lenient"], np.random.default_rng(0))
+    stars = replace(ratings, judge=1 + 4 * ratings.judge, human=1 + 4 * ratings.human)
+    expected = 1 + 4 * corrected(ratings, (0, 1)).estimate
     assert corrected(stars, (1, 5)).estimate == pytest.approx(expected)

@@ -152,3 +152,12 @@ def test_a_version_without_suite_runs_never_passes():
     [row] = judge(None, None).rows
     assert row.verdict == "review"
     assert "no suite runs" in reason_text(row)
+
+
+def test_repeating_a_tasks_latency_does_not_narrow_the_interval_of_the_median():
+    def width(trials):
+        runs = {f"t{task}": [float(task)] * trials for task in range(40)}
+        [row] = judge(None, runs, {"max": 100}, metric="latency_ms.p50").rows
+        return row.ci_high - row.ci_low
+
+    assert width(9) > 0.9 * width(1)

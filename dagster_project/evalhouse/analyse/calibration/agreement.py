@@ -24,7 +24,8 @@ from evalhouse.analyse.calibration.scales import PASS_FAIL
 from evalhouse.analyse.stats.agreement import cohen_kappa
 from evalhouse.analyse.stats.intervals import Z
 from evalhouse.analyse.stats.means import wilson
-from evalhouse.core.arrays import Bounds, Floats, Ints, group_codes
+from evalhouse.core.arrays import Bounds, Floats, Ints
+from evalhouse.core.numbering import group_codes
 from evalhouse.core.storage.connections import Connection
 from evalhouse.core.storage.tables import described
 

@@ -16,8 +16,8 @@ from evalhouse.analyse.calibration.columns import (
     TEXT,
     VERSIONS,
 )
-from evalhouse.analyse.calibration.estimator import Evidence, corrected
-from evalhouse.analyse.calibration.evidence import gather_evidence
+from evalhouse.analyse.calibration.estimator import Ratings, corrected
+from evalhouse.analyse.calibration.ratings import read_ratings
 from evalhouse.analyse.stats.intervals import Statistic, intervals
 from evalhouse.analyse.stats.unpaired import difference
 from evalhouse.core.arrays import Bounds
@@ -117,17 +117,17 @@ def corrections(
     deltas: list[_Row] = []
     estimates: list[tuple[_Row, Statistic]] = []
     correctable = db.execute(_CORRECTABLE).fetchall()
-    for criterion, version, evidence_on in gather_evidence(db, correctable):
+    for criterion, version, ratings_of in read_ratings(db, correctable):
         key = {"criterion": criterion, "judge_version": version}
         rows = {(r["agent_version"], r["origin"]): r for r in rates if key.items() <= r.items()}
-        if not (populations := {each: evidence_on[each] for each in rows if each in evidence_on}):
+        if not (populations := {each: ratings_of[each] for each in rows if each in ratings_of}):
             continue
         scale = scales[criterion]
-        for population, evidence in populations.items():
-            if statistic := corrected(evidence, scale):
+        for population, ratings in populations.items():
+            if statistic := corrected(ratings, scale):
                 row = rows[population]
                 row.update(is_corrected=True, corrected_rate=statistic.estimate)
-                row.update(covered_runs=int(evidence.is_covered.sum()))
+                row.update(covered_runs=int(ratings.is_covered.sum()))
                 row.update(sampled_labels=statistic.units)
                 row["other_labels"] -= statistic.units
                 estimates.append((row, statistic))
@@ -141,7 +141,7 @@ def corrections(
 
 
 def _differences(
-    populations: Mapping[tuple[str, str], Evidence],
+    populations: Mapping[tuple[str, str], Ratings],
     pairs: Sequence[tuple[str, str]],
     scale: Bounds,
 ) -> Iterator[tuple[_Row, Statistic]]:

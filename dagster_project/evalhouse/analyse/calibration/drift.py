@@ -7,7 +7,7 @@ import pyarrow as pa
 from evalhouse.analyse.calibration.columns import COHORT, COUNT, FLAG, INTERVAL, JUDGE, NUMBER, TEXT
 from evalhouse.analyse.stats.intervals import intervals
 from evalhouse.analyse.stats.paired import paired_mean
-from evalhouse.core.arrays import Bounds, group_codes, stable_mean
+from evalhouse.core.arrays import Bounds, stable_mean
 from evalhouse.core.storage.connections import Connection
 from evalhouse.core.storage.tables import described
 
@@ -85,9 +85,7 @@ def drift(db: Connection, scales: Mapping[str, Bounds], *, seed: int) -> pa.Tabl
     rows, statistics = table.drop_columns(lists).to_pylist(), []
     for index, row in enumerate(rows):
         old, new, units = (table[name][index].values.to_numpy() for name in lists)
-        codes = group_codes(units)
-        clusters = codes if codes.max() + 1 < len(codes) else None
-        statistics.append(paired_mean(old, new, bounds=scales[row["criterion"]], clusters=clusters))
+        statistics.append(paired_mean(old, new, bounds=scales[row["criterion"]], clusters=units))
         row.update(runs=len(old), old_mean=stable_mean(old), new_mean=stable_mean(new))
         row.update(runs_up=int((new > old).sum()), runs_down=int((new < old).sum()))
         row.update(flip_rate=float((new != old).mean()))

@@ -3,20 +3,18 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from evalhouse.analyse.stats.intervals import Statistic
 from evalhouse.analyse.stats.ppi import corrected_rate
 from evalhouse.analyse.stats.resampling import MeanTerm, Term, Units
 from evalhouse.analyse.stats.weights import Stream
-from evalhouse.core.arrays import Bounds, Floats, Ints, group_codes, group_sums
-
-Mask = NDArray[np.bool_]
+from evalhouse.core.arrays import Bounds, Floats, Ints, Mask, group_sums
+from evalhouse.core.numbering import group_codes
 
 
 @dataclass(frozen=True)
-class Evidence:
-    """What is known of some runs on one criterion. Each array has an entry for each run."""
+class Ratings:
+    """A judge's and people's scores on one criterion. Each array has an entry for each run."""
 
     judge: Floats
     """NaN where the judge gave no score."""
@@ -32,8 +30,8 @@ class Evidence:
     unit: Ints
     """The task or conversation, which the judge's sample takes or leaves whole."""
 
-    def __getitem__(self, runs: Mask | Ints) -> "Evidence":
-        return Evidence(*(values[runs] for values in vars(self).values()))
+    def __getitem__(self, runs: Mask | Ints) -> "Ratings":
+        return Ratings(*(values[runs] for values in vars(self).values()))
 
     @property
     def is_used(self) -> Mask:
@@ -61,29 +59,29 @@ class _Rescaled:
         return self.factor * self.term.draw(stream) + self.offset
 
 
-def corrected(evidence: Evidence, scale: Bounds) -> Statistic | None:
+def corrected(ratings: Ratings, scale: Bounds) -> Statistic | None:
     """The mean label of the covered runs, on the criterion's scale. None without sampled labels.
 
     A missing verdict counts as mid-scale. The correction holds for any guess, and leaving such
     runs out would flatter an agent on whose bad runs the judge fails.
     """
-    is_used, is_queued = evidence.is_used, evidence.probability > 0
+    is_used, is_queued = ratings.is_used, ratings.probability > 0
     if not is_used.any():
         return None
     low, span = scale[0], scale[1] - scale[0]
-    judge = np.nan_to_num((evidence.judge - low) / span, nan=0.5)
-    human = (evidence.human - low) / span
-    is_judged, chances = is_queued & evidence.is_sampled, evidence.probability[is_used]
+    judge = np.nan_to_num((ratings.judge - low) / span, nan=0.5)
+    human = (ratings.human - low) / span
+    is_judged, chances = is_queued & ratings.is_sampled, ratings.probability[is_used]
     if is_judged.any():
         is_census = is_judged.sum() == is_queued.sum()
-        judged = judge[is_judged] if is_census else _by_unit(judge[is_judged], evidence[is_judged])
+        judged = judge[is_judged] if is_census else _by_unit(judge[is_judged], ratings[is_judged])
         statistic = _with_judge(judged, judge[is_used], human[is_used], chances)
     else:
         units = Units.ordered(human[is_used] / chances, 1 / chances)
         statistic = Statistic(units.mean, "weighted mean", len(units), MeanTerm(units, (0.0, 1.0)))
-    covered = int(evidence.is_covered.sum())
+    covered = int(ratings.is_covered.sum())
     factor = span * int(is_queued.sum()) / covered
-    offset = low + span * float(human[evidence.is_known].sum()) / covered
+    offset = low + span * float(human[ratings.is_known].sum()) / covered
     return replace(
         statistic,
         estimate=factor * statistic.estimate + offset,
@@ -112,7 +110,7 @@ def _with_judge(judged: Floats, judge: Floats, human: Floats, chances: Floats) -
     return replace(found, term=padded.statistic.term)
 
 
-def _by_unit(scores: Floats, evidence: Evidence) -> Floats:
+def _by_unit(scores: Floats, ratings: Ratings) -> Floats:
     """A value for each unit, with the scores' mean and the variance of sampling whole units."""
-    codes, mean = group_codes(evidence.unit), float(scores.mean())
+    codes, mean = group_codes(ratings.unit), float(scores.mean())
     return mean + group_sums(scores - mean, codes) / float(np.bincount(codes).mean())

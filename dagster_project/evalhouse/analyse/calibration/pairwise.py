@@ -19,7 +19,8 @@ from evalhouse.analyse.calibration.columns import (
 from evalhouse.analyse.stats.agreement import cohen_kappa
 from evalhouse.analyse.stats.intervals import interval
 from evalhouse.analyse.stats.paired import paired_mean
-from evalhouse.core.arrays import Floats, Ints, group_codes, group_sums
+from evalhouse.core.arrays import Floats, Ints, group_sums
+from evalhouse.core.numbering import group_codes
 from evalhouse.core.storage.connections import Connection
 from evalhouse.core.storage.tables import described
 

@@ -1,1 +1,1 @@
-"""From the warehouse's runs and metrics to aggregates and deltas. It only reads."""
+"""The tables `eval_aggregates` and `paired_deltas`, and the comparison of any two versions."""

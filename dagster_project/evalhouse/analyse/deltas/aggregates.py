@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from evalhouse.analyse.deltas.summaries import Summary, summaries
+from evalhouse.analyse.deltas.summaries import pass_summaries, summaries
 from evalhouse.analyse.deltas.tables import Cell
-from evalhouse.analyse.deltas.tasks import pass_chances, pass_names, reported_ks
-from evalhouse.analyse.metrics import QUANTILES, Metric
-from evalhouse.analyse.pairing.runs import Population, Runs, Scores, preferred
+from evalhouse.analyse.metrics import Metric
+from evalhouse.analyse.pairing.populations import Population, Scores, preferred
+from evalhouse.analyse.pairing.quantities import Quantity, mean_and_quantiles, pass_chances
+from evalhouse.analyse.pairing.runs import Runs
 from evalhouse.analyse.pairing.selection import DAY
-from evalhouse.analyse.stats.means import sample_mean
-from evalhouse.core.arrays import Ints
 
 ClosedDays = Mapping[str, Mapping[str, dict[str, Any]]]
 """The stored rows, by day and metric, of a population's days that have no touched run."""
@@ -24,20 +23,19 @@ class Aggregation:
     def __init__(self, runs: Runs, population: Population, closed_days: ClosedDays) -> None:
         self.population = population
         self.computed_days: set[str] = set()
-        self._runs, self._closed_days = runs, closed_days
+        self._closed_days = closed_days
         self._crashed = {
             cohort: int(np.count_nonzero(runs.has_crashed[members]))
             for cohort, members in population.cohorts.items()
         }
 
     def cells(self, metric: Metric, options: list[Scores]) -> Iterator[Cell]:
-        """A judge's metric is shown by the most preferred judge version that scored the version."""
-        runs, population = self._runs, self.population
+        """The metric's rows, by the most preferred scorer that scored this population."""
+        population = self.population
         if not (scores := preferred(options, [population])):
             return
-        ks = self._ks(metric, scores)
-        names = [metric.name, *QUANTILES.get(metric.name, {})]
-        names += [name for k in ks for name in pass_names(metric, k)]
+        chances = self._pass_chances(metric, scores)
+        names = [quantity.name for quantity in [*mean_and_quantiles(metric), *chances]]
         for (cohort, value), members in population.cohorts.items():
             measured = scores.measured(members)
             shared = {
@@ -55,18 +53,18 @@ class Aggregation:
                     yield from (Cell(row, None) for row in rows)
                     continue
                 self.computed_days.add(value)
-            found = list(summaries(runs, population, measured, metric, scores))
-            if ks:
-                found += _pass_summaries(runs, measured, metric, scores, ks)
+            found = list(summaries(population, measured, metric, scores))
+            if chances:
+                found += pass_summaries(population, measured, chances, scores)
             for name, count, statistic in found:
                 mean = statistic.estimate if statistic else None
                 yield Cell(shared | {"metric": name, "measured": count, "mean": mean}, statistic)
 
-    def _ks(self, metric: Metric, scores: Scores) -> list[int]:
+    def _pass_chances(self, metric: Metric, scores: Scores) -> list[Quantity]:
         if self.population.origin != "suite" or not metric.has_pass_chances:
             return []
-        trials = np.bincount(self._runs.task[scores.measured(self.population.runs)])
-        return reported_ks(metric, int(trials.max(initial=0)))
+        trials = np.bincount(self.population.task[scores.measured(self.population.runs)])
+        return pass_chances(metric, int(trials.max(initial=0)))
 
     def _stored(self, day: str, names: list[str], facts: dict[str, Any]) -> list[dict[str, Any]]:
         """A closed day's rows, if they still hold.
@@ -78,20 +76,3 @@ class Aggregation:
         if all(name in stored for name in names) and facts.items() <= stored[names[0]].items():
             return [stored[name] for name in names]
         return []
-
-
-def _pass_summaries(
-    runs: Runs, measured: Ints, metric: Metric, scores: Scores, ks: list[int]
-) -> Iterator[Summary]:
-    _, first, task, trials = np.unique(
-        runs.task[measured], return_index=True, return_inverse=True, return_counts=True
-    )
-    passes = np.bincount(task, weights=scores.values[measured]).astype(np.float64)
-    units = runs.unit[measured[first]]
-    for k in ks:
-        enough = trials >= k
-        for name, chances in pass_chances(metric, passes[enough], trials[enough], k):
-            mean = None
-            if len(chances):
-                mean = sample_mean(chances, bounds=metric.bounds, clusters=units[enough])
-            yield name, int(trials[enough].sum()), mean

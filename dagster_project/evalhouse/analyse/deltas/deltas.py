@@ -11,8 +11,9 @@ from evalhouse.analyse.deltas.production_summaries import ProductionSummary, sum
 from evalhouse.analyse.deltas.suite import SuiteComparison
 from evalhouse.analyse.deltas.tables import DELTAS, Cell, in_order, tabulate
 from evalhouse.analyse.metrics import Metric, catalog, stored_name
-from evalhouse.analyse.pairing.runs import Runs, Scores, comparable_runs
-from evalhouse.analyse.pairing.selection import ORIGINS
+from evalhouse.analyse.pairing.populations import Scores
+from evalhouse.analyse.pairing.runs import Runs, numbered_runs
+from evalhouse.analyse.pairing.selection import ORIGINS, populations_of, versions_of
 from evalhouse.core.config.release import Release
 
 
@@ -27,7 +28,6 @@ class Comparisons:
 
     def __init__(self, runs: Runs, pairs: Collection[Pair], summarised: Collection[str]) -> None:
         """`summarised` are the versions whose production runs are to be summarised from `runs`."""
-        self._runs = runs
         self._production_pairs = [pair for pair in pairs if pair.origin == "production"]
         settled = (runs.comparable(version, "production") for version in summarised)
         self._production = [population for population in settled if population]
@@ -35,7 +35,7 @@ class Comparisons:
         versions = {version for pair in suite_pairs for version in (pair.baseline, pair.candidate)}
         suite = {version: runs.comparable(version, "suite") for version in versions}
         self._suite = {
-            pair: SuiteComparison(runs, baseline, candidate)
+            pair: SuiteComparison(baseline, candidate)
             for pair in suite_pairs
             if (baseline := suite[pair.baseline]) and (candidate := suite[pair.candidate])
         }
@@ -44,7 +44,7 @@ class Comparisons:
         self, metric: Metric, options: list[Scores], *, seed: int
     ) -> dict[str, ProductionSummary]:
         return {
-            population.version: summarise(self._runs, population, metric, options, seed=seed)
+            population.version: summarise(population, metric, options, seed=seed)
             for population in self._production
         }
 
@@ -79,8 +79,10 @@ def deltas(
         names = {*only, *map(stored_name, only)}
         metrics = [metric for metric in metrics if metric.name in names]
     parts: list[pa.Table] = []
-    versions = sorted({version for pair in pairs for version in pair})
-    with comparable_runs(db, versions, settled_before=release.settled_before()) as runs:
+    versions, settled = versions_of(pairs), release.settled_before()
+    with numbered_runs(
+        db, populations_of(versions), settled_before=settled, only_comparable=True
+    ) as runs:
         wanted = {Pair(*pair, origin) for pair in pairs for origin in ORIGINS}
         comparisons = Comparisons(runs, wanted, versions)
         for metric, options in runs.scores_with_crashes(metrics):

@@ -15,7 +15,7 @@ from duckdb import DuckDBPyConnection
 
 from evalhouse.analyse.deltas.summaries import summaries
 from evalhouse.analyse.metrics import Metric
-from evalhouse.analyse.pairing.runs import Population, Runs, Scores
+from evalhouse.analyse.pairing.populations import Population, Scores
 from evalhouse.analyse.pairing.selection import Cohort
 from evalhouse.analyse.stats.intervals import Statistic
 from evalhouse.analyse.stats.quantiles import QuantileTerm
@@ -50,13 +50,14 @@ ProductionSummary = dict[str, Measures]
 
 
 def summarise(
-    runs: Runs, population: Population, metric: Metric, options: list[Scores], *, seed: int
+    population: Population, metric: Metric, options: list[Scores], *, seed: int
 ) -> ProductionSummary:
+    """Each scorer's statistics by cohort, condensed to what their draws need."""
     summary: ProductionSummary = defaultdict(dict)
     for scores in options:
         for cohort, members in population.cohorts.items():
             measured = scores.measured(members)
-            for name, count, found in summaries(runs, population, measured, metric, scores):
+            for name, count, found in summaries(population, measured, metric, scores):
                 if found:
                     condensed = replace(found, term=_condensed(found.term, seed))
                     summary[scores.scorer_version][cohort, name] = count, condensed

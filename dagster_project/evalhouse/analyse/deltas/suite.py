@@ -1,98 +1,61 @@
 """Two versions' suite runs, compared task by task."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
 from evalhouse.analyse.deltas.tables import Cell
-from evalhouse.analyse.deltas.tasks import Tasks, TaskScores, pass_chances, reported_ks
-from evalhouse.analyse.metrics import QUANTILES, Metric
-from evalhouse.analyse.pairing.runs import Population, Runs, Scores, preferred
-from evalhouse.analyse.stats.paired import paired_mean
-from evalhouse.analyse.stats.quantiles import paired_quantile, quantile
-from evalhouse.core.arrays import Floats, Ints, stable_mean
+from evalhouse.analyse.metrics import Metric
+from evalhouse.analyse.pairing.delta import PairedDelta
+from evalhouse.analyse.pairing.populations import Population, Scores, preferred
+from evalhouse.analyse.pairing.quantities import mean_and_quantiles, pass_chances
+from evalhouse.analyse.pairing.tasks import Pairing, TaskScores
 
 # Means of different trials can be equal and still differ in the last bits.
 _RELATIVE_TIE = 1e-12
 
 
-@dataclass(frozen=True, eq=False)
-class _Series:
-    """One value a task and side, NaN where there is none. Compared by quantile `q`, or by mean."""
-
-    name: str
-    baseline: Floats
-    candidate: Floats
-    q: float | None = None
-
-
 class SuiteComparison:
-    def __init__(self, runs: Runs, baseline: Population, candidate: Population) -> None:
+    """The suite's rows of `paired_deltas` for one pair of versions."""
+
+    def __init__(self, baseline: Population, candidate: Population) -> None:
         self._sides = (baseline, candidate)
-        self._tasks = Tasks(runs, self._sides)
+        self._pairing = Pairing(self._sides)
 
     def cells(self, metric: Metric, options: list[Scores]) -> Iterator[Cell]:
+        """A row for each of the metric's quantities and each cohort in which a side has a value."""
         if not (scores := preferred(options, self._sides)):
             return
-        before, after = (self._tasks.scores(side, scores) for side in self._sides)
-        for series in _series(metric, before, after):
-            has_before, has_after = ~np.isnan(series.baseline), ~np.isnan(series.candidate)
-            has_both = has_before & has_after
-            unpaired = has_before & ~has_after, has_after & ~has_before
-            is_whole = has_both.all()
-            for (cohort, value), members in self._tasks.cohorts.items():
-                paired, baseline_only, candidate_only = members, 0, 0
-                if not is_whole:
-                    paired = members[has_both[members]]
-                    baseline_only, candidate_only = (int(each[members].sum()) for each in unpaired)
-                if not (len(paired) or baseline_only or candidate_only):
+        before, after = (self._by_task(side, scores) for side in self._sides)
+        most_trials = int(np.minimum(before.measured, after.measured).max())
+        chances = pass_chances(metric, most_trials, least_k=2)  # With k = 1 they equal the mean.
+        for quantity in [*mean_and_quantiles(metric), *chances]:
+            values = quantity.by_task(before), quantity.by_task(after)
+            for (cohort, value), tasks in self._pairing.by_cohort.items():
+                delta = PairedDelta(self._pairing, quantity, *values, tasks)
+                if not (len(delta.tasks) or delta.baseline_only or delta.candidate_only):
                     continue
+                gains = (delta.after - delta.before) * (-1 if metric.direction == "lower" else 1)
+                tie, levels = _RELATIVE_TIE * np.abs(delta.before), delta.levels
                 row = {
                     "cohort": cohort,
                     "cohort_value": value,
-                    "metric": series.name,
+                    "metric": quantity.name,
                     "scorer_version": scores.scorer_version,
                     "is_paired": True,
-                    "tasks": len(paired),
-                    "tasks_baseline_only": baseline_only,
-                    "tasks_candidate_only": candidate_only,
-                    "baseline_runs": int(before.measured[paired].sum()),
-                    "candidate_runs": int(after.measured[paired].sum()),
+                    "tasks": len(delta.tasks),
+                    "baseline_mean": levels[0],
+                    "candidate_mean": levels[1],
+                    "delta": delta.statistic.estimate if delta.statistic else None,
+                    "tasks_better": int(np.count_nonzero(gains > tie)),
+                    "tasks_worse": int(np.count_nonzero(gains < -tie)),
+                    "tasks_baseline_only": delta.baseline_only,
+                    "tasks_candidate_only": delta.candidate_only,
+                    "baseline_runs": int(before.measured[delta.tasks].sum()),
+                    "candidate_runs": int(after.measured[delta.tasks].sum()),
                 }
-                cell = self._compare(metric, series, paired)
-                yield Cell(row | cell.row, cell.statistic)
+                yield Cell(row, delta.statistic)
 
-    def _compare(self, metric: Metric, series: _Series, paired: Ints) -> Cell:
-        if not len(paired):
-            return Cell({"tasks_better": 0, "tasks_worse": 0}, None)
-        before, after = series.baseline[paired], series.candidate[paired]
-        clusters = None if self._tasks.clusters is None else self._tasks.clusters[paired]
-        if series.q is None:
-            statistic = paired_mean(before, after, bounds=metric.bounds, clusters=clusters)
-            levels = stable_mean(before), stable_mean(after)
-        else:
-            statistic = paired_quantile(before, after, series.q, clusters=clusters)
-            levels = quantile(np.sort(before), series.q), quantile(np.sort(after), series.q)
-        gains = before - after if metric.direction == "lower" else after - before
-        tie = _RELATIVE_TIE * np.abs(before)
-        row = {
-            "baseline_mean": levels[0],
-            "candidate_mean": levels[1],
-            "delta": statistic.estimate,
-            "tasks_better": int(np.count_nonzero(gains > tie)),
-            "tasks_worse": int(np.count_nonzero(gains < -tie)),
-        }
-        return Cell(row, statistic)
-
-
-def _series(metric: Metric, before: TaskScores, after: TaskScores) -> Iterator[_Series]:
-    means = before.means, after.means
-    yield _Series(metric.name, *means)
-    for name, q in QUANTILES.get(metric.name, {}).items():
-        yield _Series(name, *means, q)
-    most_trials = int(np.minimum(before.measured, after.measured).max())
-    for k in reported_ks(metric, most_trials)[1:]:  # With k = 1 both equal the metric itself.
-        candidate = dict(pass_chances(metric, after.total, after.measured, k))
-        for name, baseline in pass_chances(metric, before.total, before.measured, k):
-            yield _Series(name, baseline, candidate[name])
+    def _by_task(self, side: Population, scores: Scores) -> TaskScores:
+        runs = scores.measured(side.runs)
+        return self._pairing.scores(self._pairing.tasks_of(side, runs), scores.values[runs])

@@ -1,33 +1,44 @@
 """A metric's statistics over some of one population's runs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from evalhouse.analyse.metrics import QUANTILES, Metric
-from evalhouse.analyse.pairing.runs import Population, Runs, Scores
+from evalhouse.analyse.metrics import Metric
+from evalhouse.analyse.pairing.populations import Population, Scores
+from evalhouse.analyse.pairing.quantities import Quantity, mean_and_quantiles
+from evalhouse.analyse.pairing.tasks import TaskScores
 from evalhouse.analyse.stats.intervals import Statistic
-from evalhouse.analyse.stats.means import sample_mean
-from evalhouse.analyse.stats.quantiles import sample_quantile
 from evalhouse.core.arrays import Ints
 
 Summary = tuple[str, int, Statistic | None]
-"""A metric's name, the number of runs measured, and the statistic over them."""
+"""A quantity's name, the number of runs measured, and the statistic over them."""
 
 
 def summaries(
-    runs: Runs, population: Population, measured: Ints, metric: Metric, scores: Scores
+    population: Population, measured: Ints, metric: Metric, scores: Scores
 ) -> Iterator[Summary]:
-    """The mean over runs that have a value, and the quantiles that the metric is also known by."""
-    quantiles = QUANTILES.get(metric.name, {})
-    if not len(measured):
-        yield from ((name, 0, None) for name in (metric.name, *quantiles))
-        return
-    values, units = scores.values[measured], runs.clusters(population, measured)
-    mean = sample_mean(values, bounds=metric.bounds, clusters=units)
-    if not metric.bounds and not metric.has_negative:
-        mean = replace(mean, limits=(0.0, np.inf))
-    yield metric.name, len(measured), mean
-    for name, q in quantiles.items():
-        yield name, len(measured), sample_quantile(values, q, clusters=units)
+    """The mean and the quantiles of the `measured` runs' values."""
+    values, units = scores.values[measured], population.clusters(measured)
+    for quantity in mean_and_quantiles(metric):
+        found = quantity.statistic(values, units)
+        if found and quantity.q is None and not metric.bounds and not metric.has_negative:
+            found = replace(found, limits=(0.0, np.inf))
+        yield quantity.name, len(measured), found
+
+
+def pass_summaries(
+    population: Population, measured: Ints, chances: Sequence[Quantity], scores: Scores
+) -> Iterator[Summary]:
+    """Each pass@k or pass^k, over the tasks that have k trials among the `measured` runs."""
+    _, first, task, trials = np.unique(
+        population.task[measured], return_index=True, return_inverse=True, return_counts=True
+    )
+    passes = np.bincount(task, weights=scores.values[measured]).astype(np.float64)
+    units = population.unit[measured[first]]
+    for quantity in chances:
+        values = quantity.by_task(TaskScores(passes, trials))
+        enough = ~np.isnan(values)
+        mean = quantity.statistic(values[enough], units[enough])
+        yield quantity.name, int(trials[enough].sum()), mean

@@ -8,112 +8,95 @@ from typing import Any
 import pyarrow as pa
 
 from evalhouse.analyse.stats.intervals import Statistic, intervals
+from evalhouse.core.storage.tables import described
 
 _ROWS_AT_ONCE = 10_000
 
 
-def _column(name: str, kind: pa.DataType, description: str) -> pa.Field:
-    return pa.field(name, kind, metadata={"description": description})
-
-
 _TEXT, _COUNT, _NUMBER = pa.string(), pa.int64(), pa.float64()
-_SLICE = [
-    _column("origin", _TEXT, "suite or production. The two are never pooled."),
-    _column("cohort", _TEXT, "The attribute that the runs are sliced by, or 'all'."),
-    _column("cohort_value", _TEXT, "The attribute's value, or 'all'."),
-    _column(
-        "metric",
+_SLICE = {
+    "origin": (_TEXT, "suite or production. The two are never pooled."),
+    "cohort": (_TEXT, "The attribute that the runs are sliced by, or 'all'."),
+    "cohort_value": (_TEXT, "The attribute's value, or 'all'."),
+    "metric": (
         _TEXT,
         "A metric of run_metrics, or one derived from it: NAME.p50, NAME.p95, NAME.pass@K "
         "(any of K trials passes) or NAME.pass^K (all K pass).",
     ),
-    _column(
-        "scorer_version",
+    "scorer_version": (
         _TEXT,
         "The one judge version behind the row. For other metrics, the scorer's version, or empty "
         "when there is none or there are several.",
     ),
-    _column("direction", _TEXT, "Which way is better: higher or lower. Null when unknown."),
-]
-_INTERVAL = [
-    _column("ci_low", _NUMBER, "Lower end of the 95% interval. Null with too little data."),
-    _column("ci_high", _NUMBER, "Upper end of the 95% interval. Null with too little data."),
-    _column(
-        "clusters",
+    "direction": (_TEXT, "Which way is better: higher or lower. Null when unknown."),
+}
+_INTERVAL = {
+    "ci_low": (_NUMBER, "Lower end of the 95% interval. Null with too little data."),
+    "ci_high": (_NUMBER, "Upper end of the 95% interval. Null with too little data."),
+    "clusters": (
         _COUNT,
         "Independent units behind the interval: task clusters or tasks in a suite, conversations "
         "or runs in production.",
     ),
-    _column("method", _TEXT, "How the interval was made. Null when nothing was measured."),
-]
+    "method": (_TEXT, "How the interval was made. Null when nothing was measured."),
+}
 
-AGGREGATES = pa.schema(
-    [
-        _column("agent_version", _TEXT, "The agent version."),
-        *_SLICE,
-        _column("runs", _COUNT, "Runs in the cohort, measured or not."),
-        _column("measured", _COUNT, "Runs whose value is part of the mean."),
-        _column(
-            "crashed",
-            _COUNT,
-            "Runs in the cohort that crashed. One without a value scores 0 on task success.",
-        ),
-        _column(
-            "mean",
-            _NUMBER,
-            "The mean over measured runs, in the metric's unit; the quantile for p50 and p95; "
-            "the mean over tasks for pass@K and pass^K. Null when nothing was measured.",
-        ),
-        *_INTERVAL,
-    ],
-    metadata={"description": "One row per agent version, origin, cohort value and metric."},
+AGGREGATES = described(
+    "One row per agent version, origin, cohort value and metric.",
+    agent_version=(_TEXT, "The agent version."),
+    **_SLICE,
+    runs=(_COUNT, "Runs in the cohort, measured or not."),
+    measured=(_COUNT, "Runs whose value is part of the mean."),
+    crashed=(
+        _COUNT,
+        "Runs in the cohort that crashed. One without a value scores 0 on task success.",
+    ),
+    mean=(
+        _NUMBER,
+        "The mean over measured runs, in the metric's unit; the quantile for p50 and p95; "
+        "the mean over tasks for pass@K and pass^K. Null when nothing was measured.",
+    ),
+    **_INTERVAL,
 )
 
-DELTAS = pa.schema(
-    [
-        _column("baseline", _TEXT, "The version compared against."),
-        _column("candidate", _TEXT, "The version being judged."),
-        *_SLICE,
-        _column(
-            "is_paired",
-            pa.bool_(),
-            "True for suite runs, compared task by task. False for production runs, where the "
-            "difference is observational unless traffic was assigned at random.",
-        ),
-        _column("tasks", _COUNT, "Tasks measured on both sides. Null when unpaired."),
-        _column(
-            "baseline_mean",
-            _NUMBER,
-            "The baseline's mean (or quantile) over the paired tasks, or over its measured runs "
-            "when unpaired. Null when there are none.",
-        ),
-        _column("candidate_mean", _NUMBER, "The same for the candidate."),
-        _column("delta", _NUMBER, "Candidate minus baseline. Null when either has no value."),
-        *_INTERVAL,
-        _column(
-            "tasks_better",
-            _COUNT,
-            "Paired tasks that moved the better way; up, when the direction is unknown.",
-        ),
-        _column(
-            "tasks_worse",
-            _COUNT,
-            "Paired tasks that moved the worse way; down, when the direction is unknown.",
-        ),
-        _column("tasks_baseline_only", _COUNT, "Tasks left out: only the baseline has a value."),
-        _column("tasks_candidate_only", _COUNT, "Tasks left out: only the candidate has a value."),
-        _column("baseline_runs", _COUNT, "The baseline's measured runs behind the row."),
-        _column("candidate_runs", _COUNT, "The candidate's measured runs behind the row."),
-        _column(
-            "mix",
-            _NUMBER,
-            "The part of delta due to the shares of mix_cohort's values changing. Set on the "
-            "'all' rows of production means, when the runs have a cohort.",
-        ),
-        _column("within", _NUMBER, "The rest of delta: change within mix_cohort's values."),
-        _column("mix_cohort", _TEXT, "The cohort whose mix explains the most of delta."),
-    ],
-    metadata={"description": "One row per pair of versions, origin, cohort value and metric."},
+DELTAS = described(
+    "One row per pair of versions, origin, cohort value and metric.",
+    baseline=(_TEXT, "The version compared against."),
+    candidate=(_TEXT, "The version being judged."),
+    **_SLICE,
+    is_paired=(
+        pa.bool_(),
+        "True for suite runs, compared task by task. False for production runs, where the "
+        "difference is observational unless traffic was assigned at random.",
+    ),
+    tasks=(_COUNT, "Tasks measured on both sides. Null when unpaired."),
+    baseline_mean=(
+        _NUMBER,
+        "The baseline's mean (or quantile) over the paired tasks, or over its measured runs "
+        "when unpaired. Null when there are none.",
+    ),
+    candidate_mean=(_NUMBER, "The same for the candidate."),
+    delta=(_NUMBER, "Candidate minus baseline. Null when either has no value."),
+    **_INTERVAL,
+    tasks_better=(
+        _COUNT,
+        "Paired tasks that moved the better way; up, when the direction is unknown.",
+    ),
+    tasks_worse=(
+        _COUNT,
+        "Paired tasks that moved the worse way; down, when the direction is unknown.",
+    ),
+    tasks_baseline_only=(_COUNT, "Tasks left out: only the baseline has a value."),
+    tasks_candidate_only=(_COUNT, "Tasks left out: only the candidate has a value."),
+    baseline_runs=(_COUNT, "The baseline's measured runs behind the row."),
+    candidate_runs=(_COUNT, "The candidate's measured runs behind the row."),
+    mix=(
+        _NUMBER,
+        "The part of delta due to the shares of mix_cohort's values changing. Set on the "
+        "'all' rows of production means, when the runs have a cohort.",
+    ),
+    within=(_NUMBER, "The rest of delta: change within mix_cohort's values."),
+    mix_cohort=(_TEXT, "The cohort whose mix explains the most of delta."),
 )
 
 

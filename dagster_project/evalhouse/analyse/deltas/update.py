@@ -126,7 +126,7 @@ def _aggregations(db: DuckDBPyConnection, runs: Runs, changes: Changes) -> list[
     populations = [p for p in runs.populations.values() if (p.origin, p.version) in changes.touched]
     stored: dict[PopulationKey, dict[str, dict[str, Any]]] = defaultdict(dict)
     if changes.keeps_results:
-        is_touched = runs.marked(TOUCHED_RUNS)
+        is_touched = runs.marked(f"from {TOUCHED_RUNS}")
         closed = [
             (population.origin, population.version, cohort, value)
             for population in populations

@@ -1,6 +1,5 @@
 """The suite runs of some versions, and how well each of them did."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,7 +8,8 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
-from evalhouse.analyse.metrics import direction
+from evalhouse.analyse.metrics import DIRECTED_OUTCOMES, direction
+from evalhouse.analyse.pairing.run_table import RunTable
 from evalhouse.analyse.pairing.selection import SUITE_RUNS, Pair, versions_of
 from evalhouse.core.arrays import Floats, Ints
 from evalhouse.core.numbering import number_values
@@ -41,15 +41,7 @@ from suite_runs
 order by run
 """
 
-_METRICS = """
-select run, metric, value
-from run_metrics
-inner join suite_runs using (run_id)
-where isfinite(value) and (
-    starts_with(metric, 'outcome.')
-    or metric in ('grade.task', 'grade.policy', 'grade.efficiency', 'grade.instrumentation')
-)
-"""
+_ROLL_UPS = ("grade.task", "grade.policy", "grade.efficiency", "grade.instrumentation")
 
 
 @dataclass(frozen=True)
@@ -82,20 +74,11 @@ def suite_of(
         runs = db.sql(_RUNS).to_arrow_table().combine_chunks()
         crashes = runs["has_crashed"].to_numpy().astype(np.intp)
         merits, failures = {"crashed": -crashes.astype(float)}, crashes
-        for metric, values in _values(db, len(runs)).items():
+        found = RunTable(db, "suite_runs").values([*_ROLL_UPS, *DIRECTED_OUTCOMES])
+        for metric, values in found.items():
+            if np.isnan(values).all():
+                continue
             is_higher_better = direction(metric) == "higher"
             merits[metric] = values if is_higher_better else -values
             failures = failures + (values < 1 if is_higher_better else values > 0)
         yield Suite(runs, number_values(runs["task_id"]), dict(sorted(merits.items())), failures)
-
-
-def _values(db: Connection, run_count: int) -> dict[str, Floats]:
-    """Of the grade roll-ups, and the outcomes that have a direction."""
-    values: dict[str, Floats] = defaultdict(lambda: np.full(run_count, np.nan))
-    for rows in db.sql(_METRICS).to_arrow_reader():
-        metrics = rows["metric"].dictionary_encode()
-        for number, metric in enumerate(metrics.dictionary.to_pylist()):
-            if direction(metric):
-                own = metrics.indices.to_numpy() == number
-                values[metric][rows["run"].to_numpy()[own]] = rows["value"].to_numpy()[own]
-    return values

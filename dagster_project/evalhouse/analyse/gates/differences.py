@@ -8,15 +8,15 @@ from functools import cached_property
 import numpy as np
 
 from evalhouse.analyse.gates.checks import Check
-from evalhouse.analyse.gates.policy import quantile_of
 from evalhouse.analyse.gates.samples import Case
+from evalhouse.analyse.pairing.delta import PairedDelta
 from evalhouse.analyse.pairing.selection import Cohort
 from evalhouse.analyse.stats.intervals import Interval, Statistic, Z
-from evalhouse.analyse.stats.paired import largest_change, paired_mean
+from evalhouse.analyse.stats.paired import largest_change
 from evalhouse.analyse.stats.power import smallest_detectable_drop, tasks_needed
-from evalhouse.analyse.stats.quantiles import paired_quantile, quantile
 from evalhouse.analyse.stats.unpaired import difference
-from evalhouse.core.arrays import Floats, Ints, stable_mean
+from evalhouse.core.arrays import Ints
+from evalhouse.core.numbering import group_codes
 
 OPPOSITE: dict[Case, Case] = {"measured": "measured", "worst": "best", "best": "worst"}
 _MOST_TASKS = 10**8
@@ -49,13 +49,16 @@ class Spread:
 
 
 class Difference:
-    """Paired by task in a suite, and between two independent samples in production."""
+    """A rule's delta as measured, and with its gaps at their worst and best.
+
+    It is paired by task in a suite, and between two independent samples in production.
+    """
 
     def __init__(self, check: Check, part: Cohort, members: Ints) -> None:
         self.check, self.part, self.members = check, part, members
         self.missing = check.missing(members)
         self._is_paired = check.rule.scope.origin == "suite"
-        self._q = quantile_of(check.rule.metric)
+        self._quantity = check.candidate.quantity
         self._after = check.planned(members)
         self._before = self._after if self._is_paired else members[check.baseline.is_due[members]]
         self.measured = self._statistic("measured")
@@ -77,7 +80,7 @@ class Difference:
     def size(self) -> int:
         """The tasks measured on both sides, or the candidate's measured runs."""
         if self._is_paired:
-            return len(self._pairs("measured")[2])
+            return len(self._paired("measured").tasks)
         return int(self.check.candidate.measured[self._after].sum())
 
     @cached_property
@@ -86,26 +89,26 @@ class Difference:
         if not self._is_paired:
             before = check.baseline.level(self._before, "measured")
             return before, check.candidate.level(self._after, "measured")
-        first, second, _ = self._pairs("measured")
-        return self._level(first), self._level(second)
+        return self._paired("measured").levels
 
     @cached_property
     def margin(self) -> float:
-        """A percentage is of the baseline's value on all planned tasks, which no gap can move."""
+        """The margin in the metric's unit. A percentage is of the baseline on all planned tasks."""
         rule, baseline = self.check.rule, self.check.baseline
         if not rule.is_relative:
             return rule.threshold
         values = baseline.by_task("measured")[self._before]
-        return rule.threshold * abs(self._level(values[~np.isnan(values)]) or 0)
+        return rule.threshold * abs(self._quantity.level(values[~np.isnan(values)]) or 0)
 
     def spread(self, ends: Interval) -> Spread | None:
-        if not self._is_paired or self._q is not None:
+        if not self._is_paired or self._quantity.q is not None:
             if ends.low is None or ends.high is None:
                 return None
             error = (ends.high - ends.low) / (2 * Z)
             return Spread(self.size, self.size * error**2, ends.high - ends.low)
-        before, after, tasks = self._pairs("measured")
-        _, units = np.unique(self.check.frame.units[tasks], return_inverse=True)
+        delta = self._paired("measured")
+        before, after, tasks = delta.before, delta.after, delta.tasks
+        units = group_codes(self.check.frame.units[tasks])
         residuals = np.bincount(units, weights=after - before - ends.estimate)
         reach = largest_change(before, after, bounds=self.check.rule.bounds)
         variance = math.fsum(residuals**2) / len(tasks)
@@ -117,22 +120,11 @@ class Difference:
             first = check.baseline.statistic(self._before, OPPOSITE[case])
             second = check.candidate.statistic(self._after, case)
             return difference(first, second) if first and second else None
-        before, after, tasks = self._pairs(case)
-        if not len(tasks) or np.isnan(after - before).any():
-            return None
-        units = check.frame.units[tasks]
-        if self._q is None:
-            return paired_mean(before, after, bounds=check.rule.bounds, clusters=units)
-        return paired_quantile(before, after, self._q, clusters=units)
+        delta = self._paired(case)
+        has_unbounded_gap = case != "measured" and len(delta.tasks) < len(self._after)
+        return None if has_unbounded_gap else delta.statistic
 
-    def _pairs(self, case: Case) -> tuple[Floats, Floats, Ints]:
-        before = self.check.baseline.by_task(OPPOSITE[case])
-        after, tasks = self.check.candidate.by_task(case), self._after
-        if case == "measured":
-            tasks = tasks[~np.isnan(before[tasks] + after[tasks])]
-        return before[tasks], after[tasks], tasks
-
-    def _level(self, values: Floats) -> float | None:
-        if not len(values):
-            return None
-        return stable_mean(values) if self._q is None else quantile(np.sort(values), self._q)
+    def _paired(self, case: Case) -> PairedDelta:
+        check = self.check
+        before, after = check.baseline.by_task(OPPOSITE[case]), check.candidate.by_task(case)
+        return PairedDelta(check.frame, self._quantity, before, after, self._after)

@@ -64,7 +64,7 @@ class Column(Struct, frozen=True):
 
 
 class Side(Struct, frozen=True, kw_only=True):
-    """One version's runs of one origin, in the order of their ids."""
+    """The baseline's or the candidate's runs of one origin, in the order of their ids."""
 
     version: str
     origin: Origin
@@ -91,6 +91,8 @@ class Task(Struct, frozen=True, array_like=True):
 
 
 class Evidence(Struct, frozen=True, kw_only=True):
+    """The rules, the tasks and the runs behind the verdict on one pair of versions."""
+
     baseline: str | None
     candidate: str
     rules: list[Rule]

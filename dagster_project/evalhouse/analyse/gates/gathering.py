@@ -1,7 +1,7 @@
 """Reads the evidence for any pair of some versions from a warehouse."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 
@@ -13,12 +13,14 @@ from evalhouse.analyse.gates.evidence import Column, Evidence, Rule, Side, Task
 from evalhouse.analyse.gates.policy import rules_of, success_rule
 from evalhouse.analyse.gates.trust import distrust
 from evalhouse.analyse.metrics import SUCCESS_METRICS, catalog, stored_name
-from evalhouse.analyse.pairing.runs import Population, Runs, Scores, comparable_runs, preferred
-from evalhouse.analyse.pairing.selection import ALL, Cohort, Origin
+from evalhouse.analyse.pairing.populations import Population, Scores, preferred
+from evalhouse.analyse.pairing.runs import Runs, numbered_runs
+from evalhouse.analyse.pairing.selection import ALL, LEFT_OUT, Cohort, Origin, populations_of
 from evalhouse.core.arrays import Ints
+from evalhouse.core.config import Config
 from evalhouse.core.storage.connections import Connection
 from evalhouse.core.workspace import Workspace
-from evalhouse.enrich.graders.rules import load_graders
+from evalhouse.enrich.graders.rules import OwnGrader, load_graders
 from evalhouse.ingest.redaction import redactor_of
 
 _BEFORE_ANY_RUN = datetime(1, 1, 2, tzinfo=UTC)
@@ -41,7 +43,6 @@ with runs as (
 )
 
 select
-    run,
     run_id,
     case when not has_task then run_id when is_by_input then md5(task) else task end as task_id,
     if(is_in_conversation or (is_by_input and unit = task), md5(unit), unit) as unit,
@@ -49,7 +50,7 @@ select
     has_task and not is_by_input as is_named,
     has_crashed,
 from runs
-order by run_id
+order by run
 """
 
 TASKS = """
@@ -70,23 +71,21 @@ inner join analysed_runs using (run_id)
 where grader_version is not null and (origin = 'suite' or $has_production)
 """
 
-_LEFT_OUT = """
-select run
-from judge_samples
-inner join analysed_runs using (run_id)
-where judge_version = ? and not is_sampled
-"""
-
 
 class Gatherer:
-    """Loads each version's runs once, however many pairs it is part of."""
+    """Makes the evidence on pairs of versions from `runs`, which are numbered by their ids."""
 
-    def __init__(self, db: Connection, workspace: Workspace, runs: Runs) -> None:
-        self._db, self._config, self._runs = db, workspace.config, runs
+    def __init__(
+        self,
+        db: Connection,
+        config: Config,
+        runs: Runs,
+        graders: Collection[OwnGrader],
+        redact: Callable[[str], str],
+    ) -> None:
+        self._db, self._config, self._runs, self._own_graders = db, config, runs, graders
         self._metrics = catalog(db)
-        self._rules = rules_of(
-            self._config, self._metrics, lambda t: redactor_of(workspace).text(t)
-        )
+        self._rules = rules_of(config, self._metrics, redact)
         self._tasks = [
             Task(id_, version, cluster, _task_cohorts(cohorts, sets))
             for id_, version, cluster, cohorts, sets in db.execute(TASKS).fetchall()
@@ -97,12 +96,8 @@ class Gatherer:
         ).fetchall()
         by_input = any(source.renames.get("task_id") == "input" for source in self._config.sources)
         self._table = db.sql(_RUNS, params={"by_input": by_input}).to_arrow_table()
-        self._run_of_row = self._table["run"].to_numpy()
-        self._row_of_run = np.empty_like(self._run_of_row)
-        self._row_of_run[self._run_of_row] = np.arange(len(self._table))
         self._scores: dict[str, list[Scores]] = {}
         self._sides: dict[Population, Side] = {}
-        self._own_graders = load_graders(self._config, workspace.root).values()
 
     def evidence(self, baseline: str | None, candidate: str) -> Evidence:
         graders = self._grader_versions(baseline, candidate)
@@ -138,17 +133,15 @@ class Gatherer:
     def _options(self, metric: str) -> list[Scores]:
         if metric not in self._scores:
             known = self._metrics.get(metric)
-            self._scores[metric] = self._runs.scores(known) if known else []
+            self._scores[metric] = self._runs.scores([known])[0] if known else []
         return self._scores[metric]
 
     def _choose(self, rule: Rule, baseline: str | None, candidate: str) -> Scores | None:
-        """One judge version for both sides, and one that scored the candidate if any did."""
+        """The one scorer for both sides, among those that scored the candidate if any did."""
         options, origin = self._options(stored_name(rule.metric)), rule.scope.origin
         own = self._populations(origin, candidate)
         options = [o for o in options if any(len(o.measured(p.runs)) for p in own)] or options
-        return (
-            preferred(options, self._populations(origin, baseline, candidate)) if options else None
-        )
+        return preferred(options, self._populations(origin, baseline, candidate))
 
     def _success_rules(self, baseline: str | None, candidate: str) -> list[Rule]:
         """With no gates: each measure of success that the baseline has, or the candidate alone."""
@@ -162,7 +155,7 @@ class Gatherer:
         ]
 
     def _grader_versions(self, *versions: str | None) -> dict[str, str]:
-        """A grader has a version for each of its settings. Several are given as one hash."""
+        """The version of each grader that graded these versions, or a hash if it had several."""
         found = defaultdict(set)
         for agent_version, grader, version in self._graders:
             if agent_version in versions:
@@ -173,10 +166,9 @@ class Gatherer:
         }
 
     def _side(self, population: Population, origin: Origin, scores: dict[str, Scores]) -> Side:
-        rows = np.sort(self._row_of_run[population.runs])
-        runs = self._run_of_row[rows]
+        runs = population.runs
         if population not in self._sides:
-            own = self._table.drop_columns("run").take(rows)
+            own = self._table.take(runs)
             table = own.drop_columns("unit").to_pydict()
             has_clusters = not own["unit"].equals(own["task_id"])
             place = np.empty(len(self._table), dtype=np.intp)
@@ -191,7 +183,7 @@ class Gatherer:
                 is_named=table["is_named"],
                 has_crashed=table["has_crashed"],
                 cohorts=[
-                    (cohort, np.sort(place[members]).tolist())
+                    (cohort, place[members].tolist())
                     for cohort, members in sorted(population.cohorts.items())
                     if cohort != ALL
                 ],
@@ -207,8 +199,7 @@ class Gatherer:
     def _column(self, metric: str, scores: Scores, runs: Ints) -> Column:
         is_attempted, is_left_out = scores.is_attempted[runs], b""
         if metric.startswith("judge."):
-            left_out = self._db.execute(_LEFT_OUT, [scores.scorer_version]).fetchnumpy()["run"]
-            mask = np.isin(runs, left_out) & ~is_attempted
+            mask = self._runs.marked(LEFT_OUT, [scores.scorer_version])[runs] & ~is_attempted
             is_left_out = mask.tobytes() if mask.any() else b""
         values = scores.values[runs].astype("<f8")
         return Column(values.tobytes(), is_attempted.tobytes(), is_left_out)
@@ -216,11 +207,14 @@ class Gatherer:
 
 @contextmanager
 def gathering(db: Connection, workspace: Workspace, versions: Sequence[str]) -> Iterator[Gatherer]:
-    """Production runs are many, so they are read only for a gate that asks for them."""
-    release = workspace.config.release
-    settled_before = release.settled_before() if release.gates_production else _BEFORE_ANY_RUN
-    with comparable_runs(db, versions, settled_before=settled_before) as runs:
-        yield Gatherer(db, workspace, runs)
+    """A gatherer for pairs of these versions. It reads production only if a gate asks for it."""
+    config, release = workspace.config, workspace.config.release
+    settled = release.settled_before() if release.gates_production else _BEFORE_ANY_RUN
+    graders = load_graders(config, workspace.root).values()
+    with numbered_runs(
+        db, populations_of(versions), settled_before=settled, only_comparable=True, by_id=True
+    ) as runs:
+        yield Gatherer(db, config, runs, graders, lambda text: redactor_of(workspace).text(text))
 
 
 def _task_cohorts(cohorts: dict[str, str | None], sets: list[str]) -> list[Cohort]:

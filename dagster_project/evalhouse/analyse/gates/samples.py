@@ -4,44 +4,41 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from evalhouse.analyse.gates.evidence import Rule, Side
 from evalhouse.analyse.gates.frame import Frame
 from evalhouse.analyse.gates.policy import INSTRUMENTATION, pass_k_of, quantile_of
 from evalhouse.analyse.metrics import SUCCESS_METRICS, stored_name
+from evalhouse.analyse.pairing.crashes import as_failures, crashes_owing_a_gate
+from evalhouse.analyse.pairing.quantities import Quantity
 from evalhouse.analyse.stats.intervals import Statistic
-from evalhouse.analyse.stats.means import sample_mean
-from evalhouse.analyse.stats.missing import Trials
-from evalhouse.analyse.stats.quantiles import quantile, sample_quantile
-from evalhouse.analyse.stats.trials import pass_all, pass_any
-from evalhouse.core.arrays import Floats, Ints, group_sums, stable_mean
+from evalhouse.core.arrays import Floats, Ints, Mask
 
 Case = Literal["measured", "worst", "best"]
 """Gaps are left out, or get the worst value that the metric can have, or the best."""
-Mask = NDArray[np.bool_]
 
 
 class Sample:
-    """Its arrays have an entry for each task of the frame."""
+    """A side's values and gaps on a rule's metric. Its arrays have an entry for each task."""
 
     def __init__(self, frame: Frame, side: Side | None, rule: Rule) -> None:
-        self._frame, self._rule = frame, rule
-        self._q, self._pass_k = quantile_of(rule.metric), pass_k_of(rule.metric)
-        tasks = frame.tasks_of(side) if side else np.empty(0, dtype=np.intp)
-        values, is_attempted = _column(side, stored_name(rule.metric))
+        self._frame, metric, pass_k = frame, stored_name(rule.metric), pass_k_of(rule.metric)
+        self.quantity = Quantity(rule.metric, rule.bounds, quantile_of(rule.metric), pass_k)
+        tasks = frame.tasks_run_by(side)
+        values, is_attempted = _column(side, metric)
         has_crashed = np.array(side.has_crashed if side else [], dtype=bool)
         is_due = _is_due(rule, is_attempted, values)
         if rule.is_default_floor:
             # Graders abstain on a broken trace, and the rule on instrumentation answers for that.
             is_due &= ~np.isnan(values) | (_column(side, INSTRUMENTATION)[0] != 0)
-        if stored_name(rule.metric) in SUCCESS_METRICS:
-            is_attempted = is_attempted | has_crashed
-            is_due |= has_crashed
+        is_owing = crashes_owing_a_gate(metric, has_crashed, is_due)
+        is_due |= is_owing
+        if metric in SUCCESS_METRICS:
+            is_attempted = is_attempted | is_owing
         self._fills = _fills(rule, values)
         # A crash is a failure, but no proof of a violation.
-        if (failure := self._fills["worst"]) is not None and not rule.is_default_floor:
-            values = np.where(is_due & has_crashed & np.isnan(values), failure, values)
+        if (worst := self._fills["worst"]) is not None and not rule.is_default_floor:
+            values = as_failures(values, is_owing, worst=worst)
         is_measured = ~np.isnan(values)
         self._tasks, self._values = tasks[is_measured], values[is_measured]
 
@@ -49,21 +46,25 @@ class Sample:
         self.is_attempted = frame.count(tasks[is_attempted]) > 0
         self.is_due = frame.count(tasks[is_due]) > 0
         self.is_left_out = (frame.count(tasks[_left_out(side, rule)]) > 0) & ~self.is_attempted
-        self.measured = frame.count(self._tasks)
+        self._scores = frame.scores(self._tasks, self._values)
+        self.measured = self._scores.measured
         self.crashed = frame.count(tasks[has_crashed])
         self._run_ids = side.run_ids if side else []
         self._runs = np.flatnonzero(is_measured)
-        self._total = group_sums(self._values, self._tasks, length=len(frame))
         self.gaps = frame.count(tasks[is_due & ~is_measured])
         if side and not rule.is_default_floor:
             self.gaps += frame.absent_trials[side.version]
-        self.gaps = np.maximum(self.gaps, (self._pass_k[1] if self._pass_k else 1) - self.measured)
+        self.gaps = np.maximum(self.gaps, (pass_k[1] if pass_k else 1) - self.measured)
         self._by_task: dict[Case, Floats] = {}
 
     def by_task(self, case: Case) -> Floats:
         """Each task's mean, or its pass^k. NaN where the case gives it none."""
         if case not in self._by_task:
-            self._by_task[case] = self._task_values(case)
+            fill = self._fills.get(case)
+            scores = self._scores if fill is None else self._scores.filled(self.gaps, fill)
+            self._by_task[case] = self.quantity.by_task(scores)
+            if fill is None and case != "measured":
+                self._by_task[case][self.gaps > 0] = np.nan
         return self._by_task[case]
 
     def runs(self, members: Ints, case: Case) -> tuple[Floats, Ints]:
@@ -85,7 +86,7 @@ class Sample:
 
     @cached_property
     def _by_their_task(self) -> tuple[Ints, Ints]:
-        """The measured runs, and where each task's start, so that a part costs only its size."""
+        """The measured runs in the order of their tasks, and the offset of each task's first."""
         return np.argsort(self._tasks), np.cumsum(self.measured) - self.measured
 
     def failed_runs(self, members: Ints) -> tuple[str, ...]:
@@ -96,39 +97,25 @@ class Sample:
 
     def level(self, members: Ints, case: Case) -> float | None:
         """The metric over some tasks, or None if the case has no value."""
-        if not (found := self._observations(members, case)):
-            return None
-        return stable_mean(found[0]) if self._q is None else quantile(np.sort(found[0]), self._q)
+        return self.quantity.level(self._observations(members, case)[0])
 
     def statistic(self, members: Ints, case: Case) -> Statistic | None:
-        """The same, with what an interval needs."""
-        if not (found := self._observations(members, case)):
-            return None
-        values, units = found[0], self._frame.units[found[1]]
-        if self._q is None:
-            return sample_mean(values, bounds=self._rule.bounds, clusters=units)
-        return sample_quantile(values, self._q, clusters=units)
+        """The `level`, with what its interval needs."""
+        values, tasks = self._observations(members, case)
+        return self.quantity.statistic(values, self._frame.units[tasks])
 
-    def _observations(self, members: Ints, case: Case) -> tuple[Floats, Ints] | None:
-        """A quantile is taken over runs, as in `eval_aggregates`, and a mean over tasks."""
-        if self._q is not None:
+    def _observations(self, members: Ints, case: Case) -> tuple[Floats, Ints]:
+        """The values behind a level, and their tasks. Both are empty if a gap has no bound.
+
+        A quantile is taken over runs, as in `eval_aggregates`, and a mean over tasks.
+        """
+        if self.quantity.q is not None:
             values, tasks = self.runs(members, case)
         else:
             values = self.by_task(case)
             tasks = members[~np.isnan(values[members])] if case == "measured" else members
             values = values[tasks]
-        return (values, tasks) if len(values) and not np.isnan(values).any() else None
-
-    def _task_values(self, case: Case) -> Floats:
-        fill = None if case == "measured" else self._fills[case]
-        gaps = self.gaps * (fill is not None)
-        if self._pass_k:
-            chance = pass_all if self._pass_k[0] == "^" else pass_any
-            return chance(self._total + gaps * (fill or 0), self.measured + gaps, self._pass_k[1])
-        means = Trials(self._total, self.measured, gaps).filled(fill or 0)
-        if fill is None:
-            means[self.measured == 0 if case == "measured" else self.gaps > 0] = np.nan
-        return means
+        return (values[:0], tasks[:0]) if np.isnan(values).any() else (values, tasks)
 
 
 def planned(frame: Frame, rule: Rule, baseline: Sample, candidate: Sample) -> Mask:
@@ -149,7 +136,7 @@ def planned(frame: Frame, rule: Rule, baseline: Sample, candidate: Sample) -> Ma
 
 
 def _is_selective(metric: str) -> bool:
-    """A grader sees every run, so one without its grade is one that it does not apply to."""
+    """Whether this is a grade that applies only to some runs: those that it was attempted on."""
     return metric.startswith("grade.") and metric not in SUCCESS_METRICS
 
 
@@ -163,7 +150,7 @@ def _is_due(rule: Rule, is_attempted: Mask, values: Floats) -> Mask:
 
 
 def _fills(rule: Rule, values: Floats) -> dict[Case, float | None]:
-    """A cap below what was seen would let a gap look better than a real run."""
+    """The worst and the best value of a gap: the rule's bounds, widened to all that was seen."""
     seen = values[~np.isnan(values)]
     low = None if rule.floor is None else float(seen.min(initial=rule.floor))
     high = None if rule.ceiling is None else float(seen.max(initial=rule.ceiling))

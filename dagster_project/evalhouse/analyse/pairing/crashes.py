@@ -1,6 +1,13 @@
-"""Which crashed runs count as failures."""
+"""The crash rule: a run that crashed while it owed a value scores the worst value.
+
+In the published tables a crash owes the measures of success that runs like it have. To a gate it
+owes every measure of success, and any other metric that the gate expects of the run.
+"""
+
+import numpy as np
 
 from evalhouse.analyse.metrics import SUCCESS_METRICS
+from evalhouse.core.arrays import Floats, Mask
 
 # The measures of success that a crash on a task fails, because some run of the task has them.
 CRASHED_TASKS = f"""
@@ -29,8 +36,19 @@ measured_versions as (
     having avg((value is not null)::integer) >= 0.5
 )
 
-select run from crashes semi join measured_versions using (agent_version, origin)
+select run_id from crashes semi join measured_versions using (agent_version, origin)
 union
-select run from crashes semi join (from ({CRASHED_TASKS}) where metric = $metric) on task = task_id
+select run_id from crashes
+semi join (from ({CRASHED_TASKS}) where metric = $metric) on task = task_id
 where origin = 'suite'
 """
+
+
+def crashes_owing_a_gate(metric: str, has_crashed: Mask, is_expected: Mask) -> Mask:
+    """The crashes that owe a gate a value of a stored metric, which it expects of some runs."""
+    return has_crashed if metric in SUCCESS_METRICS else has_crashed & is_expected
+
+
+def as_failures(values: Floats, is_owing: Mask, *, worst: float) -> Floats:
+    """The values, with `worst` for each crash that owes one and has none."""
+    return np.where(is_owing & np.isnan(values), worst, values)

@@ -23,6 +23,30 @@ where origin = 'suite' and cluster_id is not null
 group by task_id
 """
 
+# A suite run without a task is a task of its own. Production runs have no task.
+ANALYSED_RUNS = f"""
+select
+    run_id,
+    agent_version,
+    origin,
+    if(origin = 'suite', coalesce(task_id, run_id), '') as task,
+    case origin
+        when 'suite' then coalesce(task_clusters.cluster_id, task_id, run_id)
+        else coalesce('conversation ' || conversation_id, run_id)
+    end as unit,
+    coalesce(has_crashed, false) as has_crashed,
+    case origin
+        when 'suite' then is_task_retired is not true
+        else (started_at > $settled_before::timestamptz) is not true
+    end as is_comparable,
+from eval_records
+semi join (
+    select unnest($origins::varchar[]) as origin, unnest($versions::varchar[]) as agent_version
+) using (origin, agent_version)
+left join ({TASK_CLUSTERS}) as task_clusters using (task_id)
+where is_comparable or not $only_comparable
+"""
+
 # The comparable runs that name their task, for diffs, which need their steps and no unit.
 SUITE_RUNS = """
 from agent_runs
@@ -32,6 +56,13 @@ where
     and task_id is not null
     and agent_version in (select unnest($versions::varchar[]))
 """
+
+# The runs that a judge version's random sample left out. Their lack of a score is no gap.
+LEFT_OUT = "from judge_samples where judge_version = ? and not is_sampled"
+
+
+def populations_of(versions: Sequence[str]) -> list[PopulationKey]:
+    return [(origin, version) for origin in ORIGINS for version in versions]
 
 
 def versions_of(pairs: Sequence[Pair]) -> list[str]:

@@ -6,7 +6,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evalhouse.core.arrays import Floats, Ints, as_pairs, group_codes
+from evalhouse.core.arrays import Floats, Ints, as_pairs
+from evalhouse.core.numbering import group_codes
 
 Level = Literal["nominal", "ordinal", "interval"]
 

@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike
 
 from evalhouse.analyse.stats.intervals import TAIL, Statistic, Z, exact_p
 from evalhouse.analyse.stats.weights import Stream, gamma
-from evalhouse.core.arrays import Floats, Ints, as_pairs, as_values, group_codes
+from evalhouse.core.arrays import Floats, Ints, as_pairs, as_values
+from evalhouse.core.numbering import group_codes
 
 _PRIOR = 0.5
 _FEWEST_PAIRS = 6

@@ -14,7 +14,8 @@ from numpy.typing import ArrayLike
 
 from evalhouse.analyse.stats import weights
 from evalhouse.analyse.stats.weights import BUCKETS, Stream
-from evalhouse.core.arrays import Bounds, Floats, group_totals
+from evalhouse.core.arrays import Bounds, Floats
+from evalhouse.core.numbering import group_totals
 
 MOST_KINDS = 32
 

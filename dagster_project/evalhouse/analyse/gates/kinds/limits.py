@@ -10,12 +10,11 @@ from numpy.typing import ArrayLike
 from evalhouse.analyse.gates.causes import Lack, Level, SmallSample, Unmeasured
 from evalhouse.analyse.gates.checks import Check, blocks_first
 from evalhouse.analyse.gates.evidence import Rule
-from evalhouse.analyse.gates.samples import Mask
 from evalhouse.analyse.gates.scorecard import Row, is_atomic
 from evalhouse.analyse.pairing.selection import ALL, Cohort
 from evalhouse.analyse.stats.gate import Verdict
 from evalhouse.analyse.stats.intervals import interval
-from evalhouse.core.arrays import Ints
+from evalhouse.core.arrays import Ints, Mask
 
 # Nine passes in ten must meet `min: 0.9`, however the floats round.
 _ROUNDING = 1e-12
