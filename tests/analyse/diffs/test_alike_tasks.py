@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evalhouse.analyse.diffs.changes import compare_paths
-from evalhouse.analyse.diffs.paths import Step
+from evalhouse.analyse.diffs.paths import PathStep
 from evalhouse.analyse.diffs.suite import Suite
 from evalhouse.analyse.diffs.tasks import divergences
 from evalhouse.analyse.diffs.trials import Trials
@@ -36,7 +36,7 @@ def trials_of(old, new, values_by_task):
                 runs.append((f"r{len(runs):03}", version, task, failures))
     run_ids, versions, tasks, failures = zip(*runs, strict=True)
     table = pa.table({"run_id": run_ids, "agent_version": versions})
-    schema = pa.schema([("run", pa.int32()), *((name, pa.string()) for name in Step._fields)])
+    schema = pa.schema([("run", pa.int32()), *((name, pa.string()) for name in PathStep._fields)])
     suite = Suite(table, np.array(tasks), {}, np.array(failures))
     return Trials(suite, pa.table(list(zip(*rows, strict=True)), schema=schema))
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from evalhouse.analyse.diffs.changes import compare_paths
 from evalhouse.analyse.diffs.noise import without_noise
-from evalhouse.analyse.diffs.paths import Path, Step
+from evalhouse.analyse.diffs.paths import Path, PathStep
 from evalhouse.analyse.diffs.variation import Variation
 from evalhouse.analyse.diffs.wording import cause_text, difference_text
 from evalhouse.core.values import canonical_json
@@ -16,12 +16,12 @@ UUIDS = ("0b7f1c1e-8a55-4c1b-9d0e-3f2a6b7c8d90", "f3a9d2b4-1c6e-4f7a-8b2d-5e9c0a
 
 
 def call(name, status="ok", **arguments):
-    return Step("tool", name, canonical_json(arguments), status, "")
+    return PathStep("tool", name, canonical_json(arguments), status, "")
 
 
 def path(steps, end="answered", failures=0, trials=1):
     steps = [call(step) if isinstance(step, str) else step for step in steps]
-    steps.append(Step("end", end, None, "ok", ""))
+    steps.append(PathStep("end", end, None, "ok", ""))
     numbered = [step._replace(span_id=str(number)) for number, step in enumerate(steps)]
     return Path(repr(steps), trials, failures, numbered)
 

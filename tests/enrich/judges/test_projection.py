@@ -1,5 +1,4 @@
 import json
-from dataclasses import fields
 
 import msgspec
 import pytest
@@ -8,23 +7,64 @@ from hypothesis import strategies as st
 
 from evalhouse.core.config.judge import Judge
 from evalhouse.core.config.rubric import Criterion
-from evalhouse.core.runs import values
 from evalhouse.enrich.judges.projection import CUTTING_RULE, project
 from evalhouse.enrich.judges.rubric import Scoring
-
-
-def made(kind, **given):
-    return kind(**{field.name: None for field in fields(kind)} | given)
+from evalhouse.enrich.judges.saved import SavedGrader
+from evalhouse.grading import Task
+from tests.support.inspected import call, inspected, message, span
 
 
 def run_with(results, answer="Done."):
-    calls = [
-        made(values.ToolCall, position=n, span_id=f"s{n}", tool_name="read", result=result)
-        for n, result in enumerate(results)
-    ]
-    spans = [made(values.Span, position=n, span_id=f"s{n}") for n in range(len(results))]
-    summary = made(values.RunSummary, input="Read.", final_output=answer, answer_span_id="root")
-    return values.InspectedRun(summary, spans, calls, [], [], [], [], [], [])
+    calls = [call(n, f"s{n}", "read", result=result) for n, result in enumerate(results)]
+    spans = [span(n, f"s{n}", "tool") for n in range(len(results))]
+    return inspected(input="Read.", final_output=answer, spans=spans, tool_calls=calls)
+
+
+def test_what_a_judge_is_sent_does_not_change_by_a_byte():
+    """Stored replies are keyed on this text, so a change makes users pay for them again."""
+    run = inspected(
+        input="Refund it",
+        final_output="No.",
+        answer_span_id="m2",
+        spans=[
+            span(1, "root", "agent"),
+            span(2, "m1", "model"),
+            span(3, "a", "approval", name="refund", status="blocked"),
+            span(4, "g", "guardrail", name="pii", guardrail_action="allow", input="hidden"),
+            span(5, "r", "retrieval", input="q", output="text", retrieved_doc_ids=["d1", "d2"]),
+            span(6, "m", "model", status="error", error="429"),
+            span(7, "m2", "model"),
+        ],
+        tool_calls=[call(1, "m1", "refund", arguments='{"b": 1.0, "a": 2}', result="denied")],
+        messages=[
+            message(1, "m1", "user", "Refund it"),
+            message(2, "m1", "assistant", "<think>x</think>No.", ["refund"]),
+            message(3, "m2", "tool", "denied"),
+            message(4, "m2", "assistant", "No."),
+        ],
+    )
+    projection = project(run, None, "No", 2000)
+    assert projection.text == (
+        '{"task":"Refund it","reference_answer":"No","steps":['
+        '{"step":1,"type":"user_message","text":"Refund it"},'
+        '{"step":2,"type":"assistant_message","text":"No."},'
+        '{"step":3,"type":"tool_call","tool":"refund",'
+        r'"arguments":"{\"b\": 1.0, \"a\": 2}","status":"ok","result":"denied"},'
+        '{"step":4,"type":"approval","name":"refund","status":"blocked"},'
+        '{"step":5,"type":"guardrail","name":"pii","action":"allow"},'
+        '{"step":6,"type":"retrieval","query":"q","document_ids":"d1, d2","documents":"text",'
+        '"status":"ok"},'
+        '{"step":7,"type":"failed_model_call","error":"429"},'
+        '{"step":8,"type":"final_answer","text":"No."}]}'
+    )
+    assert projection.span_ids == ["m1", "m1", "m1", "a", "g", "r", "m", "m2"]
+
+    template = {"type": "score_model", "input": [{"content": "{{sample.output_tools[0]}}"}]}
+    grader = SavedGrader(Judge(model="m", base_url="http://localhost/v1"), "saved", template)
+    assert grader.prompt([(run, Task())]).messages[1]["content"] == (
+        r'{"function":{"arguments":"{\"b\": 1.0, \"a\": 2}","name":"refund"},'
+        '"id":"call_1","type":"function"}'
+    )
 
 
 @given(st.lists(st.tuples(st.text(max_size=3), st.integers(0, 2000)), max_size=30), st.text())

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from evalhouse.analyse.diffs.alignment import Key, Pairing, align, distance
-from evalhouse.analyse.diffs.paths import Path, Step
+from evalhouse.analyse.diffs.paths import Path, PathStep
 from evalhouse.analyse.diffs.variation import Variation, arguments_of
 
 Change = Literal["same", "added", "removed", "replaced", "moved", "repeated", "retried", "changed"]
@@ -23,8 +23,8 @@ class AlignedStep(NamedTuple):
         arguments: The names of the arguments that changed.
     """
 
-    baseline: Step | None
-    candidate: Step | None
+    baseline: PathStep | None
+    candidate: PathStep | None
     places: Pairing
     change: Change
     is_new: bool
@@ -134,7 +134,9 @@ class _Comparison:
         return not self._baseline.has_as_few(key, self._new_counts[key])
 
 
-def changed_arguments(old: Step, new: Step, free: Collection[tuple[str, str]]) -> tuple[str, ...]:
+def changed_arguments(
+    old: PathStep, new: PathStep, free: Collection[tuple[str, str]]
+) -> tuple[str, ...]:
     """The names of those that only one of two calls has, or that differ and are not `free`."""
     before, after = arguments_of(old), arguments_of(new)
     if old.name != new.name or before is None or after is None:

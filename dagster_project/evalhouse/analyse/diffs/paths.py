@@ -1,4 +1,4 @@
-"""The steps of a run that count as its decisions."""
+"""A path: the steps of a run that say what the agent did, cut down to what is compared."""
 
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -8,8 +8,8 @@ StepKind = Literal[
 ]
 
 
-class Step(NamedTuple):
-    """One decision of a run. A model call is a step only if it failed.
+class PathStep(NamedTuple):
+    """What is compared of one step. A model call is on a path only if it failed.
 
     Attributes:
         name: The tool, guardrail or handoff target, or for the `end` the terminal state.
@@ -36,4 +36,4 @@ class Path:
     run_id: str
     trials: int
     failures: float
-    steps: list[Step]
+    steps: list[PathStep]

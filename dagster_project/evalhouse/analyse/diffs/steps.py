@@ -1,4 +1,7 @@
-"""Reads the steps of suite runs, some whole tasks at a time."""
+"""Reads the paths of suite runs as arrays, some whole tasks at a time.
+
+The kinds and the order are those of `core.runs.steps`, in SQL because a night compares every run.
+"""
 
 from collections.abc import Iterator
 
@@ -8,6 +11,7 @@ import pyarrow as pa
 from evalhouse.analyse.diffs.noise import without_noise
 from evalhouse.analyse.diffs.suite import Suite
 from evalhouse.analyse.diffs.trials import Trials
+from evalhouse.core.runs.steps import ACTION_KINDS
 from evalhouse.core.storage.connections import Connection
 
 BYTES_AT_ONCE = 64 * 2**20
@@ -29,7 +33,7 @@ with other_spans as materialized (
     from trace_spans
     inner join suite_runs using (run_id)
     where
-        kind in ('retrieval', 'guardrail', 'handoff', 'approval')
+        kind in {ACTION_KINDS}
         or (kind = 'model' and status = 'error')
         or retrieved_doc_ids is not null
 ),
@@ -102,7 +106,10 @@ order by run, place nulls last, call_position nulls last, span_position
 
 
 def read_trials(db: Connection, suite: Suite) -> Iterator[Trials]:
-    """Inside `suite_of`. The connection is busy until the last part has been read."""
+    """Yield the suite's runs with their paths, in parts that each hold whole tasks.
+
+    Call it inside `suite_of`. The connection is busy until the last part has been read.
+    """
     held: list[pa.RecordBatch] = []
     size = 0
     for batch in db.sql(_STEPS).to_arrow_reader(ROWS_AT_ONCE):

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from evalhouse.analyse.diffs.paths import Path, Step
+from evalhouse.analyse.diffs.paths import Path, PathStep
 from evalhouse.analyse.diffs.suite import Suite
 from evalhouse.analyse.pairing.selection import Pair
 from evalhouse.core.arrays import Floats, Ints
@@ -38,7 +38,7 @@ class Trials:
 
     def __init__(self, suite: Suite, steps: pa.Table) -> None:
         self._suite, self.runs = suite, suite.runs
-        self.steps = steps.select(Step._fields).combine_chunks()
+        self.steps = steps.select(PathStep._fields).combine_chunks()
         self._versions = number_values(suite.runs["agent_version"])
         self.first_runs = bounds_of(suite.tasks, self._versions)
         self.first_steps = bounds_of(steps["run"].to_numpy())
@@ -117,10 +117,10 @@ class Trials:
     def _runs_of(self, side: int) -> slice:
         return slice(*self.first_runs[side : side + 2].tolist())
 
-    def _steps_of(self, run: int) -> list[Step]:
+    def _steps_of(self, run: int) -> list[PathStep]:
         start, end = self.first_steps[run : run + 2].tolist()
         columns = (each.slice(start, end - start).to_pylist() for each in self._step_columns)
-        return list(map(Step, *columns))
+        return list(map(PathStep, *columns))
 
     def _step_numbers(self) -> list[Ints]:
         """Arguments and documents are numbered anew in each task, and everything else once."""

@@ -8,13 +8,13 @@ from typing import Any
 import msgspec
 
 from evalhouse.analyse.diffs.alignment import Key
-from evalhouse.analyse.diffs.paths import Path, Step
+from evalhouse.analyse.diffs.paths import Path, PathStep
 
 Occurrence = tuple[Key, int]
 """A step, and how many equal ones come before it."""
 
 
-def arguments_of(step: Step) -> dict[str, Any] | None:
+def arguments_of(step: PathStep) -> dict[str, Any] | None:
     """A call's named arguments. None if it has none, or they are not an object."""
     if step.kind != "tool" or not (step.detail or "").startswith("{"):
         return None
@@ -83,7 +83,7 @@ class Variation:
     def _trial_places(self) -> dict[str, dict[Occurrence, int]]:
         return {run_id: _places(keys) for run_id, keys in self.trials.items()}
 
-    def _detail(self, step: Step) -> str | tuple[tuple[str, bytes | None], ...] | None:
+    def _detail(self, step: PathStep) -> str | tuple[tuple[str, bytes | None], ...] | None:
         if step.name not in self._free_tools or (arguments := arguments_of(step)) is None:
             return step.detail
         return tuple(

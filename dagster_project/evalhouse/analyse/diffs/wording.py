@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from evalhouse.analyse.diffs.changes import AlignedStep, changed_arguments
-from evalhouse.analyse.diffs.paths import Step
+from evalhouse.analyse.diffs.paths import PathStep
 from evalhouse.analyse.diffs.variation import arguments_of
 from evalhouse.core.text import one_line
 
@@ -16,7 +16,7 @@ _ONE_SIDED = {
 }
 
 
-def step_text(step: Step | None) -> str:
+def step_text(step: PathStep | None) -> str:
     """The whole step, for one side of an aligned line."""
     if step is None:
         return ""
@@ -84,7 +84,7 @@ def _has_other_values(line: AlignedStep) -> bool:
     )
 
 
-def _quoted_step(line: AlignedStep) -> Step | None:
+def _quoted_step(line: AlignedStep) -> PathStep | None:
     step = line.candidate or line.baseline
     return step if step and step.kind != "end" and line.change != "changed" else None
 
@@ -94,7 +94,7 @@ def _quoting(cause: str, detail: str | None) -> str:
     return f"{cause}: {values}" if values else cause
 
 
-def _subject(step: Step) -> str:
+def _subject(step: PathStep) -> str:
     match step.kind:
         case "tool":
             return f"`{step.name}`"
@@ -108,7 +108,7 @@ def _subject(step: Step) -> str:
             return f"{step.kind} `{step.name}`" if step.name else step.kind
 
 
-def _values(step: Step, names: tuple[str, ...]) -> str:
+def _values(step: PathStep, names: tuple[str, ...]) -> str:
     if not names:
         return one_line(step.detail or "nothing")
     arguments = arguments_of(step) or {}

@@ -1,62 +1,103 @@
-"""Reads runs from the published tables, with one query a table however many runs are asked for."""
+"""Reads runs from the warehouse, with one query however many are asked for."""
 
-from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import fields
-from typing import Any
+from collections.abc import Collection, Iterable
+from typing import get_args
+
+import msgspec
+from msgspec.structs import FieldInfo, fields
 
 from evalhouse.core.errors import EvalhouseError, suggest
-from evalhouse.core.runs import values
-from evalhouse.core.runs.values import InspectedRun
+from evalhouse.core.runs.values import BaseRun, InspectedRun
 from evalhouse.core.storage.connections import Connection, quote
 
 _SHOWN_MATCHES = 5
-_OUTCOMES = """(
-    select run_id, metric[len('outcome.') + 1:] as name, value
-    from run_metrics
-    where starts_with(metric, 'outcome.')
-)"""
-_PARTS: dict[str, tuple[type, str]] = {
-    "spans": (values.Span, "trace_spans"),
-    "tool_calls": (values.ToolCall, "tool_calls"),
-    "messages": (values.Message, "conversation_messages"),
-    "grades": (values.Grade, "run_grades"),
-    "labels": (values.Label, "human_labels"),
-    "judgments": (values.Judgment, "llm_judge_results"),
-    "feedback": (values.Signal, "user_feedback_signals"),
-    "outcomes": (values.Outcome, _OUTCOMES),
+# Where each list of a run comes from: first what the run did, then what was said about it.
+_RECORDED = {
+    "spans": "trace_spans",
+    "tool_calls": "tool_calls",
+    "messages": """(
+        select *, tool_calls ->> '$[*].name' as requested_tools from conversation_messages
+    )""",
 }
+_SAID = {
+    "grades": "run_grades",
+    "labels": "human_labels",
+    "judgments": "llm_judge_results",
+    "feedback": "user_feedback_signals",
+    "outcomes": """(
+        select run_id, metric[len('outcome.') + 1:] as name, value
+        from run_metrics
+        where starts_with(metric, 'outcome.')
+    )""",
+}
+_decode = msgspec.json.Decoder(InspectedRun).decode
+
+
+def runs_as_json(kind: type[BaseRun], wanted: str, *, without: Collection[str] = ()) -> str:
+    """SQL for the runs in the relation `wanted`: `run_id`, and `run`, which decodes to a `kind`.
+
+    Only the fields of `kind` are read, less those in `without`. msgspec makes objects of JSON
+    faster than Python makes them of rows.
+    """
+    cells, joins = [], []
+    for field in fields(kind):
+        if (name := field.name) in without:
+            continue
+        if table := (_RECORDED | _SAID).get(name):
+            [part] = get_args(field.type)
+            row = f"struct_pack({', '.join(map(_cell, fields(part)))})"
+            order = f"order by {row}" if name in _SAID else ""
+            cells.append(f"{name} := coalesce({name}_by_run.parts, [])")
+            joins.append(
+                f"left join (select run_id, list({row} {order}) as parts "
+                f"from {table} semi join {wanted} using (run_id) group by run_id) "
+                f"as {name}_by_run using (run_id)"
+            )
+        else:
+            cells.append(_cell(field))
+    return f"""
+        select run_id, to_json(struct_pack({", ".join(cells)})) as run
+        from (from agent_runs semi join {wanted} using (run_id))
+        {" ".join(joins)}
+    """
+
+
+def _cell(field: FieldInfo) -> str:
+    """SQL for one field of a struct, with a value of the field's type."""
+    value = name = f'"{field.name}"'
+    if field.type == str | None:  # a JSON column would be decoded
+        value = f"{name}::varchar"
+    elif field.type == float | None:  # JSON has no NaN and no infinity
+        value = f"if(isfinite({name}), {name}, null)"
+    return f"{name} := {value}"
 
 
 def load_runs(
     db: Connection, run_ids: Iterable[str], *, steps_only: bool = False
 ) -> dict[str, InspectedRun]:
-    """The runs that exist, by id, in the order asked for.
+    """Load the runs that exist, by id, in the order asked for.
 
     `steps_only` leaves grades, labels, judgments, feedback and outcomes empty and their tables
-    unread: for a reader who must be blind to them, or a step of the build that precedes them.
+    unread: for a reader who must be blind to them, or a stage of the build that precedes them.
     """
-    wanted = list(dict.fromkeys(run_ids))
-    summaries = _rows_by_run(db, values.RunSummary, "agent_runs", wanted)
-    read = ("spans", "tool_calls", "messages") if steps_only else _PARTS
-    parts = {name: _rows_by_run(db, *_PARTS[name], wanted) for name in read}
-    return {
-        run_id: InspectedRun(
-            summaries[run_id][0],
-            **{name: parts[name][run_id] if name in parts else [] for name in _PARTS},
-        )
-        for run_id in wanted
-        if run_id in summaries
-    }
+    wanted = list(run_ids)
+    query = runs_as_json(InspectedRun, "wanted", without=_SAID if steps_only else ())
+    rows = db.execute(
+        f"with wanted as not materialized (select unnest($1::json::varchar[]) as run_id) {query}",
+        [msgspec.json.encode(wanted).decode()],
+    )
+    found = dict(rows.fetchall())
+    return {run_id: _decode(found[run_id]) for run_id in wanted if run_id in found}
 
 
 def load_run(db: Connection, id_or_prefix: str) -> InspectedRun:
+    """Load the run that `find_run_id` finds."""
     run_id = find_run_id(db, id_or_prefix)
     return load_runs(db, [run_id])[run_id]
 
 
 def find_run_id(db: Connection, id_or_prefix: str) -> str:
-    """The run with this id, or else the only one whose id starts so."""
+    """Find the run with this id, or else the only one whose id starts with it."""
     given = quote(id_or_prefix)
     matches = _run_ids(db, f"where starts_with(run_id, {given}) order by run_id")
     if len(matches) == 1 or id_or_prefix in matches:
@@ -73,18 +114,3 @@ def find_run_id(db: Connection, id_or_prefix: str) -> str:
 def _run_ids(db: Connection, clauses: str) -> list[str]:
     rows = db.execute(f"select run_id from agent_runs {clauses} limit {_SHOWN_MATCHES}").fetchall()
     return [run_id for (run_id,) in rows]
-
-
-def _rows_by_run(
-    db: Connection, kind: type, table: str, run_ids: list[str]
-) -> defaultdict[str, list[Any]]:
-    columns = ", ".join(f'"{field.name}"' for field in fields(kind))
-    rows = db.execute(
-        f"select run_id, {columns} from {table} "
-        "where run_id in (select unnest(?::varchar[])) order by all",
-        [run_ids],
-    )
-    by_run = defaultdict(list)
-    for run_id, *cells in rows.fetchall():
-        by_run[run_id].append(kind(*cells))
-    return by_run

@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
-from evalhouse.core.runs.values import InspectedRun, Span, ToolCall
+from evalhouse.core.runs.steps import Step, call_steps, span_step
+from evalhouse.core.runs.values import InspectedRun, InspectedSpan
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,11 +29,12 @@ class Note:
 
 @dataclass(frozen=True, slots=True)
 class Node:
-    """A span, at its depth in the tree."""
+    """A step at its depth in the tree. `said` is what the model said, if it is a model call."""
 
     depth: int
-    span: Span
+    step: Step
     notes: list[Note]
+    said: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,24 +46,27 @@ class RunTree:
 
 
 def run_tree(run: InspectedRun) -> RunTree:
+    """Nest the run's spans. A call without a span stands under the span that asked for it."""
     span_ids = {span.span_id for span in run.spans}
     notes: defaultdict[str | None, list[Note]] = defaultdict(list)
     for note in _notes(run):
         notes[note.span_id if note.span_id in span_ids else None].append(note)
-    tool_span_ids = {span.span_id for span in run.spans if span.kind == "tool"}
-    requests = defaultdict(list)
-    for call in run.tool_calls:
-        if call.span_id not in tool_span_ids:
-            requests[call.span_id].append(call)
+    calls = defaultdict(list)
+    for call in call_steps(run):
+        calls[call.span_id].append(call)
+    replies = {m.span_id: m.content for m in run.messages if m.role == "assistant" and m.content}
     nodes = []
     for depth, span in _depth_first(run.spans):
-        nodes.append(Node(depth, span, notes[span.span_id]))
-        nodes += (Node(depth + 1, _as_span(call, span), []) for call in requests[span.span_id])
+        own = calls[span.span_id]
+        step = own.pop(0) if own and span.kind == "tool" else span_step(span)
+        said = replies.get(span.span_id) if span.kind == "model" else None
+        nodes.append(Node(depth, step, notes[span.span_id], said))
+        nodes += (Node(depth + 1, call, []) for call in own)
     return RunTree(nodes, notes[None])
 
 
-def _depth_first(spans: list[Span]) -> Iterator[tuple[int, Span]]:
-    """Every span once. One whose parent is missing, or that lies on a cycle, starts a tree."""
+def _depth_first(spans: list[InspectedSpan]) -> Iterator[tuple[int, InspectedSpan]]:
+    """Yield each span once, with its depth. One without a parent, or on a cycle, starts a tree."""
     children = defaultdict(list)
     for span in spans:
         children[span.parent_span_id].append(span)
@@ -74,24 +79,6 @@ def _depth_first(spans: list[Span]) -> Iterator[tuple[int, Span]]:
             unseen.remove(span.span_id)
             yield depth, span
             stack += ((depth + 1, child) for child in reversed(children[span.span_id]))
-
-
-def _as_span(call: ToolCall, asker: Span) -> Span:
-    """A call that has no span of its own is known by the id of the span that asked for it."""
-    return replace(
-        asker,
-        kind="tool",
-        name=call.tool_name,
-        status=call.tool_call_status,
-        error=call.error,
-        input=call.arguments,
-        output=call.result,
-        latency_ms=None,
-        model_name=None,
-        input_tokens=None,
-        output_tokens=None,
-        cost_usd=None,
-    )
 
 
 def _notes(run: InspectedRun) -> Iterator[Note]:

@@ -14,6 +14,7 @@ import msgspec
 
 from evalhouse.core.plugins import load_function
 from evalhouse.core.progress import tracking
+from evalhouse.core.runs.loading import runs_as_json
 from evalhouse.core.storage.connections import Connection
 from evalhouse.core.workspace import Workspace
 from evalhouse.enrich.graders.assignment import RUN_CONTRACTS
@@ -23,16 +24,24 @@ from evalhouse.enrich.graders.findings import Finding
 from evalhouse.enrich.graders.resolution import Resolved
 from evalhouse.enrich.graders.rules import OwnGrader
 from evalhouse.enrich.graders.saved import saved_grader
-from evalhouse.grading import Grade, Message, Run, Span, Task, ToolCall
+from evalhouse.grading import Grade, Run, Task
 from evalhouse.ingest.redaction import redactor_of
 
 _CHUNK_RUNS = 10_000
 _LONGEST_REASON = 10_000
-_STEPS: dict[str, tuple[type[msgspec.Struct], str]] = {
-    "tool_calls": (ToolCall, "tool_calls"),
-    "spans": (Span, "trace_spans"),
-    "messages": (Message, "conversation_messages"),
-}
+TASK_AS_JSON = """json_object(
+    'task_id', task_id, 'input', input, 'ideal', ideal, 'expected_tools', expected_tools,
+    'cohorts', coalesce(cohorts, '{}'), 'attributes', coalesce(attributes, '{}')
+)"""
+"""SQL that turns a row of `tasks` into JSON that decodes to a `Task`."""
+
+_CHUNK = f"""
+with chunk as (from own_runs where number >= $1 and number < $2)
+select run_id, contract_id, run, {TASK_AS_JSON}
+from ({runs_as_json(Run, "chunk")})
+inner join chunk using (run_id)
+left join tasks using (task_id)
+"""
 _decode_run, _decode_task = msgspec.json.Decoder(Run).decode, msgspec.json.Decoder(Task).decode
 
 
@@ -51,7 +60,7 @@ def own_findings(
     count = _number_runs(db, [number for number, own in enumerate(names) if own])
     with tracking("Running your graders", count) as advance:
         for start in range(0, count, _CHUNK_RUNS):
-            rows = db.execute(_chunk_query(), [start, start + _CHUNK_RUNS]).fetchall()
+            rows = db.execute(_CHUNK, [start, start + _CHUNK_RUNS]).fetchall()
             with redirect_stdout(sys.stderr):  # a grader's prints are not the command's result
                 findings = [
                     (run_id, name, 0, guarded(functions[name], run, task))
@@ -69,7 +78,7 @@ def _function(grader: OwnGrader, workspace: Workspace) -> Callable[[Run, Task], 
 
 
 def _finding(function: Callable[..., Any], pass_at: float | None, run: str, task: str) -> Finding:
-    """Each call decodes its own run and task, so that no grader can change another's."""
+    """Grade one run. It is decoded for each grader, so that none can change another's."""
     result = function(_decode_run(run), _decode_task(task))
     if inspect.iscoroutine(result):
         result = asyncio.run(result)
@@ -103,39 +112,13 @@ def _storable(text: object) -> str | None:
 
 
 def _number_runs(db: Connection, contract_ids: list[int]) -> int:
-    """A broken or expired trace is left out, since what the grader said would not count."""
+    """Number the runs to grade in `own_runs`, and count them. Broken or expired ones stay out."""
     [(count,)] = db.execute(
         "create or replace temp table own_runs as "
-        "select run_id, contract_id, row_number() over () - 1 as number "
-        f"from {RUN_CONTRACTS} "
-        f"semi join (from agent_runs where trace_status = 'ok' and {HAS_ALL_TEXT}) using (run_id) "
+        "select run_id, task_id, contract_id, row_number() over () - 1 as number "
+        f"from (select run_id, contract_id from {RUN_CONTRACTS}) "
+        f"inner join (from agent_runs where trace_status = 'ok' and {HAS_ALL_TEXT}) using (run_id) "
         "where contract_id in (select unnest(?::json::integer[]))",
         [str(contract_ids)],
     ).fetchall()
     return int(count)
-
-
-def _chunk_query() -> str:
-    """Runs leave DuckDB as JSON, which msgspec turns into objects faster than rows would be."""
-    steps = " ".join(
-        f"left join (select run_id, list(struct_pack({', '.join(kind.__struct_fields__)})) "
-        f"as {name} from {table} semi join chunk using (run_id) "
-        f"group by run_id) as {name}_by_run using (run_id)"
-        for name, (kind, table) in _STEPS.items()
-    )
-    run = ", ".join(
-        f"{field} := coalesce({field}, [])" if field in _STEPS else f"{field} := runs.{field}"
-        for field in Run.__struct_fields__
-    )
-    return f"""
-        with chunk as (from own_runs where number >= $1 and number < $2)
-        select run_id, contract_id, to_json(struct_pack({run})), json_object(
-            'task_id', task_id, 'input', tasks.input, 'ideal', ideal,
-            'expected_tools', expected_tools, 'cohorts', coalesce(tasks.cohorts, '{{}}'),
-            'attributes', coalesce(tasks.attributes, '{{}}')
-        )
-        from agent_runs as runs
-        inner join chunk using (run_id)
-        left join tasks using (task_id)
-        {steps}
-    """

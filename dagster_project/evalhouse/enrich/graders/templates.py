@@ -5,11 +5,12 @@ from typing import Any
 
 import msgspec
 
+from evalhouse.core.runs.values import BaseRun
 from evalhouse.core.values import as_text, canonical_json
-from evalhouse.grading import Run, Task
+from evalhouse.grading import Task
 
 _TEMPLATE = re.compile(r"\{\{\s*((?:item|sample)\b[^{}]*)\}\}")
-_STEP = re.compile(r"[^.\[\]]+")
+_PATH_PART = re.compile(r"[^.\[\]]+")
 
 
 def item_of(task: Task) -> dict[str, Any]:
@@ -25,7 +26,8 @@ def item_of(task: Task) -> dict[str, Any]:
     return task.cohorts | stated | task.attributes | (wrapped if isinstance(wrapped, dict) else {})
 
 
-def sample_of(run: Run) -> dict[str, Any]:
+def sample_of(run: BaseRun) -> dict[str, Any]:
+    """The run's answer and calls, in the shape of OpenAI's `sample`."""
     text = run.final_output or ""
     tools = [
         {
@@ -49,7 +51,7 @@ def sample_of(run: Run) -> dict[str, Any]:
 
 
 def render(template: str, item: dict[str, Any], sample: dict[str, Any]) -> str:
-    """Fills in one pass, so that an answer which holds a template stays text.
+    """Fill in the template, in one pass, so that an answer which holds a template stays text.
 
     Raises:
         KeyError: With the path that leads nowhere.
@@ -59,8 +61,8 @@ def render(template: str, item: dict[str, Any], sample: dict[str, Any]) -> str:
         path = found[1].strip()
         value: Any = {"item": item, "sample": sample}
         try:
-            for step in _STEP.findall(path):
-                value = value[int(step)] if isinstance(value, list) else value[step.strip("'\"")]
+            for part in _PATH_PART.findall(path):
+                value = value[int(part)] if isinstance(value, list) else value[part.strip("'\"")]
         except (LookupError, TypeError, ValueError):
             raise KeyError(path) from None
         return value if isinstance(value, str) else canonical_json(value)

@@ -6,14 +6,13 @@ runs that took the same steps share one verdict.
 
 import re
 from bisect import bisect_left
-from collections import defaultdict, deque
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
-from evalhouse.core.runs.values import InspectedRun, Span, ToolCall
+from evalhouse.core.runs import InspectedRun
+from evalhouse.core.runs.steps import ACTION_KINDS, Step, recorded_steps
 
 PROJECTION_VERSION = 2
 """Raise it with any change to what is shown: it is part of every judge version."""
@@ -33,14 +32,7 @@ _REASONING = re.compile(
     """,
     re.DOTALL | re.VERBOSE,
 )
-_SHOWN_KINDS = ("retrieval", "guardrail", "handoff", "approval", "effect_completed")
 _Fields = dict[str, Any]
-
-
-class _Step(NamedTuple):
-    place: int
-    span_id: str
-    fields: _Fields
 
 
 @dataclass(frozen=True)
@@ -52,11 +44,17 @@ class Projection:
 
 
 def project(run: InspectedRun, task: str | None, reference: str | None, limit: int) -> Projection:
-    """`task` and `reference` are the task's input and ideal, and `limit` is in characters."""
-    head = {"task": run.summary.input or task, "reference_answer": reference}
-    steps = sorted(_steps(run), key=lambda step: step.place)
-    numbered = [{"step": number} | step.fields for number, step in enumerate(steps, start=1)]
-    return Projection(_fitted(head, numbered, limit), [step.span_id for step in steps])
+    """Write the run as a judge reads it, in at most `limit` characters.
+
+    `task` and `reference` are the task's input and ideal.
+    """
+    head = {"task": run.input or task, "reference_answer": reference}
+    shown = [(step.span_id or "", each) for step in _before_answer(run) if (each := _fields(step))]
+    answer = without_reasoning(run.final_output or "")
+    span_id = run.answer_span_id or (run.spans[0].span_id if run.spans else "")
+    shown.append((span_id, {"type": "final_answer", "text": answer, "error": run.error}))
+    numbered = [{"step": number} | fields for number, (_, fields) in enumerate(shown, start=1)]
+    return Projection(_fitted(head, numbered, limit), [span_id for span_id, _ in shown])
 
 
 def without_reasoning(text: str) -> str:
@@ -64,81 +62,57 @@ def without_reasoning(text: str) -> str:
 
 
 def cut(text: str, length: int) -> str:
+    """Replace a long text's middle with a count, leaving `length` of its characters."""
     excess = len(text) - length
     if excess <= len(f"[{excess} characters cut]"):
         return text
     return f"{text[: length // 2]}[{excess} characters cut]{text[length // 2 + excess :]}"
 
 
-def _steps(run: InspectedRun) -> Iterator[_Step]:
-    places = defaultdict(int, {span.span_id: span.position for span in run.spans})
-    yield from _conversation(run, places)
-    for span in run.spans:
-        if span.kind in _SHOWN_KINDS or (span.kind == "model" and span.status == "error"):
-            yield _Step(span.position, span.span_id, _event(span))
-    summary = run.summary
-    answer = summary.final_output and without_reasoning(summary.final_output)
-    last = {"type": "final_answer", "text": answer or "", "error": summary.error}
-    span_id = summary.answer_span_id or (run.spans[0].span_id if run.spans else "")
-    yield _Step(max(places.values(), default=0), span_id, last)
+def _before_answer(run: InspectedRun) -> list[Step]:
+    """The recorded steps, less a closing message that only says the answer."""
+    steps = recorded_steps(run)
+    closing = [(message.role, message.content) for message in run.messages[-1:]]
+    if run.final_output and closing == [("assistant", run.final_output)]:
+        del steps[max(n for n, step in enumerate(steps) if step.kind == "assistant")]
+    return steps
 
 
-def _conversation(run: InspectedRun, places: dict[str, int]) -> Iterator[_Step]:
-    """The messages, each followed by the calls that it asked for; then the calls that none did."""
-    waiting: defaultdict[str, deque[ToolCall]] = defaultdict(deque)
-    for call in run.tool_calls:
-        waiting[call.tool_name].append(call)
-    results = {text for call in run.tool_calls for text in (call.result, call.error)}
-    place = 0
-    for message in run.messages:
-        place = max(place, places[message.span_id])
-        text = message.content
-        if text and message.role == "assistant":
-            is_answer = message is run.messages[-1] and text == run.summary.final_output
-            text = None if is_answer else without_reasoning(text)
-        if text and not (message.role == "tool" and text in results):
-            yield _Step(place, message.span_id, {"type": f"{message.role}_message", "text": text})
-        for request in msgspec.json.decode(message.tool_calls or "[]"):
-            if calls := waiting.get(request["name"]):
-                call = calls.popleft()
-                place = max(place, places[call.span_id])
-                yield _Step(place, call.span_id, _call(call))
-    unasked = (call for calls in waiting.values() for call in calls)
-    for call in sorted(unasked, key=lambda call: call.position):
-        yield _Step(places[call.span_id], call.span_id, _call(call))
-
-
-def _call(call: ToolCall) -> _Fields:
-    return {
-        "type": "tool_call",
-        "tool": call.tool_name,
-        "arguments": call.arguments,
-        "is_retry": call.is_retry or None,
-        "status": call.tool_call_status,
-        "result": call.result,
-        "error": call.error,
-    }
-
-
-def _event(span: Span) -> _Fields:
-    if span.kind == "model":
-        return {"type": "failed_model_call", "error": span.error}
+def _fields(step: Step) -> _Fields | None:
+    """What a judge is shown of a step, if anything."""
+    if step.text:
+        text = without_reasoning(step.text) if step.kind == "assistant" else step.text
+        return {"type": f"{step.kind}_message", "text": text} if text else None
+    if step.kind == "tool":
+        return {
+            "type": "tool_call",
+            "tool": step.name,
+            "arguments": step.input,
+            "is_retry": step.is_retry or None,
+            "status": step.status,
+            "result": step.output,
+            "error": step.error,
+        }
+    if step.kind == "model" and step.status == "error":
+        return {"type": "failed_model_call", "error": step.error}
+    if step.kind not in (*ACTION_KINDS, "effect_completed"):
+        return None
     # A guardrail may have been given the model's whole output, reasoning and all.
-    is_retrieval = span.kind == "retrieval"
+    is_retrieval = step.kind == "retrieval"
     return {
-        "type": span.kind,
-        "name": span.name,
-        "query": span.input if is_retrieval else None,
-        "document_ids": ", ".join(span.retrieved_doc_ids or ()) or None,
-        "documents": span.output if is_retrieval else None,
-        "action": span.guardrail_action,
-        "status": None if span.guardrail_action else span.status,
-        "error": span.error,
+        "type": step.kind,
+        "name": step.name,
+        "query": step.input if is_retrieval else None,
+        "document_ids": step.documents or None,
+        "documents": step.output if is_retrieval else None,
+        "action": step.guardrail_action,
+        "status": None if step.guardrail_action else step.status,
+        "error": step.error,
     }
 
 
 def _fitted(head: _Fields, steps: list[_Fields], limit: int) -> str:
-    """The most that `CUTTING_RULE` lets fit."""
+    """Encode as much as fits in `limit` characters, cutting by `CUTTING_RULE`."""
 
     def render(length: int, kept: int) -> str:
         shown = steps

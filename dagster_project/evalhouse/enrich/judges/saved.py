@@ -4,8 +4,8 @@ from functools import cached_property
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
-from evalhouse import grading as values
 from evalhouse.core.config.judge import Judge
 from evalhouse.core.runs import InspectedRun
 from evalhouse.enrich.graders.templates import item_of, render, sample_of
@@ -76,7 +76,7 @@ class SavedGrader(Question):
 
     def prompt(self, shown: Shown) -> Prompt:
         [(run, task)] = shown
-        item, sample = item_of(task), sample_of(_as_graded(run))
+        item, sample = item_of(task), sample_of(_blind(run))
         system, others = [], []
         for message in self._messages:
             try:
@@ -103,14 +103,8 @@ class SavedGrader(Question):
         return explained(criterion, float(min(max(score, self._range[0]), self._range[1])), reply)
 
 
-def _as_graded(run: InspectedRun) -> values.Run:
-    """As much of the run as a template's `sample` can refer to."""
-    summary = run.summary
-    answer = summary.final_output and without_reasoning(summary.final_output)
-    calls = [
-        values.ToolCall(n, f"call_{n}", call.tool_name, call.arguments, "", None, None)
-        for n, call in enumerate(run.tool_calls, start=1)
-    ]
-    known = {name: getattr(summary, name, None) for name in values.Run.__struct_fields__}
-    steps = {"tool_calls": calls, "spans": [], "messages": []}
-    return values.Run(**known | steps | {"final_output": answer})  # type: ignore[arg-type]
+def _blind(run: InspectedRun) -> InspectedRun:
+    """The run without its reasoning, and with numbers for its calls' ids."""
+    answer = run.final_output and without_reasoning(run.final_output)
+    calls = [replace(call, span_id=f"call_{n}") for n, call in enumerate(run.tool_calls, start=1)]
+    return replace(run, final_output=answer, tool_calls=calls)

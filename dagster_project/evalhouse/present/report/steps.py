@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from evalhouse.analyse.diffs.alignment import Key, align
 from evalhouse.core.runs import InspectedRun, load_runs
-from evalhouse.core.runs.tree import run_tree
-from evalhouse.core.runs.values import RunSummary, Span
+from evalhouse.core.runs.tree import Node, run_tree
 from evalhouse.core.storage.connections import Connection
 from evalhouse.core.storage.steps import UNPUBLISHED_STEPS
 
@@ -24,30 +23,23 @@ class Pointer(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Step:
-    span: Span
-    said: str | None
-    """A model's own words."""
-
-    @property
-    def is_plumbing(self) -> bool:
-        is_silent = self.span.kind in ("agent", "model", "other") and not self.said
-        return is_silent and self.span.status == "ok"
-
-
-@dataclass(frozen=True)
 class Line:
-    baseline: Step | None
-    candidate: Step | None
+    baseline: Node | None
+    candidate: Node | None
     is_marked: bool
 
 
 @dataclass(frozen=True)
 class SideBySide:
-    """`earlier` and `later` count the lines that are left out. `lacking` says whose steps are."""
+    """Two runs, line by line.
 
-    baseline: RunSummary | None
-    candidate: RunSummary
+    Attributes:
+        earlier: How many lines are left out before `lines`, as `later` counts those after.
+        lacking: Says so if a run's steps are not published.
+    """
+
+    baseline: InspectedRun | None
+    candidate: InspectedRun
     lines: list[Line]
     earlier: int
     later: int
@@ -61,12 +53,11 @@ def side_by_side(db: Connection, pointers: Sequence[Pointer]) -> dict[Pointer, S
 
 
 def _shown(runs: dict[str, InspectedRun], pointer: Pointer) -> SideBySide:
-    """Beside a run whose steps are not published, the other's would all look new."""
+    """Line up two runs. If the baseline's steps are not published, show the candidate alone."""
     baseline, candidate = runs.get(pointer.baseline_run_id or ""), runs[pointer.run_id]
     why = f"steps are no longer published. They are {UNPUBLISHED_STEPS}."
     if not candidate.has_steps:
-        summary = baseline.summary if baseline else None
-        return SideBySide(summary, candidate.summary, [], 0, 0, f"The candidate's {why}")
+        return SideBySide(baseline, candidate, [], 0, 0, f"The candidate's {why}")
     if baseline and not baseline.has_steps:
         return replace(_lined_up(None, candidate, pointer), lacking=f"The baseline's {why}")
     return _lined_up(baseline, candidate, pointer)
@@ -75,36 +66,31 @@ def _shown(runs: dict[str, InspectedRun], pointer: Pointer) -> SideBySide:
 def _lined_up(
     baseline: InspectedRun | None, candidate: InspectedRun, pointer: Pointer
 ) -> SideBySide:
-    old, new = _steps(baseline) if baseline else [], _steps(candidate)
+    old, new = run_tree(baseline).nodes if baseline else [], run_tree(candidate).nodes
     # Silent model calls are all alike, and would pull the steps that matter out of line.
-    if not any(step.span.span_id == pointer.span_id and step.is_plumbing for step in new):
-        old, new = ([step for step in side if not step.is_plumbing] for side in (old, new))
+    if not any(node.step.span_id == pointer.span_id and _is_silent(node) for node in new):
+        old, new = ([node for node in side if not _is_silent(node)] for side in (old, new))
     lines = []
-    for i, j in align([_key(step) for step in old], [_key(step) for step in new]):
+    for i, j in align([_key(node) for node in old], [_key(node) for node in new]):
         left, right = None if i is None else old[i], None if j is None else new[j]
         is_marked = (
-            right is not None and right.span.span_id == pointer.span_id
+            right is not None and right.step.span_id == pointer.span_id
             if pointer.span_id
-            else left is not None and left.span.span_id == pointer.baseline_span_id
+            else left is not None and left.step.span_id == pointer.baseline_span_id
         )
-        if is_marked or not all(step.is_plumbing for step in (left, right) if step):
+        if is_marked or not all(_is_silent(node) for node in (left, right) if node):
             lines.append(Line(left, right, is_marked))
     focus = next((n for n, line in enumerate(lines) if line.is_marked), len(lines))
     start, end = max(focus - STEPS_BEFORE, 0), focus + STEPS_AFTER + 1
-    summary = baseline.summary if baseline else None
-    return SideBySide(summary, candidate.summary, lines[start:end], start, len(lines[end:]))
+    return SideBySide(baseline, candidate, lines[start:end], start, len(lines[end:]))
 
 
-def _steps(run: InspectedRun) -> list[Step]:
-    said = {m.span_id: m.content for m in run.messages if m.role == "assistant" and m.content}
-    return [
-        Step(node.span, said.get(node.span.span_id) if node.span.kind == "model" else None)
-        for node in run_tree(run).nodes
-    ]
+def _is_silent(node: Node) -> bool:
+    return node.step.is_wrapper and not (node.said or node.step.flag)
 
 
-def _key(step: Step) -> Key:
-    span = step.span
-    if span.kind == "model":
-        return Key(span.kind, "text" if step.said else "", None, span.status)
-    return Key(span.kind, span.name or "", span.input, span.status)
+def _key(node: Node) -> Key:
+    step = node.step
+    if step.kind == "model":
+        return Key(step.kind, "text" if node.said else "", None, step.status)
+    return Key(step.kind, step.name or "", step.input, step.status)

@@ -22,9 +22,9 @@ class Draft(NamedTuple):
 
 def known_fault(run: InspectedRun, config: Config) -> str | None:
     """Why the run is no model to follow, if anything says so."""
-    if run.summary.trace_status != "ok":
+    if run.trace_status != "ok":
         return "its trace is broken"
-    if run.summary.terminal_state == "error":
+    if run.terminal_state == "error":
         return "it ended in an error"
     if failed := _failed_graders(run):
         return f"it failed {failed[0]}"

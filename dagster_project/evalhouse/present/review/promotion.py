@@ -45,19 +45,16 @@ def draft_task(
     db: Connection, workspace: Workspace, run: InspectedRun, set_name: str, task_id: str | None
 ) -> Promotion:
     """The task keeps all that the run's own task demands, and shares its cluster."""
-    summary = run.summary
     if not run.has_steps:
         raise EvalhouseError(
-            f"A draft needs the steps of {summary.run_id}, and they are {UNPUBLISHED_STEPS}. "
+            f"A draft needs the steps of {run.run_id}, and they are {UNPUBLISHED_STEPS}. "
             "Raise that setting, and build."
         )
-    [(task_input, *stated, cohorts, cluster_id)] = db.execute(
-        _ORIGINAL, [summary.run_id]
-    ).fetchall()
-    text, original, cohorts = task_input or summary.input, TaskTerms(*stated), json.loads(cohorts)
+    [(task_input, *stated, cohorts, cluster_id)] = db.execute(_ORIGINAL, [run.run_id]).fetchall()
+    text, original, cohorts = task_input or run.input, TaskTerms(*stated), json.loads(cohorts)
     if not text:
         raise EvalhouseError(
-            f"The run {summary.run_id} has no recorded input. Write its task in tasks/ yourself."
+            f"The run {run.run_id} has no recorded input. Write its task in tasks/ yourself."
         )
     task_id = (task_id or "").strip() or _new_id(run, set_name)
     scopes = [list(pair) for pair in (*cohorts.items(), ("set", set_name))]
@@ -75,7 +72,7 @@ def draft_task(
         "cohorts": cohorts or None,
         "cluster_id": cluster_id,
         "sets": [set_name],
-        "promoted_from": summary.run_id,
+        "promoted_from": run.run_id,
         "needs_editing": True if PSEUDONYM.search(text) else None,
     }
     task = {key: value for key, value in task.items() if value is not None}
@@ -101,9 +98,9 @@ def add_task(workspace: Workspace, task: dict[str, Any]) -> None:
 
 def _new_id(run: InspectedRun, set_name: str) -> str:
     """A task's prefix picks its graders, so a new id starts as the old one does."""
-    digest = hashlib.sha256(run.summary.run_id.encode()).hexdigest()[:8]
-    task_id = run.summary.task_id
-    is_readable = task_id and len(task_id) <= 60 and task_id != run.summary.input
+    digest = hashlib.sha256(run.run_id.encode()).hexdigest()[:8]
+    task_id = run.task_id
+    is_readable = task_id and len(task_id) <= 60 and task_id != run.input
     return f"{task_id}-{set_name}" if is_readable else f"{set_name}-{digest}"
 
 

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from evalhouse.core.config.rubric import Criterion
 from evalhouse.core.storage.connections import Connection
 from evalhouse.core.text import number_text, printable, spreadsheet_text
+from evalhouse.present.review.blind_run import BlindRun, Entry, cut, load_blind_runs
 from evalhouse.present.review.blinding import Blindfold
-from evalhouse.present.review.evidence import Evidence, Step, cut, load_evidence
 from evalhouse.present.review.worklist import Assignment, Worklist
 from evalhouse.readers.tables.aliases import alias_of
 from evalhouse.readers.tables.cells import NOT_ENOUGH_EVIDENCE
@@ -49,9 +49,9 @@ def sheet_id(id_: str, blindfold: Blindfold) -> str:
 
 def _rows(db: Connection, work: Sequence[Assignment], reviewer: str) -> Iterator[dict[str, str]]:
     blindfold = Blindfold.over(db)
-    evidence = load_evidence(db, [each.run_id for each in work], blindfold)
+    runs = load_blind_runs(db, [each.run_id for each in work], blindfold)
     for assignment in work:
-        run = _context(evidence[assignment.run_id], blindfold)
+        run = _context(runs[assignment.run_id], blindfold)
         for name, criterion in assignment.criteria.items():
             yield run | {
                 "id": assignment.run_id,
@@ -64,21 +64,21 @@ def _rows(db: Connection, work: Sequence[Assignment], reviewer: str) -> Iterator
             }
 
 
-def _context(evidence: Evidence, blindfold: Blindfold) -> dict[str, str]:
+def _context(run: BlindRun, blindfold: Blindfold) -> dict[str, str]:
     def first(kind: str) -> str:
-        return next((step.texts.get("", "") for step in evidence.steps if step.kind == kind), "")
+        return next((step.texts.get("", "") for step in run.steps if step.kind == kind), "")
 
-    lines = [f"Earlier, {_line(step, blindfold)}" for step in evidence.earlier]
-    lines += [f"{n}. {_line(step, blindfold)}" for n, step in enumerate(evidence.steps, 1)]
+    lines = [f"Earlier, {_line(step, blindfold)}" for step in run.earlier]
+    lines += [f"{n}. {_line(step, blindfold)}" for n, step in enumerate(run.steps, 1)]
     return {
         "input": first("user"),
         "steps": "\n".join(lines),
         "answer": first("answer"),
-        "ideal": evidence.ideal or "",
+        "ideal": run.ideal or "",
     }
 
 
-def _line(step: Step, blindfold: Blindfold) -> str:
+def _line(step: Entry, blindfold: Blindfold) -> str:
     heading = " ".join(filter(None, (step.kind, step.name, step.status)))
     texts = " ".join(f"{caption} {text}".strip() for caption, text in step.texts.items())
     has_id = step.span_id and step.kind not in ("system", "user")

@@ -3,7 +3,6 @@
 import hmac
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -13,8 +12,8 @@ from evalhouse.core.records import Label
 from evalhouse.core.runs import load_runs
 from evalhouse.core.storage.connections import Connection, open_published
 from evalhouse.core.workspace import Workspace
+from evalhouse.present.review.blind_run import load_blind_runs
 from evalhouse.present.review.blinding import Blindfold
-from evalhouse.present.review.evidence import load_evidence
 from evalhouse.present.review.journal import Journal
 from evalhouse.present.review.page.form import read_label, run_named
 from evalhouse.present.review.worklist import Assignment, Worklist, stored_rubric
@@ -52,7 +51,7 @@ class Desk:
             return page | {
                 "run": run_id,
                 "criteria": assignment.criteria,
-                "evidence": load_evidence(db, [run_id], Blindfold.over(db))[run_id],
+                "shown": load_blind_runs(db, [run_id], Blindfold.over(db))[run_id],
                 "answers": {each.criterion: each for each in self._undone if each.run_id == run_id},
                 "disputed": worklist.labels_of(run_id) if self.adjudicating else [],
             }
@@ -92,7 +91,7 @@ class Desk:
                 "select unnest(reasons) from review_queue where run_id = ?", [run_id]
             )
             return {
-                "run": replace(run, labels=labels),
+                "run": msgspec.structs.replace(run, labels=labels),
                 "reasons": [reason for (reason,) in reasons.fetchall()],
             }
 

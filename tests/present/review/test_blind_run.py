@@ -1,9 +1,12 @@
 import pytest
 
+from evalhouse.present.review.blind_run import MAX_TEXT_LENGTH, load_blind_runs
 from evalhouse.present.review.blinding import Blindfold
-from evalhouse.present.review.evidence import MAX_TEXT_LENGTH, load_evidence
 from tests.support.project import Project
 from tests.support.traces import run
+
+REQUEST = {"type": "tool_requested", "call_id": "c1", "name": "refund"}
+APPROVAL = {"type": "approval", "call_id": "c1"}
 
 
 def asks(tool):
@@ -15,7 +18,7 @@ def asks(tool):
 
 
 @pytest.fixture(scope="module")
-def evidence(tmp_path_factory):
+def shown(tmp_path_factory):
     chat = [
         {"role": "user", "content": "Cancel it"},
         *asks("lookup"),
@@ -32,29 +35,36 @@ def evidence(tmp_path_factory):
         run("second", **turn, input="Two", started_at="2026-12-01T09:01:00Z"),
         run("foreign", **turn, tenant="other", input="Ours", started_at="2026-12-01T08:00:00Z"),
         run("long", "t2", output=f"start {'word ' * MAX_TEXT_LENGTH}end"),
+        run("granted", "t3", events=[REQUEST, APPROVAL | {"decision": "approved"}]),
+        run("denied", "t4", events=[REQUEST, APPROVAL | {"decision": "denied"}]),
     ]
-    project = Project(tmp_path_factory.mktemp("evidence"))
+    project = Project(tmp_path_factory.mktemp("shown"))
     project.write("inbox/traces/runs.jsonl", runs)
     project.build()
     with project.connect() as db:
-        return load_evidence(db, [each["run_id"] for each in runs], Blindfold.over(db))
+        return load_blind_runs(db, [each["run_id"] for each in runs], Blindfold.over(db))
 
 
 def told(steps):
     return [step.name or step.texts[""] for step in steps]
 
 
-def test_calls_stand_between_the_turns_of_a_chat(evidence):
+def test_calls_stand_between_the_turns_of_a_chat(shown):
     order = ["Cancel it", "lookup", "Sure?", "Yes", "cancel", "Done", "Thanks"]
-    assert told(evidence["chat"].steps) == order
+    assert told(shown["chat"].steps) == order
 
 
-def test_a_run_shows_the_turns_before_it_and_none_after(evidence):
-    assert told(evidence["second"].earlier) == ["One", "Reply"]
-    assert evidence["first"].earlier == []
+def test_a_run_shows_the_turns_before_it_and_none_after(shown):
+    assert told(shown["second"].earlier) == ["One", "Reply"]
+    assert shown["first"].earlier == []
 
 
-def test_a_long_text_keeps_both_ends(evidence):
-    answer = told(evidence["long"].steps)[-1]
+@pytest.mark.parametrize(("run_id", "status"), [("granted", "ok"), ("denied", "blocked")])
+def test_an_approval_says_whether_it_was_granted(shown, run_id, status):
+    assert [step.status for step in shown[run_id].steps if step.kind == "approval"] == [status]
+
+
+def test_a_long_text_keeps_both_ends(shown):
+    answer = told(shown["long"].steps)[-1]
     assert (answer[:5], answer[-3:]) == ("start", "end")
     assert len(answer) < MAX_TEXT_LENGTH + 100

@@ -1,0 +1,136 @@
+"""What the steps of a run are, and in which order they stand."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from operator import itemgetter
+
+from msgspec import Struct
+
+from evalhouse.core.runs.values import InspectedRun, InspectedSpan
+
+ACTION_KINDS = ("retrieval", "guardrail", "handoff", "approval")
+"""The kinds of span that, beside tool calls and failed model calls, say what the agent did."""
+
+
+class Step(Struct, frozen=True):
+    """One thing that was said or done in a run: a message, a tool call or another span.
+
+    Attributes:
+        kind: A message's role, a span's kind, or `answer`.
+        span_id: The span that records it. None if only the run's own row does.
+        text: What a message or the answer says. No other step has one.
+        input: A call's arguments as JSON, or a span's input. `output` is its counterpart.
+        span: Its own span, for time and usage. A message has none, and a call may have none.
+    """
+
+    kind: str
+    span_id: str | None
+    text: str | None = None
+    name: str | None = None
+    status: str = "ok"
+    input: str | None = None
+    output: str | None = None
+    error: str | None = None
+    guardrail_action: str | None = None
+    is_retry: bool = False
+    span: InspectedSpan | None = None
+
+    @property
+    def flag(self) -> str | None:
+        """The word to show beside the step: a guardrail's action, or any status but `ok`."""
+        return self.guardrail_action or (None if self.status == "ok" else self.status)
+
+    @property
+    def documents(self) -> str:
+        """The ids of the documents that it retrieved, between commas."""
+        return ", ".join(self.span.retrieved_doc_ids or ()) if self.span else ""
+
+    @property
+    def is_wrapper(self) -> bool:
+        """Whether it is a span that holds other steps, rather than a step of its own."""
+        return self.kind in ("agent", "model", "other")
+
+
+def story(run: InspectedRun) -> list[Step]:
+    """The steps as a person reads them: the recorded ones, from the question to the answer.
+
+    The answer stands once. It is last, unless the user went on to reply to it.
+    """
+    steps = recorded_steps(run)
+    if run.input and not any(step.kind == "user" for step in steps):
+        steps.insert(0, Step("user", None, run.input))
+    if not run.final_output:
+        return steps
+    answer = Step("answer", run.answer_span_id, run.final_output)
+    said = [n for n, s in enumerate(steps) if s.kind == "assistant" and s.text == answer.text]
+    place = said[-1] if said else len(steps)
+    before, after = steps[:place], steps[place + 1 :]
+    has_reply = any(step.kind == "user" for step in after)
+    return [*before, answer, *after] if has_reply else [*before, *after, answer]
+
+
+def recorded_steps(run: InspectedRun) -> list[Step]:
+    """The run's messages, calls and other spans, in the order in which they happened.
+
+    Calls keep the order of their requests, since those that run at once start in any order.
+    Judges are shown this order, so a change to it needs a new `PROJECTION_VERSION`.
+    """
+    others = ((span.position, span_step(span)) for span in run.spans if span.kind != "tool")
+    return [step for _, step in sorted([*_conversation(run), *others], key=itemgetter(0))]
+
+
+def call_steps(run: InspectedRun) -> list[Step]:
+    """A step for each tool call, in the order of the requests."""
+    tool_spans = {span.span_id: span for span in run.spans if span.kind == "tool"}
+    return [
+        Step(
+            "tool",
+            call.span_id,
+            name=call.tool_name,
+            status=call.tool_call_status,
+            input=call.arguments,
+            output=call.result,
+            error=call.error,
+            is_retry=call.is_retry,
+            span=tool_spans.get(call.span_id),
+        )
+        for call in run.tool_calls
+    ]
+
+
+def span_step(span: InspectedSpan) -> Step:
+    return Step(
+        span.kind,
+        span.span_id,
+        name=span.name,
+        status=span.status,
+        input=span.input,
+        output=span.output,
+        error=span.error,
+        guardrail_action=span.guardrail_action,
+        span=span,
+    )
+
+
+def _conversation(run: InspectedRun) -> Iterator[tuple[int, Step]]:
+    """Yield each message and then the calls that it asked for, and last the calls that none did.
+
+    Each comes with its place among the spans. A tool's message that repeats a result is left out.
+    """
+    places: dict[str | None, int] = defaultdict(int, {s.span_id: s.position for s in run.spans})
+    unasked = dict(enumerate(call_steps(run)))
+    waiting = defaultdict[str | None, deque[int]](deque)
+    for number, call in unasked.items():
+        waiting[call.name].append(number)
+    results = {text for call in run.tool_calls for text in (call.result, call.error)}
+    place = 0
+    for message in run.messages:
+        place = max(place, places[message.span_id])
+        if message.content and not (message.role == "tool" and message.content in results):
+            yield place, Step(message.role, message.span_id, message.content)
+        for name in message.requested_tools or ():
+            if waiting[name]:
+                call = unasked.pop(waiting[name].popleft())
+                place = max(place, places[call.span_id])
+                yield place, call
+    yield from ((places[call.span_id], call) for call in unasked.values())

@@ -1,0 +1,124 @@
+"""A run as a reviewer may see it: what was said and done, in order, and no verdict on it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from evalhouse.core.runs import InspectedRun, load_runs
+from evalhouse.core.runs.steps import Step, story
+from evalhouse.core.storage.connections import Connection
+from evalhouse.core.storage.steps import UNPUBLISHED_STEPS
+from evalhouse.core.text import printable
+from evalhouse.present.review.blinding import Blindfold
+
+MAX_TEXT_LENGTH = 100_000
+_EARLIER_TURNS = 5
+
+_EARLIER = """
+select earlier.input, earlier.final_output
+from agent_runs as shown
+inner join agent_runs as earlier using (conversation_id, origin)
+where
+    shown.run_id = ?
+    and earlier.tenant is not distinct from shown.tenant
+    and earlier.started_at < shown.started_at
+order by earlier.started_at desc, earlier.run_id
+limit ?
+"""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A step as the page and the sheet list it.
+
+    Attributes:
+        span_id: Not for showing, since it may name the version. None outside the run's spans.
+        texts: By caption. A message's caption is empty.
+    """
+
+    span_id: str | None
+    kind: str
+    texts: dict[str, str]
+    name: str = ""
+    status: str = ""
+
+
+@dataclass(frozen=True)
+class BlindRun:
+    """A run with its version hidden. `earlier` is the conversation before it."""
+
+    earlier: list[Entry]
+    steps: list[Entry]
+    ideal: str | None
+    is_whole: bool
+
+
+def load_blind_runs(
+    db: Connection, run_ids: list[str], blindfold: Blindfold
+) -> dict[str, BlindRun]:
+    """Load the runs for a reviewer, without reading any grade, label or judgment of them."""
+    return {
+        run_id: BlindRun(
+            earlier=[_blind(entry, blindfold) for entry in _earlier(db, run)],
+            steps=[_blind(entry, blindfold) for entry in _entries(run)],
+            ideal=_ideal(db, run.task_id, blindfold),
+            is_whole=run.trace_status == "ok",
+        )
+        for run_id, run in load_runs(db, run_ids, steps_only=True).items()
+    }
+
+
+def _entries(run: InspectedRun) -> list[Entry]:
+    entries = [entry for step in story(run) if (entry := _entry(step, run))]
+    if not run.has_steps:
+        gap = Entry(None, "missing_steps", {"": f"They are {UNPUBLISHED_STEPS}."})
+        entries.insert(1 if run.input else 0, gap)
+    return entries
+
+
+def _entry(step: Step, run: InspectedRun) -> Entry | None:
+    """What a reviewer reads of a step. None for a wrapper that only repeats other steps."""
+    if step.text:
+        return Entry(step.span_id, step.kind, {"": step.text})
+    texts = {"input": step.input, "output": step.output}
+    if step.is_wrapper:
+        is_repeat, known = run.messages and step.kind != "other", (run.input, run.final_output)
+        texts = {key: text for key, text in texts.items() if not is_repeat and text not in known}
+    texts |= {"documents": step.documents, "error": step.error}
+    shown = {caption: text for caption, text in texts.items() if text}
+    if step.is_wrapper and not shown and not step.flag:
+        return None
+    name = "" if step.kind in ("agent", "model") else step.name or ""
+    status = step.flag or ("ok" if step.kind in ("tool", "approval") else "")
+    return Entry(step.span_id, step.kind, shown, name, status)
+
+
+def _earlier(db: Connection, run: InspectedRun) -> Iterator[Entry]:
+    if not run.conversation_id or run.origin != "production":
+        return
+    turns = db.execute(_EARLIER, [run.run_id, _EARLIER_TURNS])
+    for turn in reversed(turns.fetchall()):
+        said = zip(("user", "assistant"), turn, strict=True)
+        yield from (Entry(None, role, {"": text}) for role, text in said if text)
+
+
+def _ideal(db: Connection, task_id: str | None, blindfold: Blindfold) -> str | None:
+    query = "select ideal from tasks where task_id = ? and ideal is not null"
+    found = db.execute(query, [task_id]).fetchall() if task_id else None
+    return _shown(found[0][0], blindfold) if found else None
+
+
+def _blind(entry: Entry, blindfold: Blindfold) -> Entry:
+    texts = {caption: _shown(text, blindfold) for caption, text in entry.texts.items()}
+    return replace(entry, name=_shown(entry.name, blindfold), texts=texts)
+
+
+def _shown(text: str, blindfold: Blindfold) -> str:
+    return cut(printable(blindfold.text(text.replace("\r\n", "\n"))), MAX_TEXT_LENGTH)
+
+
+def cut(text: str, length: int) -> str:
+    """Leave out a long text's middle, since its conclusion matters as much as its opening."""
+    if len(text) <= length:
+        return text
+    half = length // 2
+    return f"{text[:half]}\n[{len(text) - 2 * half:,} characters left out]\n{text[-half:]}"
