@@ -3,6 +3,8 @@
 import math
 import re
 import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 # Control characters other than tab and newline, and the marks that reorder text.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -25,8 +27,14 @@ def markdown_text(text: str) -> str:
     return _MARKDOWN.sub(r"\\\g<0>", " ".join(printable(text).split()))
 
 
+def markdown_table(columns: Sequence[str], rows: Iterable[Iterable[str]]) -> Iterator[str]:
+    """The lines of a table. The cells are Markdown already: see `markdown_text`."""
+    for cells in chain([columns, ["---"] * len(columns)], rows):
+        yield f"| {' | '.join(cells)} |"
+
+
 def number_text(value: float | None, *, signed: bool = False) -> str:
-    """For people, who need three digits and no exponent."""
+    """A number for people to read: three digits, and no exponent."""
     if value is None:
         return ""
     if not math.isfinite(value):
@@ -40,6 +48,12 @@ def number_text(value: float | None, *, signed: bool = False) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    """Such as `a, b and 3 more`."""
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
 
 
 def one_line(text: str, length: int = 200) -> str:

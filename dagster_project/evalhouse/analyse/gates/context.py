@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import pyarrow as pa
 
 from evalhouse.analyse.gates.evidence import Evidence
 from evalhouse.analyse.gates.scorecard import Confounder, Failure, Row
 from evalhouse.core.storage.connections import Connection
-from evalhouse.core.text import counted
+from evalhouse.core.text import counted, first_few
 from evalhouse.core.versions import UNKNOWN
 
 MOST_FAILURES = 20
@@ -45,23 +46,23 @@ with runs as (
 ),
 
 settings as (
-    select agent_version, 'prompt' as name, prompt_version as value from runs
+    select agent_version, 'prompt' as name, '' as criterion, prompt_version as value from runs
     union all
-    select agent_version, 'model', model_name from runs
+    select agent_version, 'model', '', model_name from runs
     union all
-    select agent_version, 'tool ' || entry.key, entry.value
+    select agent_version, 'tool ' || entry.key, '', entry.value
     from runs, unnest(map_entries(tool_versions::map(varchar, varchar))) as entries (entry)
     union all
-    select agent_version, replace(entry.key, '_', ' '), entry.value
+    select agent_version, replace(entry.key, '_', ' '), '', entry.value
     from runs, unnest(map_entries(environment::map(varchar, varchar))) as entries (entry)
     union all
-    select agent_version, 'judge of ' || criterion, judge_version
+    select agent_version, 'judge of ' || criterion, criterion, judge_version
     from (select run_id, agent_version {_RUNS})
     inner join llm_judge_results using (run_id)
     where score is not null
 )
 
-select distinct agent_version, name, value from settings where value is not null
+select distinct agent_version, name, criterion, value from settings where value is not null
 """
 
 # A task's version is not always recorded, but a changed task shows in what the agent was asked.
@@ -115,14 +116,22 @@ group by all
 order by all
 """
 
-Settings = dict[str, dict[str, set[str]]]
-"""By version and by name, the values that its runs had."""
+
+class Setting(NamedTuple):
+    """Something that runs can differ in, such as the model. A judge's has its criterion."""
+
+    name: str
+    criterion: str
 
 
-def failures(db: Connection, rulings: Sequence[Sequence[Row]]) -> list[list[Failure]]:
-    """For the rows of each ruling, in one pass over the grades."""
+Settings = dict[str, dict[Setting, set[str]]]
+"""By version and setting, the values that the runs had."""
+
+
+def failures(db: Connection, row_lists: Sequence[Sequence[Row]]) -> list[list[Failure]]:
+    """The failed runs to show for each list of rows, read in one pass over the grades."""
     failing = [
-        (place, row) for place, rows in enumerate(rulings) for row in rows if row.failed_runs
+        (place, row) for place, rows in enumerate(row_lists) for row in rows if row.failed_runs
     ]
     by_row = defaultdict(list)
     if failing:
@@ -133,7 +142,7 @@ def failures(db: Connection, rulings: Sequence[Sequence[Row]]) -> list[list[Fail
         for number, *failure in db.execute(_FAILURES, {"most": MOST_FAILURES}).fetchall():
             by_row[number].append(Failure(*failure))
         db.unregister("failed_lists")
-    found: list[list[Failure]] = [[] for _ in rulings]
+    found: list[list[Failure]] = [[] for _ in row_lists]
     for number, (place, _) in enumerate(failing):
         found[place] += by_row[number]
     return [list(dict.fromkeys(each)) for each in found]
@@ -154,8 +163,8 @@ def left_out(db: Connection, candidate: str) -> Iterator[str]:
 def settings_of(db: Connection, versions: Sequence[str], origins: Sequence[str]) -> Settings:
     settings: Settings = {version: defaultdict(set) for version in versions}
     rows = db.execute(_SETTINGS, {"versions": list(versions), "origins": list(origins)}).fetchall()
-    for version, name, value in rows:
-        settings[version][name].add(value)
+    for version, name, criterion, value in rows:
+        settings[version][Setting(name, criterion)].add(value)
     return settings
 
 
@@ -166,11 +175,11 @@ def confounders(db: Connection, settings: Settings, evidence: Evidence) -> Itera
     ):
         return
     before, after = settings[evidence.baseline], settings[evidence.candidate]
-    for name in sorted({*before, *after}):
-        first, second = before.get(name, set()), after.get(name, set())
+    for setting in sorted({*before, *after}):
+        first, second = before.get(setting, set()), after.get(setting, set())
         # A side that no judge scored lacks evidence, which a gate on that judge reports.
-        if first != second and not (name.startswith("judge of ") and not (first and second)):
-            yield Confounder(name, _listed(first, second), _listed(second, first))
+        if first != second and not (setting.criterion and not (first and second)):
+            yield Confounder(setting.name, _listed(first, second), _listed(second, first))
     pair = {"baseline": evidence.baseline, "candidate": evidence.candidate}
     [(count, example)] = db.execute(_CHANGED_TASKS, pair).fetchall()
     if count:
@@ -184,9 +193,9 @@ def judge_versions(settings: Settings, evidence: Evidence) -> dict[str, list[str
     """By criterion: the version that a gate used, else all that scored either side."""
     versions: dict[str, set[str]] = defaultdict(set)
     for version in filter(None, (evidence.baseline, evidence.candidate)):
-        for name, values in settings[version].items():
-            if name.startswith("judge of "):
-                versions[name.removeprefix("judge of ")] |= values
+        for setting, values in settings[version].items():
+            if setting.criterion:
+                versions[setting.criterion] |= values
     gated: dict[str, set[str]] = defaultdict(set)
     for rule in evidence.rules:
         if rule.judge_version:
@@ -195,8 +204,6 @@ def judge_versions(settings: Settings, evidence: Evidence) -> dict[str, list[str
 
 
 def _listed(values: set[str], others: set[str]) -> str:
-    """Those that the other side lacks come first."""
+    """A few of the values, first those that the other side lacks."""
     ordered = sorted(values, key=lambda value: (value in others, value))
-    shown = ", ".join(value[:_VALUE_LENGTH] for value in ordered[:_VALUES_SHOWN])
-    more = len(values) - _VALUES_SHOWN
-    return (shown or "not recorded") + (f" and {more} more" if more > 0 else "")
+    return first_few([value[:_VALUE_LENGTH] for value in ordered], _VALUES_SHOWN) or "not recorded"

@@ -25,7 +25,10 @@ from evalhouse.ingest.redaction import redactor_of
 
 
 def default_baseline(db: Connection, candidate: str, configured: str | None) -> str | None:
-    """The configured one, even if it has no runs: a missing baseline must not go unnoticed."""
+    """The configured baseline, else the version before the candidate.
+
+    A configured one is taken even if it has no runs, so that its absence is noticed.
+    """
     if configured not in (None, candidate):
         return configured
     versions = ordered_versions(db)
@@ -38,7 +41,7 @@ def gated_origins(release: Release) -> list[str]:
 
 
 def scorecards(db: Connection, workspace: Workspace, pairs: Sequence[Pair]) -> list[Scorecard]:
-    """Changes nothing but the log, and that only where the evidence is new."""
+    """Judge each pair, and record a decision wherever the evidence is new."""
     versions = sorted({version for pair in pairs for version in pair if version is not None})
     origins = gated_origins(workspace.config.release)
     settings, log, cards = context.settings_of(db, versions, origins), Log(workspace.decisions), []

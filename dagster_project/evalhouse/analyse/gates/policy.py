@@ -70,7 +70,7 @@ def quantile_of(metric: str) -> float | None:
 
 
 def pass_k_of(metric: str) -> tuple[str, int] | None:
-    """`@` or `^`, and k."""
+    """The sign and the k of a metric that ends in `pass@k` or `pass^k`."""
     match = _PASS_K.search(metric) if stored_name(metric) in SUCCESS_METRICS else None
     return (match[1], int(match[2][:9])) if match else None
 
@@ -113,7 +113,7 @@ def _with_range(
 
 
 def _unknown_metric(name: str, config: Config, metrics: Mapping[str, Metric]) -> str | None:
-    """A metric that evalhouse or the config defines exists even while it has no data."""
+    """A message if there is no such metric. A built-in or configured one exists without data."""
     known = {*metrics, *_built_in_metrics(config)}
     is_signal = name.startswith("feedback.") and direction(name) is not None
     pass_k = pass_k_of(name)

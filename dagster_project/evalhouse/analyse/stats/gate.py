@@ -78,9 +78,10 @@ class Decision:
 
 
 def decide(cells: Sequence[GateCell], *, seed: int) -> Decision:
-    """Takes all cells of a release at once: each family's error rate is shared among its cells.
+    """Give each cell of a release its verdict.
 
-    Only the best case can block and only the worst case can pass, so gaps never decide.
+    The overall cells share one rate of false blocks, and so do the cohorts. Only the best case can
+    block and only the worst case can pass, so gaps never decide.
     """
     overall = sum(cell.is_overall for cell in cells)
     family_size = {True: overall, False: len(cells) - overall}
@@ -116,7 +117,7 @@ def decide(cells: Sequence[GateCell], *, seed: int) -> Decision:
 
 
 def strictest(verdicts: Sequence[Verdict]) -> Verdict:
-    """With nothing to judge, a release never passes."""
+    """The most severe of the verdicts. With none, review: no release passes unjudged."""
     if "block" in verdicts:
         return "block"
     return "review" if "review" in verdicts or not verdicts else "pass"

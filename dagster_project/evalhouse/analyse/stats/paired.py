@@ -18,7 +18,7 @@ def paired_mean(
     bounds: Bounds | None,
     clusters: ArrayLike | None = None,
 ) -> Statistic:
-    """Takes one value a task and side, with trials already averaged.
+    """The mean difference, from one value a task and side, with trials already averaged.
 
     The independent unit is the task, or its cluster if given. `bounds` are the lowest and highest
     value that the metric can take, if it has them.

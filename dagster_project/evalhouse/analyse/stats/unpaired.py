@@ -30,7 +30,7 @@ class Split:
 
 
 def difference(baseline: Statistic, candidate: Statistic) -> Statistic:
-    """Takes two means, two quantiles or two corrected rates, and draws each on its own."""
+    """The difference of two means, quantiles or corrected rates, each drawn on its own."""
     return Statistic(
         candidate.estimate - baseline.estimate,
         "unpaired bootstrap",

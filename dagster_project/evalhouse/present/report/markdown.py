@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from evalhouse.analyse.metrics import catalog
 from evalhouse.core.storage.connections import Connection
-from evalhouse.core.text import markdown_text, number_text, one_line
+from evalhouse.core.text import markdown_table, markdown_text, number_text, one_line
 from evalhouse.core.workspace import Workspace
 from evalhouse.present.report.contents import Contents
 from evalhouse.present.report.estimates import Estimate, changes, gated_changes
@@ -97,8 +97,7 @@ def _judges(contents: Contents) -> str:
 
 
 def _table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = [columns, ["---"] * len(columns), *rows]
-    return "\n".join(f"| {' | '.join(map(_text, line))} |" for line in lines)
+    return "\n".join(markdown_table(list(map(_text, columns)), (map(_text, row) for row in rows)))
 
 
 def _text(text: str) -> str:

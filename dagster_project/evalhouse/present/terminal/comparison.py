@@ -7,7 +7,7 @@ from typing import Any
 
 from evalhouse.analyse.deltas.comparison import verdict_in_a_word
 from evalhouse.analyse.metrics import SUCCESS_METRICS
-from evalhouse.core.text import counted, number_text, wrapped
+from evalhouse.core.text import counted, first_few, number_text, wrapped
 from evalhouse.present.terminal.output import Format, print_rows, say, text_width
 
 Row = dict[str, Any]
@@ -27,7 +27,10 @@ _SKIPPED = (
 def print_comparison(
     rows: list[Row], crashed: tuple[int, int], *, by_metric: bool, by_cohort: bool
 ) -> None:
-    """`crashed` counts each side's crashed suite runs. The flags say what the user named."""
+    """Print an overview, or all rows of the metrics or cohorts that the user named.
+
+    `crashed` counts each side's crashed suite runs.
+    """
     _paragraph(f"{rows[0]['baseline']} (before) → {rows[0]['candidate']} (after)")
     for origin, own in _grouped(rows, lambda row: row["origin"]).items():
         say(f"\n{_HEADINGS[origin]}")
@@ -73,9 +76,8 @@ def _overview(rows: list[Row]) -> None:
     if hidden:
         say("\nOther changes that only a cohort shows")
     for (cohort, word), own in _grouped(hidden, lambda r: (_cohort(r), _word(r))).items():
-        names = ", ".join(row["metric"] for row in own[:_NAMES_SHOWN])
-        more = f" and {len(own) - _NAMES_SHOWN} more" if len(own) > _NAMES_SHOWN else ""
-        _paragraph(f"{cohort}, {word}: {names}{more}", indent="  ")
+        names = first_few([row["metric"] for row in own], _NAMES_SHOWN)
+        _paragraph(f"{cohort}, {word}: {names}", indent="  ")
 
 
 def _splits(rows: list[Row]) -> None:
@@ -118,7 +120,7 @@ def _numbers(row: Row) -> list[Any]:
 
 
 def _is_unmoved(row: Row) -> bool:
-    """A measure of success keeps its row all the same: its interval is what the reader came for."""
+    """Whether no task changed. Never so for a measure of success, whose interval is wanted."""
     counts = (row[name] for name in ("tasks_better", "tasks_worse", "tasks_baseline_only"))
     return row["delta"] == 0 and not any(counts) and row["metric"] not in SUCCESS_METRICS
 

@@ -8,7 +8,13 @@ from decimal import Decimal
 from enum import StrEnum
 from typing import Any
 
-from evalhouse.core.text import markdown_text, number_text, printable, spreadsheet_text
+from evalhouse.core.text import (
+    markdown_table,
+    markdown_text,
+    number_text,
+    printable,
+    spreadsheet_text,
+)
 
 _CELL_LENGTH = 300
 
@@ -42,9 +48,9 @@ def print_rows(columns: Sequence[str], rows: Iterable[Sequence[Any]], format_: F
             writer.writerow(map(_csv_cell, columns))
             writer.writerows(map(_csv_cell, row) for row in rows)
         case Format.MARKDOWN:
-            print(_markdown_row(columns), f"|{' --- |' * len(columns)}", sep="\n")
-            for row in rows:
-                print(_markdown_row(row))
+            cells = (map(_markdown_cell, row) for row in rows)
+            for line in markdown_table(list(map(_markdown_cell, columns)), cells):
+                print(line)
         case Format.TABLE:
             _print_table(columns, list(rows))
 
@@ -100,8 +106,8 @@ def _csv_cell(value: Any) -> str:
     return spreadsheet_text(printable(value)) if isinstance(value, str) else _exact(value)
 
 
-def _markdown_row(values: Sequence[Any]) -> str:
-    return f"| {' | '.join(markdown_text(_display(value)) for value in values)} |"
+def _markdown_cell(value: Any) -> str:
+    return markdown_text(_display(value))
 
 
 def _json(value: Any) -> str:

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 from evalhouse.analyse.gates.scorecard import Failure, Row, Scorecard
 from evalhouse.analyse.gates.wording import gate_text, part_text, reason_text
 from evalhouse.analyse.pairing.selection import ALL
-from evalhouse.core.text import markdown_text, one_line, printable, wrapped
+from evalhouse.core.text import markdown_table, markdown_text, one_line, printable, wrapped
 
 _FAILURES_SHOWN = 3
 _PARTS_SHOWN = 3
@@ -52,11 +52,7 @@ def row_lines(row: Row, *, width: int) -> list[str]:
 
 def as_markdown(card: Scorecard) -> str:
     lines = [f"## {markdown_text(headline(card))}", ""]
-    lines += ["| verdict | gate | better | reason |", "| --- | --- | --- | --- |"]
-    for row in card.rows:
-        verdict = row.verdict if row.verdict == "pass" else f"**{row.verdict}**"
-        cells = map(markdown_text, (gate_text(row), row.rule.better or "", reason_text(row)))
-        lines.append(f"| {' | '.join([verdict, *cells])} |")
+    lines += markdown_table(["verdict", "gate", "better", "reason"], map(_cells, card.rows))
     failures = dict.fromkeys(line for row in card.rows for line in _failure_lines(card, row))
     if failures:
         lines += ["", "Failing runs:", "", *(f"- {markdown_text(line)}" for line in failures)]
@@ -66,7 +62,7 @@ def as_markdown(card: Scorecard) -> str:
 
 
 def as_junit(card: Scorecard) -> str:
-    """A review is a failure too until it is resolved, since a skipped test would show as green."""
+    """A test case for each row. An unresolved review fails, since a skip would show as green."""
     suites = ElementTree.Element("testsuites")
     suite = ElementTree.SubElement(suites, "testsuite", name=_plain(headline(card)))
     for row in card.rows:
@@ -87,6 +83,11 @@ def as_junit(card: Scorecard) -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(suites, "unicode")}\n'
 
 
+def _cells(row: Row) -> list[str]:
+    verdict = row.verdict if row.verdict == "pass" else f"**{row.verdict}**"
+    return [verdict, *map(markdown_text, (gate_text(row), row.rule.better or "", reason_text(row)))]
+
+
 def _row_and_failure_lines(card: Scorecard, row: Row, failures: int, width: int) -> list[str]:
     shown = _failure_lines(card, row)[:failures]
     details = [line for failure in shown for line in wrapped(failure, width, _INDENT)]
@@ -98,7 +99,7 @@ def _failure_lines(card: Scorecard, row: Row) -> list[str]:
 
 
 def _varied(failures: Sequence[Failure]) -> list[Failure]:
-    """Each grader's first failure comes before any grader's second."""
+    """Order the failures so that each grader's first comes before any grader's second."""
     firsts = {failure.grader: failure for failure in reversed(failures)}
     return sorted(failures, key=lambda failure: failure is not firsts[failure.grader])
 
