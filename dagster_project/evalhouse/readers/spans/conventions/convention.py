@@ -8,13 +8,13 @@ from evalhouse.core.records import Attributes, Span, SpanKind
 Event = tuple[str, Attributes]
 """A span event's name and attributes."""
 
-Step = Callable[[Span, Attributes], None]
+Filler = Callable[[Span, Attributes], None]
 """Fills what the span still lacks, and removes the attributes that it used."""
 
 
 @dataclass(frozen=True)
 class Convention:
-    """Tables for what one attribute says by itself, and steps for the rest.
+    """Tables for what one attribute says by itself, and fillers for the rest.
 
     Attributes:
         kinds: For each attribute that states a span's kind, the kind of each value.
@@ -22,11 +22,11 @@ class Convention:
         fields: For each field of `Span`, the attributes that can fill it, best first.
         tool_names: The attributes that name a span's tool, best first.
         payloads: Pairs of attributes for what went in and came out. What they hold depends on the
-            span's kind, and they are read after every step.
+            span's kind, and they are read after every filler.
         renames: The name under which a run looks an attribute up.
         wrappers: Prefixes that stand before the names of a user's own metadata.
         copies: Attributes that only repeat what other attributes or spans hold.
-        steps: Each runs on a span that has an attribute which starts with one of its keys.
+        fillers: Each runs on a span that has an attribute which starts with one of its keys.
     """
 
     kinds: Mapping[str, Mapping[str, SpanKind]] = field(default_factory=dict)
@@ -37,4 +37,4 @@ class Convention:
     renames: Mapping[str, str] = field(default_factory=dict)
     wrappers: tuple[str, ...] = ()
     copies: tuple[str, ...] = ()
-    steps: Mapping[tuple[str, ...], Step] = field(default_factory=dict)
+    fillers: Mapping[tuple[str, ...], Filler] = field(default_factory=dict)

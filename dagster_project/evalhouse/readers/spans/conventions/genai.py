@@ -101,7 +101,7 @@ CONVENTION = Convention(
         "gen_ai.conversation.id": "conversation_id",
         "session.id": "conversation_id",
     },
-    steps={
+    fillers={
         (SENT, RECEIVED, _INSTRUCTIONS): read_conversation,
         ("gen_ai.retrieval.",): _read_retrieval,
         ("error.type",): _read_failure,

@@ -30,5 +30,5 @@ def _drop_placeholders(span: Span, attributes: Attributes) -> None:
 CONVENTION = Convention(
     payloads=((_ARGUMENTS, _RESULT),),
     renames={"gcp.vertex.agent.session_id": "conversation_id"},
-    steps={(_REQUEST, _RESPONSE): _read_messages, ("gcp.vertex.agent.",): _drop_placeholders},
+    fillers={(_REQUEST, _RESPONSE): _read_messages, ("gcp.vertex.agent.",): _drop_placeholders},
 )

@@ -42,8 +42,8 @@ def interpret(
         if getattr(span, field) is None and (value := convert(attributes[name])) is not None:
             setattr(span, field, value)
             del attributes[name]
-    for step in plan.steps:
-        step(span, attributes)
+    for fill in plan.fillers:
+        fill(span, attributes)
     if events:
         read_message_events(span, events)
     if span.cache_read_tokens or span.cache_write_tokens:

@@ -68,7 +68,7 @@ CONVENTION = Convention(
         f"{_OBSERVATION}prompt.version": "prompt_version",
         "langfuse.session.id": "conversation_id",
     },
-    steps={
+    fillers={
         (_USAGE,): _read_usage,
         (_COST,): _read_cost,
         (f"{_OBSERVATION}level",): _read_level,

@@ -74,7 +74,7 @@ CONVENTION = Convention(
     },
     payloads=(("tool_arguments", "tool_response"), ("request_data", "response_data")),
     copies=("pydantic_ai.all_messages", "all_messages_events", "logfire.json_schema"),
-    steps={
+    fillers={
         ("events",): _read_events,
         ("final_result",): _read_answer,
         (_DEFERRAL,): _read_deferral,

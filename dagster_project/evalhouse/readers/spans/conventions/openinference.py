@@ -65,7 +65,7 @@ CONVENTION = Convention(
     renames={"llm.prompt_template.version": "prompt_version"},
     wrappers=("metadata.",),
     copies=("input.mime_type", "output.mime_type"),
-    steps={
+    fillers={
         (_SENT, _RECEIVED): _read_messages,
         (_DOCUMENTS,): _read_documents,
         ("metadata",): _lift_metadata,

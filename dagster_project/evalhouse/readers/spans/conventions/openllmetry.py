@@ -69,7 +69,7 @@ CONVENTION = Convention(
     payloads=(("traceloop.entity.input", _OUTPUT),),
     renames={"traceloop.prompt.version": "prompt_version"},
     wrappers=("traceloop.association.properties.",),
-    steps={
+    fillers={
         (_SENT, _RECEIVED): _read_messages,
         (_OUTPUT,): _decode_output,
         ("traceloop.entity.version",): _read_version,

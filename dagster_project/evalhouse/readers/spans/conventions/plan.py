@@ -22,7 +22,7 @@ from evalhouse.readers.spans.conventions import (
     vercel,
 )
 from evalhouse.readers.spans.conventions.content import read_payloads
-from evalhouse.readers.spans.conventions.convention import Step
+from evalhouse.readers.spans.conventions.convention import Filler
 
 # Where two conventions speak of the same thing, the earlier one counts.
 _CONVENTIONS = (
@@ -45,7 +45,7 @@ class Plan(Struct):
     hints: list[SpanKind] = []
     fields: list[tuple[str, str, Converter]] = []
     tool_names: list[str] = []
-    steps: list[Step] = []
+    fillers: list[Filler] = []
     copies: list[str] = []
     moves: list[tuple[str, str]] = []
 
@@ -67,9 +67,9 @@ def plan_for(names: tuple[str, ...]) -> Plan:
         ]
         plan.tool_names += [name for name in convention.tool_names if name in present]
         plan.copies += present.intersection(convention.copies)
-        plan.steps += [
-            step
-            for prefixes, step in convention.steps.items()
+        plan.fillers += [
+            filler
+            for prefixes, filler in convention.fillers.items()
             if any(f"\n{prefix}" in listing for prefix in prefixes)
         ]
         plan.moves += [
@@ -81,7 +81,7 @@ def plan_for(names: tuple[str, ...]) -> Plan:
     # Renames follow wrappers, so that what the user wrote outranks what an SDK filled in.
     for convention in _CONVENTIONS:
         plan.moves += [entry for entry in convention.renames.items() if entry[0] in present]
-        plan.steps += [
+        plan.fillers += [
             partial(read_payloads, pair)
             for pair in convention.payloads
             if not present.isdisjoint(pair)

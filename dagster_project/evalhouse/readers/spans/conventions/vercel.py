@@ -76,7 +76,7 @@ CONVENTION = Convention(
     payloads=(("ai.toolCall.args", _RESULT), ("ai.prompt", _TEXT)),
     wrappers=("ai.telemetry.metadata.",),
     copies=("ai.response.reasoning",),
-    steps={
+    fillers={
         ("ai.prompt.messages", _TEXT, _OBJECT, _CALLS): _read_messages,
         (_RESULT,): _decode_result,
     },
