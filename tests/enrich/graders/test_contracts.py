@@ -9,7 +9,13 @@ from evalhouse.core.records import Task
 from evalhouse.core.workspace import Workspace
 from evalhouse.enrich.graders.resolution import Resolver, TaskTerms
 from evalhouse.enrich.graders.rules import graders_for
+from evalhouse.ingest.redaction import redactor_of
 from evalhouse.readers.contracts import check_task
+
+
+def resolver_of(project):
+    workspace = Workspace.open(project.root)
+    return Resolver(workspace.config, workspace.root, redactor_of(workspace))
 
 
 @pytest.mark.parametrize(
@@ -55,7 +61,7 @@ def test_a_saved_grader_that_cannot_run_is_refused_by_name(project, saved, messa
     project.configure(graders={"g": {"file": "g.json"}})
     project.write("g.json", json.dumps(saved))
     with pytest.raises(EvalhouseError, match=message):
-        Resolver(Workspace.open(project.root))
+        resolver_of(project)
 
 
 @pytest.mark.parametrize(
@@ -71,7 +77,7 @@ def test_a_saved_grader_that_cannot_run_is_refused_by_name(project, saved, messa
 def test_a_faulty_config_is_refused(project, config, message):
     project.configure(**config)
     with pytest.raises(EvalhouseError, match=message):
-        Resolver(Workspace.open(project.root))
+        resolver_of(project)
 
 
 def test_without_a_default_a_task_gets_the_graders_that_no_prefix_names(project):
@@ -87,7 +93,7 @@ def test_without_a_default_a_task_gets_the_graders_that_no_prefix_names(project)
 
 def test_the_configs_expected_tools_are_redacted_and_yield_to_a_tasks(project):
     project.configure(contract={"expected_tools": [{"mail": {"to": "ada@example.com"}}]})
-    resolver = Resolver(Workspace.open(project.root))
+    resolver = resolver_of(project)
     [(tool, arguments)] = resolver.resolve("t", TaskTerms()).terms["expected_tools"]
     assert (tool, arguments[:14]) == ("mail", '{"to":"[email:')
     assert resolver.resolve("t", TaskTerms(expected_tools="[]")).terms["expected_tools"] == []
@@ -95,5 +101,5 @@ def test_the_configs_expected_tools_are_redacted_and_yield_to_a_tasks(project):
 
 def test_an_id_in_the_config_stays_as_typed(project):
     project.write("evalhouse.yml", "contract: {arguments: {a: {order: 007, release: 1.10}}}")
-    terms = Resolver(Workspace.open(project.root)).resolve("t", TaskTerms()).terms
+    terms = resolver_of(project).resolve("t", TaskTerms()).terms
     assert terms["arguments"] == {"a": {"order": "007", "release": "1.10"}}

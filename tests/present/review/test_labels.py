@@ -3,7 +3,6 @@
 import pytest
 
 from evalhouse.core.records import Label
-from evalhouse.core.workspace import Workspace
 from evalhouse.present.review.journal import Journal
 from evalhouse.present.review.reviewer import reviewer_name
 from tests.support.project import Project
@@ -113,7 +112,7 @@ def test_adjudicating_settles_a_disagreement_and_leaves_agreement_as_it_was(labe
 
 
 def test_the_journal_outlives_a_torn_line_and_undoes_save_after_save(project):
-    journal = Journal(Workspace(project.root), "qa-1")
+    journal = Journal(project.root / "inbox", str, "qa-1")
     journal.record([Label("r1", "done", 0, "qa-1"), Label("r1", "tone", None, "qa-1")])
     [path] = project.root.glob("inbox/labels/review/*")
     path.write_bytes(path.read_bytes() + b'{"run_id": "r')

@@ -50,7 +50,7 @@ class AlignedPaths:
 
 
 def compare_paths(baseline: Variation, candidates: Sequence[Path]) -> AlignedPaths:
-    """The worst candidate path that shows something new, or else the worst of all."""
+    """Align the candidate's worst path that shows something new, or else its worst of all."""
     worst = None
     for path in sorted(candidates, key=lambda path: (-path.failures, -path.trials)):
         aligned = _Comparison(baseline, path).aligned()
@@ -137,7 +137,7 @@ class _Comparison:
 def changed_arguments(
     old: PathStep, new: PathStep, free: Collection[tuple[str, str]]
 ) -> tuple[str, ...]:
-    """The names of those that only one of two calls has, or that differ and are not `free`."""
+    """Name the arguments that only one call has, or that differ and are not `free`."""
     before, after = arguments_of(old), arguments_of(new)
     if old.name != new.name or before is None or after is None:
         return ()
@@ -150,7 +150,7 @@ def changed_arguments(
 
 
 def _is_same(old: Key, new: Key) -> bool:
-    """Arguments or documents that one side did not record are not known to differ."""
+    """Whether two steps are equal. Arguments or documents that one lacks count as equal."""
     if old.kind != "end" and None in (old.detail, new.detail):
         return old._replace(detail=new.detail) == new
     return old == new

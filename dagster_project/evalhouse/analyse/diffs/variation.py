@@ -52,7 +52,7 @@ class Variation:
         return any(counts[key] <= count for counts in self._counts)
 
     def newly_ordered(self, keys: Sequence[Key], moved: Collection[Key], run_id: str) -> set[Key]:
-        """Those of `moved` that passed a step of the trial `run_id` as they do in no other."""
+        """The `moved` steps that swapped order with a step of `run_id`, as in no baseline trial."""
         new, old = _places(keys), self._trial_places[run_id]
         shared = [step for step in new if step in old]
 

@@ -38,7 +38,10 @@ def answer_graders(terms: Terms, redactor: Redactor) -> dict[str, AnswerGrader]:
 
 
 def ideal_grader(ideal: str, redactor: Redactor) -> AnswerGrader:
-    """Equal JSON if the ideal is an object or an array, else the ideal as words of the answer."""
+    """Make the grader that looks for the ideal in an answer.
+
+    An object or an array must equal the answer as JSON. Any other ideal must be among its words.
+    """
     wanted_json, wanted = _canonical_container(ideal), normalised(ideal)
     wanted = wanted.rstrip(".!\u3002") or wanted
 
@@ -55,7 +58,10 @@ def ideal_grader(ideal: str, redactor: Redactor) -> AnswerGrader:
 
 
 def _holds_redacted(answer: str, ideal: str, redactor: Redactor) -> bool:
-    """A bare number or word is replaced in an answer that labels it, but not in the ideal."""
+    """Whether the answer holds the ideal as a pseudonym.
+
+    A bare number or word is redacted in an answer that labels it, but not in the ideal.
+    """
     if not any(found[1] != "email" for found in PSEUDONYM.finditer(answer)):
         return False
     labelled = redactor.value(dict.fromkeys(("phone", "password"), ideal.strip('"')))
@@ -111,7 +117,7 @@ def _json_grader(schema: Terms) -> AnswerGrader:
 
 
 def _unfenced(answer: str) -> str:
-    """Models put JSON in a Markdown code block. Of several blocks, none is the answer."""
+    """Take the text out of the answer's Markdown code block, if it has exactly one."""
     blocks = [] if answer.lstrip().startswith(("{", "[")) else _FENCED.findall(answer)
     return blocks[0] if len(blocks) == 1 else answer
 

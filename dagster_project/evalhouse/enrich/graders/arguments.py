@@ -30,7 +30,7 @@ _YAML_BOOLEANS = {"True": "true", "False": "false"}
 
 
 def redacted_arguments(arguments: Terms, redactor: Redactor) -> Terms:
-    """Each value is redacted under its argument's name, as it would be in a call."""
+    """Redact the rules' values, each under its argument's name, as it would be in a call."""
 
     def value(name: str, expected: Any) -> Any:
         return redactor.value({name: expected}).get(name)
@@ -78,7 +78,7 @@ def _pointer(path: str) -> str:
 
 
 def _spellings(value: Any) -> list[str]:
-    """A scalar equals itself as text and as a JSON number or boolean, so 17 equals "17"."""
+    """The JSON texts that count as equal to a value, so that 17 equals "17"."""
     if isinstance(value, int | float):
         value = canonical_json(value)
     spellings = [canonical_json(value)]

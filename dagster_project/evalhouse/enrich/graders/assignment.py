@@ -104,7 +104,10 @@ def assign_contracts(db: Connection, resolver: Resolver) -> list[Resolved]:
 
 
 def _suite_is_graded(db: Connection, resolver: Resolver) -> bool:
-    """Where no task has a task grader, crashes alone would make `grade.task` read 0%."""
+    """Whether the config or any task has a task grader.
+
+    Without one, crashes alone would make `grade.task` read 0%.
+    """
     tasks = db.execute("select ideal, expected_tools, contract from tasks where not is_retired")
     return resolver.config_grades_tasks or any(
         resolver.resolve(None, TaskTerms(*task)).grades_the_task for task in tasks.fetchall()

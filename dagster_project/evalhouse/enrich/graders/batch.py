@@ -14,13 +14,10 @@ from evalhouse.ingest.redaction import redactor_of
 
 def prepare_grades(db: Connection, workspace: Workspace) -> int:
     """Fill `scratch.grading` for the dbt models, and count the distinct contracts."""
-    resolver = Resolver(workspace)
+    redactor = redactor_of(workspace)
+    resolver = Resolver(workspace.config, workspace.root, redactor)
     contracts = assign_contracts(db, resolver)
     recall_grades(db)
-    own = own_findings(db, contracts, resolver.own, workspace)
-    store_findings(
-        db,
-        chain(built_in_findings(db, contracts, redactor_of(workspace)), own),
-        redactor_of(workspace),
-    )
+    own = own_findings(db, contracts, resolver.own, workspace.root, redactor)
+    store_findings(db, chain(built_in_findings(db, contracts, redactor), own), redactor)
     return len(contracts)

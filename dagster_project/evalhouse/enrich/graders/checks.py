@@ -49,7 +49,7 @@ def store_findings(db: Connection, rows: Iterable[FindingRow], redactor: Redacto
 def built_in_findings(
     db: Connection, contracts: Sequence[Resolved], redactor: Redactor
 ) -> Iterator[FindingRow]:
-    """A plain pass is left out, since a grader with no finding has passed."""
+    """Run the built-in graders that need Python. A plain pass yields no row."""
     for row in chain(_answer_findings(db, contracts, redactor), _argument_findings(db, contracts)):
         if row[-1] is not PASS:
             yield row
@@ -61,7 +61,7 @@ def built_in_findings(
 
 
 def guarded(grade: Callable[..., Finding], *arguments: Any) -> Finding:
-    """Whatever a grader raises, even an exit, is an error for that run alone."""
+    """Call a grader. Whatever it raises, even an exit, becomes an error for that run alone."""
     try:
         return grade(*arguments)
     except KeyboardInterrupt:

@@ -6,7 +6,7 @@ _LONGEST_QUOTE = 200
 
 
 class Finding(NamedTuple):
-    """Without a score, a pass scores 1 and a failure 0."""
+    """A grader's verdict on one run. Without a score, a pass scores 1 and a failure 0."""
 
     verdict: Literal["pass", "fail", "abstain", "error"]
     found: str | None = None

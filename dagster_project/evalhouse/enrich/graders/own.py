@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import redirect_stdout
 from functools import partial
 from numbers import Real
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -16,7 +17,6 @@ from evalhouse.core.plugins import load_function
 from evalhouse.core.progress import tracking
 from evalhouse.core.runs.loading import runs_as_json
 from evalhouse.core.storage.connections import Connection
-from evalhouse.core.workspace import Workspace
 from evalhouse.enrich.graders.assignment import RUN_CONTRACTS
 from evalhouse.enrich.graders.checks import FindingRow, guarded
 from evalhouse.enrich.graders.expired import HAS_ALL_TEXT
@@ -25,7 +25,7 @@ from evalhouse.enrich.graders.resolution import Resolved
 from evalhouse.enrich.graders.rules import OwnGrader
 from evalhouse.enrich.graders.saved import saved_grader
 from evalhouse.grading import Grade, Run, Task
-from evalhouse.ingest.redaction import redactor_of
+from evalhouse.ingest.redaction.redactor import Redactor
 
 _CHUNK_RUNS = 10_000
 _LONGEST_REASON = 10_000
@@ -49,10 +49,12 @@ def own_findings(
     db: Connection,
     contracts: Sequence[Resolved],
     graders: Mapping[str, OwnGrader],
-    workspace: Workspace,
+    root: Path,
+    redactor: Redactor,
 ) -> Iterator[FindingRow]:
+    """Run each of the user's graders on the runs whose contract names it."""
     functions = {
-        name: partial(_finding, _function(grader, workspace), grader.config.pass_at)
+        name: partial(_finding, _function(grader, root, redactor), grader.config.pass_at)
         for name, grader in graders.items()
         if not grader.criterion
     }
@@ -71,10 +73,10 @@ def own_findings(
             advance(len(rows))
 
 
-def _function(grader: OwnGrader, workspace: Workspace) -> Callable[[Run, Task], Any]:
+def _function(grader: OwnGrader, root: Path, redactor: Redactor) -> Callable[[Run, Task], Any]:
     if grader.config.python:
-        return load_function(grader.config.python, workspace.root)
-    return saved_grader(grader, redactor_of(workspace))
+        return load_function(grader.config.python, root)
+    return saved_grader(grader, redactor)
 
 
 def _finding(function: Callable[..., Any], pass_at: float | None, run: str, task: str) -> Finding:
@@ -96,6 +98,7 @@ def _finding(function: Callable[..., Any], pass_at: float | None, run: str, task
 
 
 def _as_grade(result: Any, pass_at: float | None) -> Grade:
+    """Read any of the shapes that a grader may return as a `Grade`."""
     if isinstance(result, tuple):
         return Grade(*result)
     if isinstance(result, Mapping):

@@ -4,21 +4,21 @@ import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
 
+from evalhouse.core.config import Config
 from evalhouse.core.config.grading import Contract
 from evalhouse.core.errors import BadRecordError, EvalhouseError
 from evalhouse.core.plugins import module_source
 from evalhouse.core.values import as_text
-from evalhouse.core.workspace import Workspace
 from evalhouse.enrich.graders.arguments import redacted_arguments
 from evalhouse.enrich.graders.catalog import BUILT_IN
 from evalhouse.enrich.graders.findings import shortened
 from evalhouse.enrich.graders.patterns import redacted_pattern
 from evalhouse.enrich.graders.rules import OwnGrader, graders_for, load_graders
-from evalhouse.ingest.redaction import redactor_of
 from evalhouse.ingest.redaction.redactor import Redactor
 from evalhouse.readers.contracts import Terms, expected_calls, task_terms, terms_of
 
@@ -80,15 +80,14 @@ class Resolved:
 class Resolver:
     """Lays a task's contract over the scoped ones, and those over the workspace's."""
 
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
-        self._config = workspace.config
+    def __init__(self, config: Config, root: Path, redactor: Redactor) -> None:
+        self._config, self._redactor = config, redactor
         self._default = _DEFAULTS | _configured(self._config.contract)
         self._scoped = [(scope, _configured(scope)) for scope in self._config.contracts]
         self._resolved: dict[Any, Resolved] = {}
         self._redactions: dict[tuple[str, bytes], Any] = {}
-        self.own = load_graders(self._config, workspace.root)
-        self._own_rows = {name: self._own_row(grader) for name, grader in self.own.items()}
+        self.own = load_graders(config, root)
+        self._own_rows = {name: self._own_row(grader, root) for name, grader in self.own.items()}
 
     @property
     def scoped_cohorts(self) -> list[list[str]]:
@@ -106,7 +105,7 @@ class Resolver:
     def resolve(
         self, task_id: str | None, task: TaskTerms, cohorts: Sequence[list[str]] = ()
     ) -> Resolved:
-        """Runs that are graded alike get the very same object."""
+        """Work out the settings for a run. Runs that are graded alike get the very same object."""
         scopes = tuple(
             number
             for number, (scope, _) in enumerate(self._scoped)
@@ -134,19 +133,17 @@ class Resolver:
         return Resolved(terms, tuple(self.own[name] for name in own), graders)
 
     def _redacted(self, terms: Terms) -> Terms:
-        """Most settings are shared by many tasks, so each is redacted once."""
+        """Redact the settings. Most are shared by many tasks, so each is done once."""
         redacted = dict(terms)
         for key in terms.keys() & _REDACTIONS.keys():
             setting = (key, _encode(terms[key]))
             if setting not in self._redactions:
-                self._redactions[setting] = _REDACTIONS[key](
-                    terms[key], redactor_of(self._workspace)
-                )
+                self._redactions[setting] = _REDACTIONS[key](terms[key], self._redactor)
             redacted[key] = self._redactions[setting]
         return redacted
 
-    def _own_row(self, grader: OwnGrader) -> dict[str, Any]:
-        config, root = grader.config, self._workspace.root
+    def _own_row(self, grader: OwnGrader, root: Path) -> dict[str, Any]:
+        config = grader.config
         source = module_source(config.python, root) if config.python else None
         pass_at = self._pass_at(grader) if grader.criterion else None
         return {

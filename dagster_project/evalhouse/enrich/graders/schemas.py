@@ -35,7 +35,10 @@ def schema_grader(schema: dict[str, Any]) -> Callable[[str], Finding]:
 
 
 def _is_hidden(error: ValidationError) -> bool:
-    """A pseudonym keeps its value's identity, but not its spelling, nor that it was a number."""
+    """Whether redaction may have caused this error.
+
+    A pseudonym keeps neither the spelling of its value, nor that it was a number.
+    """
     if not (isinstance(error.instance, str) and (found := PSEUDONYM.search(error.instance))):
         return False
     was_number = found[1] in ("card", "phone") and error.validator_value in ("integer", "number")

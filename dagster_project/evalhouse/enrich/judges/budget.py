@@ -13,7 +13,10 @@ _ROUNDING = 1e-12
 
 
 class Budget:
-    """A call is reserved at the most that it could cost, and settled at what it did."""
+    """Counts calls and dollars against the limits of one build.
+
+    A call is reserved at the most that it could cost, and then settled at what it did cost.
+    """
 
     def __init__(self, judge: Judge, price: Price | None) -> None:
         self._judge, self._price = judge, price
@@ -24,13 +27,13 @@ class Budget:
         self.calls, self.spent = 0, 0.0
 
     def limits(self, share: float) -> tuple[int, float]:
-        """The totals at which a share of what is left now will be used up."""
+        """The totals of calls and dollars at which `share` of what is left will be used up."""
         calls, cost = self.calls, self.spent + self._reserved_cost
         more_calls = math.ceil(share * (self._judge.max_calls - calls))
         return calls + more_calls, cost + share * (self._max_cost - cost)
 
     def reserve(self, calls: Collection[Call], limits: tuple[int, float]) -> bool:
-        """All of the calls or none."""
+        """Reserve all of the calls if they fit within `limits`, or else none. Returns which."""
         costs = {call.key: self.most(call) for call in calls}
         cost = self.spent + self._reserved_cost + sum(costs.values())
         if calls and (self.calls + len(calls) > limits[0] or cost > limits[1] + _ROUNDING):
@@ -41,7 +44,10 @@ class Budget:
         return True
 
     def settle(self, call: Call, reply: Reply) -> float | None:
-        """Returns the cost, if there is a price. Usage that is not stated counts as the most."""
+        """Replace a call's reservation with its cost, and return that if there is a price.
+
+        A reply that states no usage is charged the most that it could have cost.
+        """
         self._reserved_cost -= self._reserved.pop(call.key)
         most = self.most(call)
         if reply.input_tokens is None or reply.output_tokens is None:

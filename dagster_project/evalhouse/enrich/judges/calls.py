@@ -19,14 +19,14 @@ class Call:
 
     @cached_property
     def size(self) -> int:
-        """In bytes, with the reply's schema, which is billed as input too."""
+        """The call's size in bytes, with the reply's schema, which is billed as input too."""
         texts = [str(self.question.schema), *(each["content"] for each in self.messages)]
         return sum(len(text.encode()) for text in texts)
 
 
 @dataclass(frozen=True)
 class Reply:
-    """`error` is None only if every criterion has a verdict."""
+    """What came back from one call. `error` is None only if every criterion has a verdict."""
 
     verdicts: list[Verdict] = field(default_factory=list)
     error: str | None = None

@@ -49,7 +49,10 @@ class _Completion(msgspec.Struct):
 
 
 def api_key(judge: Judge) -> str:
-    """A server on this machine or on plain HTTP needs none, unless the config names a variable."""
+    """Read the endpoint's key from the environment.
+
+    A server on this machine or on plain HTTP needs none, unless the config names a variable.
+    """
     name = judge.api_key_env or _USUAL_KEY_VARIABLE
     key = os.environ.get(name, "").strip()
     if not (key.isascii() and key.isprintable()):
@@ -103,7 +106,10 @@ class _Http(openai.DefaultAsyncHttpxClient):
 
 
 class Endpoint:
-    """Asks for all that makes verdicts steady, and gives up each thing that the server refuses."""
+    """The judge's server.
+
+    It is asked for every option that makes verdicts steady. One that it refuses is dropped.
+    """
 
     def __init__(self, judge: Judge, key: str) -> None:
         self._judge, self._key = judge, key
@@ -120,7 +126,7 @@ class Endpoint:
         await self._client.close()
 
     async def ask(self, call: Call, may_repeat: Callable[[Call], bool] = lambda _: True) -> Reply:
-        """`may_repeat` is asked before each retry that could be billed a second time."""
+        """Send one call. `may_repeat` is asked before each retry that could be billed again."""
         repeats = 0
         while True:
             body = self._body(call)
@@ -143,7 +149,7 @@ class Endpoint:
 
     @property
     def _hiding(self) -> tuple[bytes, bytes]:
-        """Short keys are placeholders such as `x`, and hiding those would garble the reply."""
+        """The API key and what replaces it in a reply. A short key is a placeholder, and stays."""
         return (self._key.encode(), b"[key]") if len(self._key) >= 12 else (b"", b"")
 
     def _body(self, call: Call) -> dict[str, Any]:

@@ -1,8 +1,9 @@
 """Turns a workspace's config into the questions that its judge is asked."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 import msgspec
 
@@ -16,6 +17,7 @@ from evalhouse.enrich.judges.questions import Question
 from evalhouse.enrich.judges.rubric import Comparing, Scoring
 from evalhouse.enrich.judges.saved import SavedGrader
 from evalhouse.ingest.redaction import redactor_of
+from evalhouse.ingest.redaction.redactor import Redactor
 
 _PROVIDER_AND_DATE = re.compile(r"^.*/|[-@](\d{4}-?\d\d-?\d\d|\d{4}|latest)$")
 
@@ -32,6 +34,8 @@ class Duty:
 
 @dataclass(frozen=True)
 class Panel:
+    """The configured judge, with its price and all that it is asked."""
+
     judge: Judge
     price: Price | None
     duties: list[Duty]
@@ -44,58 +48,64 @@ class Panel:
 
 
 def load_panel(workspace: Workspace) -> Panel | None:
-    """None if no model is configured. Raises EvalhouseError for a config that cannot work."""
-    judge = workspace.config.judge
+    """Make the panel from the config, or return None if no model is configured.
+
+    Raises EvalhouseError for a config that cannot work.
+    """
+    config, judge = workspace.config, workspace.config.judge
     if judge is None or judge.model is None:
         return None
-    graders = load_graders(workspace.config, workspace.root).values()
-    policy = _policy(workspace, judge)
+    redactor = redactor_of(workspace)
+    graders = load_graders(config, workspace.root).values()
+    policy = _policy(judge, workspace.root, redactor)
     duties = [
-        Duty(_saved(workspace, judge, each), frozenset({each.name}), is_for_all_runs=False)
+        Duty(_saved(judge, each, redactor), frozenset({each.name}), is_for_all_runs=False)
         for each in graders
         if each.saved and each.criterion
     ]
-    listed = _rubric(workspace, judge.criteria)
+    listed = _rubric(config.rubric, redactor, judge.criteria)
     named = {each.name: each.config.judge for each in graders if each.config.judge}
-    if rubric := listed | _rubric(workspace, named.values()):
+    if rubric := listed | _rubric(config.rubric, redactor, named.values()):
         duties.append(Duty(Scoring(judge, rubric, policy), frozenset(named), bool(listed)))
-    compared = _rubric(workspace, judge.pairwise.criteria) if judge.pairwise else None
+    compared = _rubric(config.rubric, redactor, judge.pairwise.criteria) if judge.pairwise else None
     comparing = Comparing(judge, compared, policy) if compared else None
-    return Panel(judge, _price(workspace, judge, judge.model), duties, comparing)
+    return Panel(judge, _price(config.prices, judge, judge.model), duties, comparing)
 
 
 def bare_model(name: str) -> str:
-    """`gpt-4o` for `openai/gpt-4o-2024-08-06`."""
+    """A model's name without provider and date: `gpt-4o` for `openai/gpt-4o-2024-08-06`."""
     return _PROVIDER_AND_DATE.sub("", name).casefold()
 
 
-def _rubric(workspace: Workspace, names: Iterable[str] | None) -> dict[str, Criterion]:
-    """In the order of their names, so that reordering the config makes no new judge version."""
-    rubric, chosen = workspace.config.rubric, {}
+def _rubric(
+    rubric: Mapping[str, Criterion], redactor: Redactor, names: Iterable[str] | None
+) -> dict[str, Criterion]:
+    """The named criteria, redacted and sorted, so that their order makes no new judge version."""
+    chosen = {}
     for name in sorted(rubric if names is None else names):
         if name not in rubric:
             raise EvalhouseError(
                 f"evalhouse.yml: `judge` names the criterion '{name}', which is not in the "
                 f"rubric. {suggest(name, rubric)}"
             )
-        question = redactor_of(workspace).text(rubric[name].question)
+        question = redactor.text(rubric[name].question)
         chosen[name] = msgspec.structs.replace(rubric[name], question=question)
     return chosen
 
 
-def _policy(workspace: Workspace, judge: Judge) -> str | None:
+def _policy(judge: Judge, root: Path, redactor: Redactor) -> str | None:
     policy = judge.policy
     if judge.policy_file:
         try:
-            policy = (workspace.root / judge.policy_file).read_text(encoding="utf-8-sig")
+            policy = (root / judge.policy_file).read_text(encoding="utf-8-sig")
         except (OSError, ValueError) as error:
             raise EvalhouseError(f"evalhouse.yml: cannot read judge.policy_file: {error}") from None
-    return policy and redactor_of(workspace).text(policy.strip())
+    return policy and redactor.text(policy.strip())
 
 
-def _saved(workspace: Workspace, judge: Judge, grader: OwnGrader) -> SavedGrader:
+def _saved(judge: Judge, grader: OwnGrader, redactor: Redactor) -> SavedGrader:
     try:
-        return SavedGrader(judge, grader.name, redactor_of(workspace).value(grader.saved))
+        return SavedGrader(judge, grader.name, redactor.value(grader.saved))
     except msgspec.ValidationError as error:
         raise EvalhouseError(
             f"evalhouse.yml: the grader '{grader.name}' cannot use {grader.config.file}: its "
@@ -103,8 +113,7 @@ def _saved(workspace: Workspace, judge: Judge, grader: OwnGrader) -> SavedGrader
         ) from None
 
 
-def _price(workspace: Workspace, judge: Judge, model: str) -> Price | None:
-    prices = workspace.config.prices
+def _price(prices: Mapping[str, Price], judge: Judge, model: str) -> Price | None:
     price = prices.get(model) or prices.get(bare_model(model))
     if price is None and judge.max_cost_usd is not None:
         raise EvalhouseError(

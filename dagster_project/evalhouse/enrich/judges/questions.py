@@ -53,7 +53,7 @@ class Question(ABC):
 
     @cached_property
     def version(self) -> str:
-        """Changes with anything that could change a verdict, and with nothing else."""
+        """The judge version: the model, and a hash of all that could change a verdict."""
         projection = PROJECTION_VERSION, self.judge.max_trace_chars
         parts = self.judge.model, self.sampling, self.criteria, self.wording, self.schema
         return f"{self.judge.model}-{digest([*parts, projection])[:10]}"
@@ -74,7 +74,7 @@ class Question(ABC):
 
 
 def strict_object(properties: Mapping[str, Json]) -> Json:
-    """Strict structured output wants every property required, and no others."""
+    """The schema of an object with exactly these properties, as strict structured output needs."""
     return {
         "type": "object",
         "properties": dict(properties),

@@ -39,7 +39,7 @@ _PREFERENCES = {"first": 1.0, "second": 0.0, "tie": 0.5}
 
 
 class _RubricQuestion(Question):
-    """`rubric` and `policy` are redacted. Subclasses say what is asked of each criterion."""
+    """A question about a rubric's criteria. `rubric` and `policy` come redacted."""
 
     job: str
     fields: str
@@ -66,7 +66,7 @@ class _RubricQuestion(Question):
         return criterion.question
 
     def _schema(self, fields: Mapping[str, Json]) -> Json:
-        """The reason comes first, so that the verdict follows from it."""
+        """The reply's schema. The reason comes first, so that the verdict follows from it."""
         reason, confidence = {"reason": {"type": "string"}}, {"confidence": {"type": "number"}}
         return strict_object(
             {name: strict_object(reason | each | confidence) for name, each in fields.items()}

@@ -43,7 +43,10 @@ class _Message(msgspec.Struct):
 
 
 class SavedGrader(Question):
-    """`saved` is the redacted definition. Raises msgspec.ValidationError if it is not text."""
+    """A saved grader as a question. `saved` is its redacted definition.
+
+    Raises msgspec.ValidationError if its messages or labels are not text.
+    """
 
     def __init__(self, judge: Judge, name: str, saved: dict[str, Any]) -> None:
         super().__init__(judge, [name])

@@ -21,6 +21,8 @@ Dispatch = Callable[[Sequence[Request], Sequence[Call], Collection[str]], None]
 
 
 class Schedule:
+    """Decides which calls the budget covers, and hands them to `dispatch` in waves."""
+
     def __init__(self, db: Connection, store: Store, budget: Budget, dispatch: Dispatch) -> None:
         self._db, self._store, self._budget, self._dispatch = db, store, budget, dispatch
         self._taken: set[str] = set()
@@ -30,7 +32,10 @@ class Schedule:
         self.unpaired_tasks = 0
 
     def run(self, config: Config, panel: Panel) -> list[Selection]:
-        """Calibration and pairs leave a part for the sample, and take what it does not use."""
+        """Spend the budget, and return what was selected for each duty.
+
+        Calibration and pairs leave a part for the sample, and then take what it did not use.
+        """
         db, judge = self._db, panel.judge
         selections = [
             Selection(db, config, judge, duty, f"eligible_{number}")
@@ -55,7 +60,10 @@ class Schedule:
         return selections
 
     def _walk(self, question: Question, groups: Sequence[Group], share: float = 1.0) -> int:
-        """Returns how many groups were taken. Skipping a dear one would favour short runs."""
+        """Take groups in order until one does not fit the budget, and return how many were taken.
+
+        Skipping a costly group and going on would favour short runs.
+        """
         limits, taken = self._budget.limits(share), 0
         for requests, unsettled in self._rendered(question, groups):
             calls = [call for key, call in unsettled.items() if key not in self._taken]

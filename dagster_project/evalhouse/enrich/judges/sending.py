@@ -17,7 +17,7 @@ _FEWEST_OUTAGES_TO_STOP = 16
 
 
 class Sender:
-    """Once it has stopped, for the reason in `stopped_by`, it sends nothing more."""
+    """Sends calls and stores their replies, until it stops for the reason in `stopped_by`."""
 
     def __init__(self, judge: Judge, budget: Budget, store: Store) -> None:
         self._judge, self._budget, self._store = judge, budget, store
@@ -37,7 +37,7 @@ class Sender:
                 self._runner.run(self._endpoint.close())
 
     def send(self, calls: Sequence[Call], failed_before: Collection[str]) -> None:
-        """Calls that failed before go last, and their failing again is no sign of an outage."""
+        """Send the calls. Those that failed before go last, and do not count towards an outage."""
         if not calls or self.stopped_by:
             return
         try:
@@ -85,7 +85,7 @@ class Sender:
             self.stopped_by = self.stopped_by or reply.error
 
     async def _save(self) -> None:
-        """Replies that arrive together share a commit."""
+        """Store the replies that arrived together, in one commit."""
         await asyncio.sleep(0)
         self._flush()
 

@@ -6,7 +6,7 @@ from evalhouse.core.storage.connections import Connection
 
 
 def shortfall(db: Connection, criterion: str, judge_version: str, config: Config) -> str | None:
-    """None if the version meets the calibration floor on the criterion, else what to label."""
+    """Say what to label so that the version meets the calibration floor. None if it does."""
     floor = config.judge.calibration if config.judge else Floor()
     [(pairs, kappa)] = db.execute(
         "select pairs, kappa from judge_calibration where judge_version = ? and criterion = ? "

@@ -18,7 +18,10 @@ class NoVerdictError(Exception):
 
 @dataclass(frozen=True)
 class Verdict:
-    """A `score` of None is a stated "not enough evidence". `step` is the evidence, from 1."""
+    """A judge's answer on one criterion.
+
+    A `score` of None is a stated "not enough evidence". `step` is the evidence, counted from 1.
+    """
 
     criterion: str
     score: float | None
@@ -72,7 +75,10 @@ def explained(criterion: str, score: float | None, answer: dict[str, Any]) -> Ve
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """A field given twice is what an unescaped quotation of a forged verdict looks like."""
+    """Make an object of the fields, and refuse one that is given twice.
+
+    That is how a forged verdict looks when the judge quotes it unescaped.
+    """
     fields = dict(pairs)
     if len(fields) < len(pairs):
         raise NoVerdictError("The reply gives one field twice.")

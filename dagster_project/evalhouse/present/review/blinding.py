@@ -19,7 +19,10 @@ _NO_WORD_BEFORE, _NO_WORD_AFTER = r"(?<![^\W_])", r"(?![^\W_])"
 
 
 class Blindfold:
-    """Hides every version's names in every run, or what was hidden would tell them apart."""
+    """Hides the names of versions, prompts and models in a text.
+
+    All names are hidden in every run, or else what was hidden would tell the versions apart.
+    """
 
     def __init__(self, names: Iterable[str | None]) -> None:
         self._names = sorted(filter(None, names), key=len, reverse=True)
@@ -32,7 +35,7 @@ class Blindfold:
         return self._hide(text, is_prose=True)
 
     def name(self, name: str) -> str:
-        """An id or an agent's name, in which even `2` or `new` is likely to be the version."""
+        """Hide them in an id or a name, where even `2` or `new` is likely to be the version."""
         return self._hide(name, is_prose=False)
 
     def _hide(self, text: str, *, is_prose: bool) -> str:

@@ -13,7 +13,7 @@ _MAX_REPEATS = 2
 
 
 class Draft(NamedTuple):
-    """`catches_run` says whether the run is known to fail the task as drafted."""
+    """What a new task should demand. `catches_run` says whether its run is known to fail it."""
 
     contract: Terms
     expected_tools: list[Any] | None = None
@@ -47,7 +47,7 @@ def like_run(run: InspectedRun) -> Draft:
 
 
 def unlike_run(run: InspectedRun, config: Config, forbidden: Collection[str]) -> Draft:
-    """Takes no path, budget or answer from the run, and forbids the tools that it is blamed for.
+    """Draft a task from a bad run: forbid the tools that it is blamed for, and copy nothing.
 
     Args:
         forbidden: What is forbidden already, which a task's own list would replace.
@@ -60,7 +60,7 @@ def unlike_run(run: InspectedRun, config: Config, forbidden: Collection[str]) ->
 
 
 def _blamed_tools(run: InspectedRun, config: Config) -> set[str]:
-    """Those that broke a rule on tools, or that a reviewer's failure of policy points at."""
+    """The tools that broke a rule on tools, or that a reviewer's failure of policy points at."""
     spans = {
         grade.evidence_span_id
         for grade in run.grades
@@ -89,7 +89,7 @@ def _failed_graders(run: InspectedRun) -> list[str]:
 
 
 def _failed_criteria(run: InspectedRun, config: Config) -> set[str]:
-    """Those with a score in the lower half of the scale that no adjudicator overruled."""
+    """The criteria with a label in the lower half of the scale that no adjudicator overruled."""
     settled = {label.criterion for label in run.labels if label.adjudicated}
     return {
         label.criterion

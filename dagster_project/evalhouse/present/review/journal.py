@@ -1,7 +1,7 @@
 """The files in inbox/labels/review/, to which the page appends one reviewer's labels."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -13,23 +13,22 @@ from evalhouse.core.files import append_lines
 from evalhouse.core.records import Label
 from evalhouse.core.storage.connections import Connection
 from evalhouse.core.workspace import Workspace
-from evalhouse.ingest.redaction import redactor_of
 from evalhouse.readers.tables.cells import NOT_ENOUGH_EVIDENCE
 
 _FOLDER = "labels/review"
 
 
 class Journal:
-    """One file a day and reviewer, so that a build reads no old labels again."""
+    """One reviewer's labels, in a file for each day, so that a build reads no old ones again."""
 
-    def __init__(self, workspace: Workspace, reviewer: str) -> None:
-        self._redact = redactor_of(workspace).text
+    def __init__(self, inbox: Path, redact: Callable[[str], str], reviewer: str) -> None:
+        self._redact = redact
         self.reviewer = self._redact(reviewer)
-        self._folder = workspace.inbox / _FOLDER
+        self._folder = inbox / _FOLDER
         self._suffix = f"-{hashlib.sha256(self.reviewer.encode()).hexdigest()[:8]}.jsonl"
 
     def record(self, labels: Iterable[Label]) -> None:
-        """The labels are on disk, redacted and dated, when this returns."""
+        """Append the labels, redacted and dated. They are on disk when this returns."""
         now = datetime.now(UTC)
         last = next(self._newest_first(), None)
         if last and last.labeled_at:  # the later row counts, even if the clock was set back
@@ -78,7 +77,7 @@ def unbuilt_labels(db: Connection, workspace: Workspace) -> Iterator[Label]:
 
 
 def _is_loaded(path: Path, stamp: str) -> bool:
-    """A stamp starts with the file's size, and these files only grow."""
+    """Whether a build has read the whole file. A stamp starts with its size, and it only grows."""
     return stamp.startswith(f"{path.stat().st_size}:")
 
 

@@ -44,7 +44,7 @@ class Promotion:
 def draft_task(
     db: Connection, workspace: Workspace, run: InspectedRun, set_name: str, task_id: str | None
 ) -> Promotion:
-    """The task keeps all that the run's own task demands, and shares its cluster."""
+    """Draft a task from a run. It keeps the demands and the cluster of the run's own task."""
     if not run.has_steps:
         raise EvalhouseError(
             f"A draft needs the steps of {run.run_id}, and they are {UNPUBLISHED_STEPS}. "
@@ -58,7 +58,8 @@ def draft_task(
         )
     task_id = (task_id or "").strip() or _new_id(run, set_name)
     scopes = [list(pair) for pair in (*cohorts.items(), ("set", set_name))]
-    in_force = Resolver(workspace).resolve(task_id, original, scopes).terms
+    resolver = Resolver(workspace.config, workspace.root, redactor_of(workspace))
+    in_force = resolver.resolve(task_id, original, scopes).terms
     fault = known_fault(run, workspace.config)
     if set_name == "golden" and not fault:
         draft = like_run(run)
@@ -97,7 +98,7 @@ def add_task(workspace: Workspace, task: dict[str, Any]) -> None:
 
 
 def _new_id(run: InspectedRun, set_name: str) -> str:
-    """A task's prefix picks its graders, so a new id starts as the old one does."""
+    """Make up the task's id. It starts as the old one does, since a prefix picks graders."""
     digest = hashlib.sha256(run.run_id.encode()).hexdigest()[:8]
     task_id = run.task_id
     is_readable = task_id and len(task_id) <= 60 and task_id != run.input
@@ -105,7 +106,7 @@ def _new_id(run: InspectedRun, set_name: str) -> str:
 
 
 def _demands(original: TaskTerms, draft: Draft, in_force: dict[str, Any]) -> dict[str, Any]:
-    """A task's key replaces the workspace's, so a draft leaves alone those that are set."""
+    """Merge the draft into the task's own demands, leaving alone the keys that are in force."""
     contract = json.loads(original.contract or "{}")
     has_path = original.expected_tools is not None
     for key, value in draft.contract.items():
@@ -135,7 +136,7 @@ def _advice(
 
 
 def _tasks_on_disk(workspace: Workspace) -> Iterator[tuple[str, Task]]:
-    """From the files, since the warehouse lacks what was promoted after the last build."""
+    """Read the task files, which also hold what was promoted after the last build."""
     for file in find_task_files(workspace):
         with open_bytes(workspace.root, file) as stream, suppress(BadRecordError):
             fields = file.source.renames if file.source else {}

@@ -25,7 +25,7 @@ _VALUE_WORDS = re.compile(
 def review_sheet(
     db: Connection, worklist: Worklist, reviewer: str, *, adjudicating: bool
 ) -> tuple[bytes, int]:
-    """The file and its number of runs. The byte order mark tells Excel that it is UTF-8."""
+    """Make the CSV, and count its runs. Its byte order mark tells Excel that it is UTF-8."""
     work = worklist.to_adjudicate() if adjudicating else worklist.to_label()
     rows = _rows(db, work, reviewer)
     columns = ["run_id", "criterion", "question", "scale", "input", "steps", "answer", "ideal"]

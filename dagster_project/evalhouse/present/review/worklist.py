@@ -1,5 +1,6 @@
 """What is left for a reviewer: the published queue and labels, and the labels given since."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import msgspec
@@ -70,21 +71,21 @@ class Assignment:
     criteria: dict[str, Criterion]
 
 
-def stored_rubric(workspace: Workspace) -> dict[str, Criterion]:
+def stored_rubric(
+    rubric: Mapping[str, Criterion], redact: Callable[[str], str]
+) -> dict[str, Criterion]:
     """The rubric under the names that labels have once they are redacted."""
-    if not workspace.config.rubric:
+    if not rubric:
         raise EvalhouseError("evalhouse.yml: the `rubric` is empty. Add a criterion to it.")
-    return {
-        redactor_of(workspace).text(name): each for name, each in workspace.config.rubric.items()
-    }
+    return {redact(name): each for name, each in rubric.items()}
 
 
 class Worklist:
-    """`reviewer` is the name as stored. A blank one stands for anybody."""
+    """The runs that are left for `reviewer`, a name as stored. A blank name stands for anybody."""
 
     def __init__(self, db: Connection, workspace: Workspace, reviewer: str) -> None:
         redact = redactor_of(workspace).text
-        self._rubric = stored_rubric(workspace)
+        self._rubric = stored_rubric(workspace.config.rubric, redact)
         self._db, self._reviewer = db, reviewer
         versions = {name: redact(each.version) for name, each in self._rubric.items()}
         labels = [

@@ -12,6 +12,7 @@ from evalhouse.core.records import Label
 from evalhouse.core.runs import load_runs
 from evalhouse.core.storage.connections import Connection, open_published
 from evalhouse.core.workspace import Workspace
+from evalhouse.ingest.redaction import redactor_of
 from evalhouse.present.review.blind_run import load_blind_runs
 from evalhouse.present.review.blinding import Blindfold
 from evalhouse.present.review.journal import Journal
@@ -20,13 +21,14 @@ from evalhouse.present.review.worklist import Assignment, Worklist, stored_rubri
 
 
 class Desk:
-    """Opens the warehouse for each request, so a new build shows at once."""
+    """One reviewer's page. It opens the warehouse for each request, so a build shows at once."""
 
     def __init__(self, workspace: Workspace, reviewer: str, *, adjudicating: bool = False) -> None:
         self.adjudicating = adjudicating
         self._workspace = workspace
-        self._journal = Journal(workspace, reviewer)
-        self._rubric = stored_rubric(workspace)
+        redact = redactor_of(workspace).text
+        self._journal = Journal(workspace.inbox, redact, reviewer)
+        self._rubric = stored_rubric(workspace.config.rubric, redact)
         self.reviewer = reviewer
         self._skipped: set[str] = set()
         self._undone: list[Label] = []
@@ -57,7 +59,7 @@ class Desk:
             }
 
     def save(self, form: Mapping[str, str]) -> None:
-        """Asks the warehouse nothing, so work on a run that was closed meanwhile is kept."""
+        """Record the form's labels, even if others have closed the run meanwhile."""
         labels = [
             read_label(form, name, each, self._journal.reviewer, adjudicated=self.adjudicating)
             for name, each in self._rubric.items()
@@ -69,7 +71,7 @@ class Desk:
         self._undone = []
 
     def undo(self, form: Mapping[str, str]) -> None:
-        """The form names the run, so that sending it twice takes back one save and not two."""
+        """Withdraw the last save, if it is of the run that the form names."""
         saved = self._journal.last_saved(adjudicated=self.adjudicating)
         if not saved or saved[0].run_id != run_named(form):
             raise EvalhouseError("That is no longer your last label. Nothing was undone.")

@@ -40,7 +40,7 @@ _templates.globals.update(form=form, release=__version__)
 
 
 def application(desk: Desk) -> Starlette:
-    """Handlers block the event loop on purpose: one request at a time needs no locks."""
+    """Make the web app. Its handlers block, so requests come one at a time and need no locks."""
 
     def render(template: str, status: int = 200, **values: Any) -> Response:
         html = _templates.get_template(template).render(desk=desk, **values)
@@ -97,7 +97,7 @@ def serve(desk: Desk, listener: socket.socket) -> None:
 
 
 async def _fields(request: Request) -> dict[str, str]:
-    """Blank fields are left out."""
+    """The posted form's fields, less the blank ones."""
     body = bytearray()
     async for block in request.stream():
         body += block
