@@ -57,7 +57,7 @@ class RunFile:
 
 @contextmanager
 def run_file(workspace: Workspace, version: str) -> Iterator[RunFile]:
-    """Be the only command that runs this version, since another would take the same run ids."""
+    """Lock the version and open a file for its runs. Two commands would take the same run ids."""
     digest = hashlib.sha256(version.encode()).hexdigest()[:8]
     lock = FileLock(workspace.private / f"run-{digest}.lock", timeout=0)
     try:

@@ -90,7 +90,7 @@ def reason_to_hold(task: Task) -> str | None:
 def plan_trials(
     version: str, tasks: Sequence[Task], trials: int, existing: Trials, mode: Mode
 ) -> list[Trial]:
-    """Every task's first trial comes before any second, so that a part is of most use."""
+    """The trials to run. All first trials come first, so that a partial run covers most tasks."""
     if existing and mode == "new":
         raise EvalhouseError(
             f"The version '{version}' already has runs ({sum(map(len, existing.values())):,}). "

@@ -51,7 +51,7 @@ _OWN_KEYS = {
 
 
 def run_record(call: Call, redactor: Redactor) -> tuple[Json, str | None]:
-    """The record, which a build is sure to load, and the run's error if it failed."""
+    """The call as a run that a build is sure to load, and its error if it failed."""
     error = call.reply.error
     if error is None:
         try:
@@ -79,7 +79,7 @@ def _result(call: Call) -> Json:
 
 
 def _with_question(result: Json, call: Call) -> Json:
-    """Many agents return only the messages that they added."""
+    """Put the task's input before the messages, if the agent returned only those it added."""
     question = call.trial.task.input
     if question and result.get("messages") and read_run(result).spans[0].input is None:
         return result | {"messages": [{"role": "user", "content": question}, *result["messages"]]}
@@ -112,14 +112,14 @@ def _checked(call: Call, result: Json, redactor: Redactor) -> tuple[Json, str | 
 
 
 def _task_version(task: Task, redactor: Redactor) -> str:
-    """As the table `tasks` has it, so that a gate can tell when a task changed between runs."""
+    """The task's version as in `tasks`, by which a gate tells that it changed between runs."""
     parts = (task.input, task.ideal, task.expected_tools, task.contract)
     stored = msgspec.json.encode([part and redactor.text(part) for part in parts])
     return hashlib.md5(stored, usedforsecurity=False).hexdigest()[:12]
 
 
 def _redacted(part: Any, redactor: Redactor) -> Any:
-    """A run or its steps, with ids and measures as they were."""
+    """Redact a run or its steps, leaving ids and measures as they are."""
     if isinstance(part, list):
         return [_redacted(item, redactor) for item in part]
     if not isinstance(part, dict):

@@ -75,7 +75,7 @@ async def _awaited(awaitable: Awaitable[Any]) -> Any:
 
 
 def _plain(value: Any) -> Any:
-    """SDKs return Pydantic models, and numeric code returns NumPy values."""
+    """Turn a Pydantic model or a NumPy value into plain data for JSON."""
     if hasattr(value, "model_dump"):
         return value.model_dump(mode="json")
     if hasattr(value, "tolist"):
@@ -91,7 +91,7 @@ def _described(error: BaseException) -> str:
 
 
 def _end_with(parent: int) -> None:
-    """A stuck agent must not outlive a command that was killed."""
+    """Kill this process group once the parent is gone, so that no stuck agent outlives it."""
     while os.getppid() == parent:
         time.sleep(1)
     os.killpg(0, signal.SIGKILL)

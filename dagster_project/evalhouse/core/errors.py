@@ -11,7 +11,7 @@ class EvalhouseError(Exception):
 
 
 class BuildError(EvalhouseError):
-    """The work failed though the command and the config are right. `gate` owns 1 and 3."""
+    """The work failed, though the command and the config are right."""
 
     exit_code = 4
 

@@ -45,3 +45,12 @@ def sync(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def stored_name(root: Path, path: str | Path) -> str:
+    """How a path or pattern is stored and shown: from `root`, unless it is absolute and outside."""
+    given = Path(path).expanduser()
+    absolute = Path(os.path.normpath(root / given))
+    if given.is_absolute() and not absolute.is_relative_to(root):
+        return absolute.as_posix()
+    return Path(os.path.relpath(absolute, root)).as_posix()

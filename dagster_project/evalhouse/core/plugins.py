@@ -38,7 +38,7 @@ def load_function(reference: str, root: Path) -> Callable[..., Any]:
 
 
 def forget_modules() -> None:
-    """For a process that outlives a build, after which the code may change or be another's."""
+    """Unload the workspace's modules, so that a later build in this process imports them anew."""
     # A folder without __init__.py has no file of its own, yet holds on to its modules.
     own_tops = {_top(name) for name in list(sys.modules) if _lies_in_a_root(name)}
     for name in list(sys.modules):

@@ -17,7 +17,7 @@ def printable(text: str, escape: str = "\\x{:02x}") -> str:
 
 
 def spreadsheet_text(text: str) -> str:
-    """A leading apostrophe stops a spreadsheet from running the cell as a formula."""
+    """The text with a leading apostrophe, if a spreadsheet would run it as a formula."""
     is_formula = text.lstrip().startswith(("=", "+", "-", "@")) and not _NUMBER.fullmatch(text)
     return f"'{text}" if is_formula else text
 
@@ -34,7 +34,7 @@ def markdown_table(columns: Sequence[str], rows: Iterable[Iterable[str]]) -> Ite
 
 
 def number_text(value: float | None, *, signed: bool = False) -> str:
-    """A number for people to read: three digits, and no exponent."""
+    """The number as people read it: three significant digits, and no exponent."""
     if value is None:
         return ""
     if not math.isfinite(value):
@@ -62,7 +62,7 @@ def one_line(text: str, length: int = 200) -> str:
 
 
 def wrapped(text: str, width: int, indent: str = "") -> list[str]:
-    """No line breaks before `::`, where a CI runner would take the rest for a command."""
+    """Wrap the text. No line starts with `::`, which a CI runner would take for a command."""
     line = one_line(text, len(text)).replace(" ::", "\N{NO-BREAK SPACE}::")
     return textwrap.wrap(
         line,

@@ -1,6 +1,5 @@
 """A workspace: where its files lie, its key and its lock."""
 
-import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,7 +10,7 @@ from typing import Any, NamedTuple, Self
 
 from evalhouse.core.config import Config, load_config
 from evalhouse.core.errors import BuildError, EvalhouseError
-from evalhouse.core.files import write_atomically
+from evalhouse.core.files import stored_name, write_atomically
 
 CONFIG_NAME = "evalhouse.yml"
 _PRIVATE = ".evalhouse"
@@ -48,7 +47,7 @@ class Workspace:
         return cls(root)
 
     def __getstate__(self) -> dict[str, Any]:
-        """Workers get the config as the build read it. The key never goes over a network."""
+        """Pickle the config as the build read it. The key never goes over a network."""
         return {"root": self.root, "shard": self.shard, "config": self.config}
 
     @cached_property
@@ -62,7 +61,7 @@ class Workspace:
 
     @property
     def shards(self) -> list["Workspace"]:
-        """Empty on one machine, and for a shard itself."""
+        """The shards of a cluster's workspace. Empty on one machine, and for a shard itself."""
         cluster = self.config.cluster
         total = cluster.shards if cluster and not self.shard else 0
         return [self.at(Shard(number, total)) for number in range(total)]
@@ -135,6 +134,11 @@ class Workspace:
         """Disposable: which step files go with the derived tables."""
         return self.private / "step_files.json"
 
+    @property
+    def file_digests(self) -> Path:
+        """Disposable: a digest of each loaded file's content."""
+        return self.private / "digests.json"
+
     @cached_property
     def key(self) -> bytes:
         """The secret behind this workspace's pseudonyms and digests."""
@@ -162,12 +166,7 @@ class Workspace:
                 write_atomically(path, secrets.token_hex(_KEY_BYTES).encode(), mode=0o600)
 
     def name_of(self, path: str | Path) -> str:
-        """How a path or pattern is stored and shown: relative, unless given as an outside one."""
-        given = Path(path).expanduser()
-        absolute = Path(os.path.normpath(self.root / given))
-        if given.is_absolute() and not absolute.is_relative_to(self.root):
-            return absolute.as_posix()
-        return Path(os.path.relpath(absolute, self.root)).as_posix()
+        return stored_name(self.root, path)
 
     @contextmanager
     def locked(self) -> Iterator[None]:

@@ -7,7 +7,7 @@ PLAIN_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
 def is_oversized(text: str, *, aliased_characters: int) -> bool:
-    """Whether it would overflow the parser's stack, or its aliases add more than that much."""
+    """Whether the YAML nests too deeply, or its aliases add over `aliased_characters`."""
     sizes: dict[str | None, int] = {}
     open_nodes: list[tuple[str | None, int]] = []
     size, limit = 0, aliased_characters + 20 * len(text)

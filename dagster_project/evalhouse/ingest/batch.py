@@ -101,7 +101,7 @@ def _array(values: Values, kind: pa.DataType) -> pa.Array:
 
 
 def _redacted(tables: list[pa.Table], redactor: Redactor) -> list[pa.Table]:
-    """Each distinct text is looked at once: names repeat, and a tool's result is a message too."""
+    """The tables with their text redacted. Each distinct text is looked at once."""
     places = defaultdict(list)
     for number, table in enumerate(tables):
         for index, field in enumerate(table.schema):

@@ -15,7 +15,7 @@ BLOCK_BYTES = 256 << 10  # stays in the processor's cache between reading and ha
 
 
 def hash_stretch(root: str, file: InputFile, start: int = 0, end: int | None = None) -> int | None:
-    """Of the blocks that begin from `start` to `end`, so that any cuts give the same whole.
+    """Hash the blocks that begin from `start` to `end`. Any cuts of a file add up the same.
 
     None if the file is no longer as it was listed. An object needs no hash, since copying a
     workspace leaves its stamp as it is.
@@ -35,7 +35,7 @@ def hash_stretch(root: str, file: InputFile, start: int = 0, end: int | None = N
 
 
 def file_digest(file: InputFile, stretches: Collection[int | None]) -> str | None:
-    """Of the content and the way to read it, from the hashes of all its stretches."""
+    """A digest of the file's content and the way to read it, from its stretches' hashes."""
     hashes = [each for each in stretches if each is not None]
     if len(hashes) < len(stretches):
         return None

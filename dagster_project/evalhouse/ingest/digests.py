@@ -20,7 +20,7 @@ Digests = dict[str, str]
 
 
 def loaded_stamps(db: Connection) -> dict[str, str]:
-    """By file, as `kind_and_stamp` gives them."""
+    """The kind and stamp of each loaded file, by its name."""
     return dict(db.execute("select file, kind || ':' || stamp from loaded_files").fetchall())
 
 
@@ -28,33 +28,31 @@ def kind_and_stamp(file: InputFile) -> str:
     return f"{file.kind}:{file.stamp}"
 
 
-def add_digests(
-    workspace: Workspace, hashed: Iterable[tuple[InputFile, Sequence[int | None]]]
-) -> None:
-    """Keep what a load found, from the hashes of each file's stretches."""
-    _write(workspace, _read(workspace) | _entries(hashed))
+def add_digests(path: Path, hashed: Iterable[tuple[InputFile, Sequence[int | None]]]) -> None:
+    """Store the digests of the files just loaded, from the hashes of their stretches."""
+    _write(path, _read(path) | _entries(hashed))
 
 
 def settle_digests(db: Connection, workspace: Workspace) -> None:
-    """Keep only those of loaded files. A file is read again only if its digest was lost."""
+    """Drop the digests of files that are no longer loaded, and compute any that were lost."""
     loaded = loaded_stamps(db)
-    known = _known(workspace, loaded)
+    known = _known(workspace.file_digests, loaded)
     lacking = [
         file
         for file in find_inputs(workspace)
         if file.name not in known and kind_and_stamp(file) == loaded.get(file.name)
     ]
     kept = {_key(name, loaded[name]): digest for name, digest in known.items()}
-    _write(workspace, kept | _digests_of(workspace, lacking))
+    _write(workspace.file_digests, kept | _digests_of(workspace.root, lacking))
 
 
 def unloaded_files(db: Connection, workspace: Workspace) -> list[str]:
     """The files whose content the warehouse lacks, and the task files that are gone."""
     loaded, files = loaded_stamps(db), find_inputs(workspace)
-    known = _known(workspace, loaded)
+    known = _known(workspace.file_digests, loaded)
     restamped = [file for file in files if kind_and_stamp(file) != loaded.get(file.name)]
     comparable = [file for file in restamped if file.name in known]
-    now = _digests_of(workspace, comparable)
+    now = _digests_of(workspace.root, comparable)
     same = {f.name for f in comparable if now.get(_key(f.name, kind_and_stamp(f))) == known[f.name]}
     tasks = db.execute("select file from loaded_files where kind = 'tasks'").fetchall()
     gone = {name for (name,) in tasks} - {file.name for file in files}
@@ -65,18 +63,18 @@ def _key(name: str, stamp: str) -> str:
     return f"{stamp} {name}"
 
 
-def _known(workspace: Workspace, loaded: dict[str, str]) -> dict[str, str]:
+def _known(path: Path, loaded: dict[str, str]) -> dict[str, str]:
     """By file name, the digest of what was loaded."""
-    stored = _read(workspace)
+    stored = _read(path)
     found = ((name, stored.get(_key(name, stamp))) for name, stamp in loaded.items())
     return {name: digest for name, digest in found if digest}
 
 
-def _digests_of(workspace: Workspace, files: Sequence[InputFile]) -> Digests:
+def _digests_of(root: Path, files: Sequence[InputFile]) -> Digests:
     # On small files, threads would only wait for each other.
     small = [file for file in files if file.size <= BLOCK_BYTES]
     large = [file for file in files if file.size > BLOCK_BYTES]
-    hash_whole = partial(hash_stretch, str(workspace.root))
+    hash_whole = partial(hash_stretch, str(root))
     with ThreadPoolExecutor(_THREADS) as pool:
         hashes = [*map(hash_whole, small), *pool.map(hash_whole, large)]
     return _entries((file, [each]) for file, each in zip(small + large, hashes, strict=True))
@@ -90,16 +88,12 @@ def _entries(hashed: Iterable[tuple[InputFile, Sequence[int | None]]]) -> Digest
     }
 
 
-def _read(workspace: Workspace) -> Digests:
+def _read(path: Path) -> Digests:
     try:
-        return msgspec.json.decode(_path(workspace).read_bytes(), type=Digests)
+        return msgspec.json.decode(path.read_bytes(), type=Digests)
     except (FileNotFoundError, ValueError):
         return {}
 
 
-def _write(workspace: Workspace, digests: Digests) -> None:
-    write_atomically(_path(workspace), msgspec.json.encode(digests))
-
-
-def _path(workspace: Workspace) -> Path:
-    return workspace.private / "digests.json"
+def _write(path: Path, digests: Digests) -> None:
+    write_atomically(path, msgspec.json.encode(digests))

@@ -79,16 +79,16 @@ class Folders:
 
 
 def _is_in_source(folder: str) -> bool:
-    """A source may be a whole disk, whose lost+found only the administrator can list."""
+    """Whether to enter a source's subfolder. Only the administrator can list lost+found."""
     return not folder.startswith(".") and folder != "lost+found"
 
 
 def _leads_up(link: Path) -> bool:
-    """A link to a folder above would be followed round and round."""
+    """Whether the link points to a folder above it, which would be followed for ever."""
     return link.parent.resolve().is_relative_to(link.resolve())
 
 
 def _unless_gone(error: OSError) -> None:
-    """A folder that cannot be listed must not pass for an empty one, which would retire tasks."""
+    """Raise the error unless the folder is gone. Passing for empty would retire its tasks."""
     if error.errno not in _NOT_THERE:
         raise error

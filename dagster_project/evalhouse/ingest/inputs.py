@@ -14,6 +14,7 @@ import msgspec
 from wcmatch import glob
 
 from evalhouse.core.config.sources import Source, is_in_bucket
+from evalhouse.core.files import stored_name
 from evalhouse.core.parallel import without_garbage_collection
 from evalhouse.core.plugins import module_source
 from evalhouse.core.records import Kind
@@ -54,13 +55,14 @@ class SourceMatcher:
         patterns: For each source, its path as a pattern and as a literal name.
     """
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, root: Path, sources: tuple[Source, ...]) -> None:
+        self.sources = sources
         self.patterns: list[list[str]] = []
         self._on_disk: list[tuple[int, re.Pattern[str]]] = []
         self._in_buckets: list[tuple[int, re.Pattern[str]]] = []
-        for index, source in enumerate(workspace.config.sources):
+        for index, source in enumerate(sources):
             is_remote = is_in_bucket(source.path)
-            name = source.path.rstrip("/") if is_remote else workspace.name_of(source.path)
+            name = source.path.rstrip("/") if is_remote else stored_name(root, source.path)
             spellings = list(dict.fromkeys([name, glob.escape(name)]))
             self.patterns.append(spellings)
             contents = [f"{each}/**" for each in spellings]
@@ -81,7 +83,7 @@ _held: ContextVar[_Listing | None] = ContextVar("listing", default=None)
 
 @contextmanager
 def listed_once(workspace: Workspace) -> Iterator[None]:
-    """Within, `find_inputs` gives the files as they are now, and does not list them again."""
+    """List the input files once, and have `find_inputs` reuse that list within the block."""
     token = _held.set((workspace.root, workspace.config.sources, find_inputs(workspace)))
     try:
         yield
@@ -97,18 +99,19 @@ def find_inputs(workspace: Workspace) -> list[InputFile]:
     """
     if (held := _held.get()) and held[:2] == (workspace.root, workspace.config.sources):
         return list(held[2])
-    return _list(workspace, workspace.config.sources)
+    return _list(workspace.root, workspace.config.sources, workspace.config.sources)
 
 
 def find_task_files(workspace: Workspace) -> list[InputFile]:
-    """In the order of loading. Buckets that hold no tasks are not asked."""
+    """The task files, in the order of loading. Buckets that hold no tasks are not asked."""
     sources = tuple(each for each in workspace.config.sources if each.kind == "tasks")
-    return [file for file in _list(workspace, sources) if file.kind == "tasks"]
+    files = _list(workspace.root, workspace.config.sources, sources)
+    return [file for file in files if file.kind == "tasks"]
 
 
 def still_there(workspace: Workspace, names: Collection[str]) -> list[str]:
-    """An object that no source names any more cannot be looked for, so it counts as there."""
-    matcher = SourceMatcher(workspace)
+    """Those of the files that still exist. An object that no source names counts as existing."""
+    matcher = SourceMatcher(workspace.root, workspace.config.sources)
     listed = {f.name for f in find_inputs(workspace)} if any(map(is_in_bucket, names)) else set()
 
     def is_there(name: str) -> bool:
@@ -119,15 +122,15 @@ def still_there(workspace: Workspace, names: Collection[str]) -> list[str]:
     return sorted(filter(is_there, names))
 
 
-def _list(workspace: Workspace, searched: tuple[Source, ...]) -> list[InputFile]:
-    matcher = SourceMatcher(workspace)
-    sources = workspace.config.sources
+def _list(root: Path, sources: tuple[Source, ...], searched: tuple[Source, ...]) -> list[InputFile]:
+    """The files in the inbox, in tasks/ and under the `searched` ones of the `sources`."""
+    matcher = SourceMatcher(root, sources)
     settings: dict[int | None, tuple[Source | None, str]] = {None: (None, f"{READER_VERSION}:")}
     for index, each in enumerate(sources):
-        settings[index] = each, f"{READER_VERSION}:{_reading(each, workspace.root)}"
+        settings[index] = each, f"{READER_VERSION}:{_reading(each, root)}"
     inputs = []
     with without_garbage_collection():
-        for name, state, folder_kind in _candidates(workspace, matcher, searched):
+        for name, state, folder_kind in _candidates(root, matcher, searched):
             if not name.isascii():
                 # A name that is not text cannot be stored. So spelt, it is rejected as not found.
                 name = os.fsencode(name).decode(errors="backslashreplace")
@@ -141,16 +144,16 @@ def _list(workspace: Workspace, searched: tuple[Source, ...]) -> list[InputFile]
 
 
 def _candidates(
-    workspace: Workspace, matcher: SourceMatcher, searched: tuple[Source, ...]
+    root: Path, matcher: SourceMatcher, searched: tuple[Source, ...]
 ) -> Iterator[tuple[str, State, Kind | None]]:
     """Each file once, with the kind that its folder gives it."""
-    folders = Folders(workspace.root)
+    folders = Folders(root)
     folders.add_tree("inbox")
     folders.add_tree("tasks")
     own_count = len(folders.files)
-    for source, patterns in zip(workspace.config.sources, matcher.patterns, strict=True):
+    for source, patterns in zip(matcher.sources, matcher.patterns, strict=True):
         if source in searched and not is_in_bucket(source.path):
-            for name in glob.iglob(patterns, flags=_GLOB_FLAGS, root_dir=workspace.root):
+            for name in glob.iglob(patterns, flags=_GLOB_FLAGS, root_dir=root):
                 folders.add_match(name)
     for number, (name, state) in enumerate(folders.files.items()):
         yield name, state, _folder_kind(name) if number < own_count else None

@@ -6,10 +6,10 @@ the `0.` of `0.75`. So the row is noted, and taken back if the file later goes o
 
 import hmac
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from evalhouse.core.errors import SourceError
-from evalhouse.core.workspace import Workspace
 from evalhouse.ingest.inputs import InputFile
 from evalhouse.ingest.opening import open_input
 
@@ -46,10 +46,10 @@ def open_row(key: bytes, file_id: int, record_number: int, content: bytes) -> Op
     return OpenRow(file_id, record_number, len(content), _digest(key, content))
 
 
-def settle_open_rows(db: "Connection", workspace: Workspace, changed: Iterable[InputFile]) -> int:
-    """Call it before the files' new records are stored. Returns how many rows were taken back."""
+def settle_open_rows(db: "Connection", root: Path, key: bytes, changed: Iterable[InputFile]) -> int:
+    """Take back, and count, the rows that turn out to be cut. Call it before storing new ones."""
     count = 0
-    for row, table, is_cut in list(_outgrown(db, workspace, {file.name: file for file in changed})):
+    for row, table, is_cut in list(_outgrown(db, root, key, {file.name: file for file in changed})):
         place = {"file_id": row.file_id, "record_number": row.record_number}
         db.execute(f"delete from open_rows where {_PLACE}", place)
         if is_cut:
@@ -61,7 +61,7 @@ def settle_open_rows(db: "Connection", workspace: Workspace, changed: Iterable[I
 
 
 def _outgrown(
-    db: "Connection", workspace: Workspace, changed: dict[str, InputFile]
+    db: "Connection", root: Path, key: bytes, changed: dict[str, InputFile]
 ) -> Iterator[tuple[OpenRow, str, bool]]:
     """The rows whose file is longer now, with their table and whether their own line grew."""
     noted = db.execute("select path, kind, open_rows.* from open_rows join files using (file_id)")
@@ -70,14 +70,14 @@ def _outgrown(
             continue
         row = OpenRow(*values)
         try:
-            with open_input(workspace.root, changed[name]) as stream:
+            with open_input(root, changed[name]) as stream:
                 former, following = stream.read(row.file_size), stream.read(1)
         except SourceError:
             raise
         except Exception:  # its reader rejects the file, and the row stays open
             continue
         if following:
-            is_same = _digest(workspace.key, former) == row.file_digest
+            is_same = _digest(key, former) == row.file_digest
             yield row, kind, is_same and following not in b"\r\n"
 
 

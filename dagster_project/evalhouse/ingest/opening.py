@@ -43,7 +43,7 @@ def open_input(
 
 
 def open_bytes(root: Path, file: InputFile, *, in_parts: bool = False) -> io.BufferedReader:
-    """The file as it is stored. An object never gives bytes of two versions.
+    """Open the file without unpacking it. An object is read in one version throughout.
 
     Args:
         in_parts: Only some of it will be read, so nothing is fetched ahead.
@@ -89,7 +89,7 @@ def read_whole(stream: BinaryIO) -> bytes:
 
 
 class _Unpacking(gzip.GzipFile):
-    """Of a file that is cut off, it gives all that is there before it raises EOFError."""
+    """Unpacks a stream. If it is cut off, all that is there comes before the EOFError."""
 
     def __init__(self, packed: BinaryIO) -> None:
         super().__init__(fileobj=packed, mode="rb")

@@ -59,7 +59,7 @@ def _pieces(root: Path, file_id: int, file: InputFile) -> list[Piece]:
 
 
 def _can_be_cut(stream: BinaryIO) -> bool:
-    """The first few lines mostly settle it, which matters when each byte is downloaded."""
+    """Whether the file has one record to a line. It reads little, as bytes may be downloaded."""
     head = stream.read(_SEARCH_BYTES)
     return has_independent_lines(head) or (
         starts_as_json(head) and has_independent_lines(head + stream.read(JOB_BYTES))

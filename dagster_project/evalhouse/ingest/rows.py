@@ -40,7 +40,7 @@ class RowBuilder:
         self._resource_json: str | None = None
 
     def add(self, record: Record, file_id: int, number: int, salt: str = "") -> None:
-        """`salt` tells apart equal rows to which different sources will add different values."""
+        """Add the record's rows. `salt` parts equal rows that their sources will complete."""
         if type(record) is Span:
             row = self._span_row(record)
             self._spans += (file_id, number, self._digest(row), False, False, 0)

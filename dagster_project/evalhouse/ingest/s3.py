@@ -57,7 +57,7 @@ def list_objects(sources: Iterable[Source]) -> Iterator[tuple[str, State]]:
 
 
 def forget_clients() -> None:
-    """For a process that runs for months, which must meet each night's credentials."""
+    """Drop the cached clients, so that a long-lived process takes up new credentials."""
     _client.cache_clear()
 
 
@@ -103,7 +103,7 @@ def _key_prefix(source: Source) -> str:
 
 
 def _list(source: Source) -> Iterator[tuple[str, State]]:
-    """Page by page, since fsspec's `find` takes any answer without objects for an empty bucket."""
+    """List the source by pages. fsspec's `find` takes a wrong answer for an empty bucket."""
     request = {"Bucket": source.bucket, "Prefix": _key_prefix(source)}
     while True:
         page = _ask(source, source.path, lambda it: it.call_s3("list_objects_v2", **request))
@@ -124,7 +124,7 @@ def _etag(details: dict[str, Any]) -> str:
 
 
 def _ask(source: Source, name: str, request: Callable[[Any], Answer]) -> Answer:
-    """Only a failure's code is kept. Its text can quote credentials, and Dagster would store it."""
+    """Make the request. Only a failure's code is kept, since its text can quote credentials."""
     with _making_client:
         client = _client(source.endpoint, source.profile)
     try:

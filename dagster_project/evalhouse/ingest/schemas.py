@@ -23,7 +23,7 @@ def is_text(field: pa.Field) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class RawTable:
-    """Columns follow the fields of the record type. `key` is SQL for what versions share."""
+    """A raw table, with its record type's fields. `key` is SQL for what a record's edits share."""
 
     name: str
     schema: pa.Schema

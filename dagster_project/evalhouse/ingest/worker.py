@@ -33,21 +33,22 @@ class PieceReport:
 
 def read_job(workspace: Workspace, folder: Path, job: list[Piece]) -> list[PieceReport]:
     """Write the job's rows under `folder`, in a folder per table."""
-    batch = Batch(workspace.key, redactor_of(workspace), folder)
+    redactor = redactor_of(workspace)
+    batch = Batch(workspace.key, redactor, folder)
     reports = [PieceReport(piece) for piece in job]
     with without_garbage_collection(), fetching_ahead(piece.file for piece in job):
         for report in reports:
-            _read_piece(workspace, report, batch)
+            _read_piece(workspace.root, workspace.key, report, batch)
         batch.flush()
     for report in reports:
         for rejection in report.rejections:
-            rejection.reason = redactor_of(workspace).text(rejection.reason)[:_REASON_LENGTH]
+            rejection.reason = redactor.text(rejection.reason)[:_REASON_LENGTH]
     return reports
 
 
-def _read_piece(workspace: Workspace, report: PieceReport, batch: Batch) -> None:
+def _read_piece(root: Path, key: bytes, report: PieceReport, batch: Batch) -> None:
     piece, source = report.piece, report.piece.file.source
-    records = PieceReader(workspace.root, piece)
+    records = PieceReader(root, piece)
     reader = records.traces
     salt = source.path if source and source.kind != "traces" and source.set else ""
     flushed_at, record = 0, None
@@ -63,8 +64,8 @@ def _read_piece(workspace: Workspace, report: PieceReport, batch: Batch) -> None
             batch.flush()
             flushed_at = reader.bytes_read
     if records.unended_table and record is not None and type(record) is not Rejection:
-        report.open_row = open_row(workspace.key, piece.file_id, number, records.unended_table)
-    report.content_hash = hash_stretch(str(workspace.root), piece.file, piece.start, piece.end)
+        report.open_row = open_row(key, piece.file_id, number, records.unended_table)
+    report.content_hash = hash_stretch(str(root), piece.file, piece.start, piece.end)
     report.is_unreadable = records.is_unreadable
     report.line_count = reader.lines_read
     report.is_versioned_by_file = reader.is_versioned_by_file

@@ -2,11 +2,13 @@
 
 import shutil
 from collections import defaultdict
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
 from contextvars import ContextVar
 from functools import partial
+from pathlib import Path
 
+from evalhouse.core.config.sources import Source
 from evalhouse.core.parallel import map_in_processes
 from evalhouse.core.plugins import load_function
 from evalhouse.core.progress import tracking
@@ -37,7 +39,7 @@ class Incoming:
     """
 
     def __init__(self, workspace: Workspace) -> None:
-        _check_formats(workspace)
+        _check_formats(workspace.root, workspace.config.sources)
         with open_prepared_raw(workspace) as db:
             known = {path: rest for path, *rest in db.execute(_KNOWN_FILES).fetchall()}
             [(last_id,)] = db.execute("select coalesce(max(file_id), 0) from files").fetchall()
@@ -52,7 +54,7 @@ class Incoming:
         self._results = self._start()
 
     def reports(self) -> dict[int, list[PieceReport]]:
-        """By file id. It waits until all is read."""
+        """Wait until all is read, and return the reports by file id."""
         reports = defaultdict(list)
         size = sum(file.size for file in self.changed)
         with tracking(f"Reading {len(self.changed):,} files", size) as advance:
@@ -79,7 +81,7 @@ _ahead: ContextVar[Incoming | None] = ContextVar("incoming", default=None)
 
 @contextmanager
 def reading_ahead(workspace: Workspace) -> Iterator[None]:
-    """Start on the files now, for a load within. The caller holds the workspace's lock."""
+    """Start reading the files now, for a load in the block. The caller holds the lock."""
     if any(source.reader for source in workspace.config.sources):
         yield  # loading one puts the workspace's modules before those that are yet to be imported
         return
@@ -101,9 +103,9 @@ def take_incoming(workspace: Workspace) -> Incoming:
     return Incoming(workspace)
 
 
-def _check_formats(workspace: Workspace) -> None:
-    """A wrong name is the config's fault, so it stops the build rather than rejecting files."""
-    for source in workspace.config.sources:
+def _check_formats(root: Path, sources: Iterable[Source]) -> None:
+    """Stop the build if a source names an unknown format, which is no fault of its files."""
+    for source in sources:
         formats_named(source.built_in_format)
         if source.reader:
-            load_function(source.reader, workspace.root)
+            load_function(source.reader, root)

@@ -38,7 +38,7 @@ class Load:
 
 
 def load_inputs(workspace: Workspace) -> Load:
-    """The caller holds the workspace's lock."""
+    """Load every new or changed file. The caller holds the workspace's lock."""
     with closing(take_incoming(workspace)) as incoming:
         check_cluster(workspace)
         begin_build(workspace)
@@ -49,7 +49,8 @@ def load_inputs(workspace: Workspace) -> Load:
 def _load(workspace: Workspace, incoming: Incoming) -> Load:
     first_id, reports = incoming.first_id, incoming.reports()
     by_file = [(file, reports[i]) for i, file in enumerate(incoming.changed, first_id)]
-    add_digests(workspace, ((file, [p.content_hash for p in pieces]) for file, pieces in by_file))
+    hashed = ((file, [piece.content_hash for piece in pieces]) for file, pieces in by_file)
+    add_digests(workspace.file_digests, hashed)
     files = [_file_row(file, pieces) for file, pieces in by_file]
     rejections = [
         {"file_id": file_id, "line": rejection.line, "reason": rejection.reason}
@@ -67,7 +68,7 @@ def _load(workspace: Workspace, incoming: Incoming) -> Load:
         gather_deliveries(db, workspace, first_id)
         db.begin()
         db.execute("insert into deliveries from shard_deliveries")
-        withdrawn = settle_open_rows(db, workspace, incoming.changed)
+        withdrawn = settle_open_rows(db, workspace.root, workspace.key, incoming.changed)
         _insert(db, "files", file_rows)
         _insert(db, "open_rows", open_rows)
         _insert(db, "rejections", rejections)
@@ -89,7 +90,7 @@ def _file_row(file: InputFile, pieces: list[PieceReport]) -> dict[str, Any]:
 
 
 def _rejections(pieces: list[PieceReport]) -> Iterator[Rejection]:
-    """A file's rejections, with its own line numbers. One stands for a file of equal ones."""
+    """A file's rejections, with its own line numbers. Many equal ones are reported as one."""
     rejections = [rejection for piece in pieces for rejection in piece.rejections]
     reasons = Counter(rejection.reason for rejection in rejections)
     if rejections and not any(piece.record_count for piece in pieces):

@@ -56,7 +56,9 @@ def prepare_build(workspace: Workspace, *, full_refresh: bool = False) -> str:
             f"{SPANS_PER_PART} as spans_per_part, {RUNS_PER_PART} as runs_per_part",
             [last.last_file_id if last else 0, is_regrading, list(workspace.config.cohorts)],
         )
-        _write_sources(db, workspace.config, SourceMatcher(workspace))
+        _write_sources(
+            db, workspace.config, SourceMatcher(workspace.root, workspace.config.sources)
+        )
         _write_prices(db, workspace.config)
         _write_rubric(db, workspace.config, redactor_of(workspace))
         _write_shown_names(db, redactor_of(workspace))

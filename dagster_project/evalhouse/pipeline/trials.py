@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from pathlib import Path
 
 from evalhouse.agents.plan import Trials
+from evalhouse.core.config import Config
 from evalhouse.core.config.fields import SET_PRIORITY, field_keys
 from evalhouse.core.config.sources import Source
 from evalhouse.core.errors import EvalhouseError
@@ -23,7 +25,7 @@ _FIELDS = ("agent_version", "task_id", "trial")
 
 
 def read_tasks(workspace: Workspace) -> list[Task]:
-    """The tasks as they are written. One that cannot be read would go missing from the results."""
+    """Read the task files. An unreadable task is an error, or its runs would go missing."""
     tasks: dict[str, tuple[Task, str]] = {}
     for file in sorted(find_task_files(workspace), key=lambda file: file.name):
         for record in PieceReader(workspace.root, Piece(0, file)):
@@ -42,7 +44,7 @@ def read_tasks(workspace: Workspace) -> list[Task]:
 
 
 def existing_trials(workspace: Workspace, version: str) -> Trials:
-    """From the warehouse, and from the trace files that it has not seen."""
+    """The version's trials so far, in the warehouse and in trace files not yet loaded."""
     # A stored version has passed redaction, like any other attribute.
     spellings = [version, redactor_of(workspace).text(version)]
     runs = list(_stored_runs(workspace, spellings))
@@ -51,7 +53,9 @@ def existing_trials(workspace: Workspace, version: str) -> Trials:
         if file.kind == "traces" and file.name in unseen:
             runs += (
                 (run_id, fields.get("task_id"), fields.get("trial"))
-                for run_id, fields in _described_runs(workspace, file).items()
+                for run_id, fields in _described_runs(
+                    workspace.root, workspace.config, file
+                ).items()
                 if fields.get("agent_version") in spellings
             )
     trials: Trials = defaultdict(dict)
@@ -68,13 +72,13 @@ def _stored_runs(
             yield from db.execute(_STORED_RUNS, [versions]).fetchall()
 
 
-def _described_runs(workspace: Workspace, file: InputFile) -> dict[str, dict[str, str]]:
+def _described_runs(root: Path, config: Config, file: InputFile) -> dict[str, dict[str, str]]:
     """Each run's version, task and trial, from the places in which a build looks for them."""
     source = file.source or Source(path="inbox")
-    keys = [key for key in field_keys(workspace.config, source) if key[0] in _FIELDS]
+    keys = [key for key in field_keys(config, source) if key[0] in _FIELDS]
     given = {(SET_PRIORITY, field, value) for field, value in source.values.items()}
     found: dict[str, set[tuple[int, str, str]]] = defaultdict(given.copy)
-    for record in PieceReader(workspace.root, Piece(0, file)):
+    for record in PieceReader(root, Piece(0, file)):
         if isinstance(record, Run | Span):
             span = record.spans[0] if isinstance(record, Run) else record
             run_id = record.run_id if isinstance(record, Run) else record.trace_id

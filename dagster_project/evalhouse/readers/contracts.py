@@ -27,7 +27,7 @@ _HALF_ESCAPED_EMAIL = re.compile(r"\\[\w.+-]{1,64}@[\w-]+\.\w|@[\w-]+\.[\w.-]+\\
 
 
 class ExpectedCall(NamedTuple):
-    """`arguments` is canonical JSON. None accepts any."""
+    """A tool call that a task expects. `arguments` is canonical JSON, and None accepts any."""
 
     name: str
     arguments: str | None
@@ -119,7 +119,7 @@ def _check_keys(stated: Any, known: tuple[str, ...], where: str) -> None:
 
 
 def _check_pattern(key: str, pattern: str) -> None:
-    """Arrow and DuckDB both use RE2, whose time is linear in the text."""
+    """Refuse a pattern that RE2 cannot compile, since Arrow and DuckDB both match with it."""
     try:
         pc.replace_substring_regex(pa.array([""]), pattern, r"\1" if key == "citations" else "")
     except pa.ArrowInvalid as error:

@@ -79,7 +79,7 @@ def has_independent_lines(head: bytes) -> bool:
 
 
 def without_non_finite(content: bytes) -> bytes:
-    """Python writes NaN and Infinity, which JSON lacks. Outside strings they become null."""
+    """The JSON with null for NaN and Infinity, which Python writes and JSON lacks."""
     if b"NaN" not in content and b"Infinity" not in content:
         return content
     return _UP_TO_NON_FINITE.sub(lambda found: found[1] + (b"null" if found[2] else b""), content)
@@ -131,7 +131,7 @@ class Scanner:
             yield Rejection(_CUT_OFF.format("array"), self.line)
 
     def _whole_lines(self) -> Iterator[Document]:
-        """The quick way, for as long as each object fills its line."""
+        """Yield objects the quick way, for as long as each fills its line."""
         shortcut = self._shortcut
         while end := self._buffer.find(b"\n", self._position) + 1 or self._end_of_last_line():
             content = self._buffer[self._position : end]
@@ -282,12 +282,12 @@ def _keys_of(content: bytes) -> dict[str, Raw]:
 
 
 def _can_start(character: bytes, *, is_indented: bool) -> bool:
-    """Other text at the margin is a record too, and gets a rejection of its own."""
+    """Whether a record can start with this character. At the margin, any text is one."""
     return character in b"{[" if is_indented else character not in b"}]"
 
 
 def _is_message(keys: Mapping[str, Raw]) -> bool:
-    """A run may have a `role` too, such as that of its user."""
+    """Whether the object is a message, rather than a run that has a `role` too."""
     return "role" in keys and keys.keys().isdisjoint(("run_id", "task_id", "messages", "input"))
 
 

@@ -265,7 +265,7 @@ def _is_content_block(block: Any) -> bool:
 
 
 def _visible(text: str | None, role: Role) -> str | None:
-    """Open-weight models put their reasoning at the start of the text."""
+    """The text without the reasoning that open-weight models put at its start."""
     if text and role == "assistant" and text.startswith("<think>"):
         text = text.partition("</think>")[2].lstrip()
     return text or None

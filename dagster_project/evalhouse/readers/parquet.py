@@ -33,7 +33,10 @@ def parquet_rows(file: BinaryIO) -> Iterator[Json]:
 
 
 def _check_size(file: BinaryIO) -> None:
-    """The sizes in the footer count a repeated value once, so dictionaries are looked into."""
+    """Refuse a file that unpacks too large.
+
+    The sizes in the footer count a repeated value once, so dictionaries are looked into.
+    """
     metadata, packed, size = pq.read_metadata(file), file.seek(0, io.SEEK_END), 0
     columns = range(metadata.num_columns)
     reader = pq.ParquetFile(file, metadata=metadata, read_dictionary=list(columns)).reader
@@ -79,7 +82,7 @@ def _cells(column: pa.Array) -> list[Any]:
 
 
 def _objects(column: pa.StructArray) -> list[Json | None]:
-    """Without nulls: a struct has every row's keys, so one tool would get another's arguments."""
+    """The structs as objects without nulls, or one tool would get another's argument names."""
     objects: list[Any] = [{} if is_valid else None for is_valid in column.is_valid().to_pylist()]
     for field, values in zip(column.type, column.flatten(), strict=True):
         name = field.name

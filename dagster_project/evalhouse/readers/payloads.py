@@ -46,7 +46,7 @@ def tool_step(name: str | None) -> tuple[SpanKind, str | None]:
 
 
 def set_payloads(span: Span, given: Any, returned: Any) -> None:
-    """Chains below the root keep neither value, since they only repeat the history."""
+    """Set the span's input and output, by its kind. Chains below the root keep neither."""
     if span.kind == "model":
         set_request(span, given)
         set_reply(span, returned)
@@ -138,7 +138,7 @@ def _unwrapped(given: Any) -> Any:
 
 
 def set_result(span: Span, returned: Any) -> None:
-    """LangChain's tools return a whole message, which also names the call."""
+    """Set a tool's result. LangChain's tools return a whole message, which names the call too."""
     messages = read_messages(returned) if is_message(returned) else ()
     if len(messages) != 1 or messages[0].tool_call_id is None:
         span.output = as_text(returned)
@@ -150,7 +150,7 @@ def set_result(span: Span, returned: Any) -> None:
 
 
 def set_documents(span: Span, returned: Any) -> None:
-    """The ids are unknown unless every document has one, since a part would pass for the whole."""
+    """Set the retrieved documents. Their ids are kept only if every document has one."""
     documents = first(returned, "documents", "output") if isinstance(returned, dict) else returned
     if not isinstance(documents, list):
         span.output = as_text(returned or None)

@@ -148,5 +148,5 @@ def _document(value: Any, number: int) -> Document | Rejection:
 
 
 def _content_id(content: bytes) -> str:
-    """Not keyed, so that labels find the run in any workspace that loads the same file."""
+    """A run id from the content. It is not keyed, so labels find the run in any workspace."""
     return hashlib.sha256(msgspec.json.format(content, indent=-1)).hexdigest()[:20]

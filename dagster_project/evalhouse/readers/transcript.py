@@ -16,7 +16,7 @@ class OpenCalls:
         self._turn: deque[Span] = deque()
 
     def start_turn(self, calls: Sequence[Span]) -> None:
-        """A reused id now means the new call, even if the old one was never answered."""
+        """Wait for these calls. A reused id means the new call, even if the old is unanswered."""
         for call in calls:
             self._by_id.pop(call.call_id, None)
         for call in calls:

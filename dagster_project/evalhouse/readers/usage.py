@@ -37,7 +37,7 @@ _FIELDS = {name: field for field, names in _NAMES.items() for name in (field, *n
 
 
 def set_usage(span: Span, usage: Any) -> None:
-    """From a usage object whose input and output already include cached and reasoning tokens."""
+    """Set the tokens from a usage object whose counts include cached and reasoning tokens."""
     if not isinstance(usage, dict):
         raise BadRecordError("The usage must be an object of token counts.")
     for name, value in flatten(usage).items():
@@ -49,7 +49,7 @@ def set_usage(span: Span, usage: Any) -> None:
 
 
 def set_provider_usage(span: Span, usage: Any) -> None:
-    """From the usage in a provider's own reply, which may leave the cache out of the input."""
+    """Set the tokens from a provider's own reply, which may leave the cache out of the input."""
     set_usage(span, usage)
     is_apart = first(usage, *_READ_APART, *_WRITTEN_APART) is not None
     if is_apart and usage.get("prompt_tokens") is None and span.input_tokens is not None:
@@ -57,7 +57,7 @@ def set_provider_usage(span: Span, usage: Any) -> None:
 
 
 def include_cache(span: Span) -> None:
-    """A count below its own cached part was passed on from a provider that leaves that out."""
+    """Add the cached tokens to an input count that is too small to include them."""
     if span.input_tokens is not None and span.input_tokens < _cached(span):
         span.input_tokens += _cached(span)
 
@@ -67,7 +67,7 @@ def _cached(span: Span) -> int:
 
 
 def set_langfuse_tokens(span: Span, counts: Mapping[str, int]) -> None:
-    """From Langfuse's usage details: its own buckets, or a provider's usage with dotted names."""
+    """Set the tokens from Langfuse's usage details: its buckets, or a provider's dotted names."""
     sent, written = counts.get("input"), counts.get("output")
     if sent is None and written is None:
         set_provider_usage(span, counts)
@@ -93,7 +93,7 @@ def set_langfuse_tokens(span: Span, counts: Mapping[str, int]) -> None:
 
 
 def _repeats_a_bucket(name: str) -> bool:
-    """Anthropic splits its cache writes again by how long they last."""
+    """Whether other buckets already count these tokens, as with Anthropic's cache writes by age."""
     is_side = _FIELDS.get(name, name).removesuffix("_tokens") in ("input", "output")
     return is_side or name.startswith("cache_creation.")
 

@@ -47,7 +47,7 @@ def input_is_present(db: Connection, workspace: Workspace) -> Iterator[str]:
     if not db.execute("from agent_runs limit 1").fetchall():
         yield "Missing input: no run has been loaded."
     if sources := workspace.config.sources:
-        matcher, root = SourceMatcher(workspace), workspace.root
+        matcher, root = SourceMatcher(workspace.root, sources), workspace.root
         files = db.execute("select file from loaded_files").fetchall()
         used = {matcher.index_of(file) for (file,) in files}
         for index, source in enumerate(sources):

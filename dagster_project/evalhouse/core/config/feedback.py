@@ -21,7 +21,7 @@ class BadRating(Section):
 
 
 class Extractor(Section):
-    """`signals` says what the function looks for, so that finding none can count as 0."""
+    """A user's function that finds feedback. Each of its `signals` counts as 0 where not found."""
 
     function: str
     signals: Annotated[tuple[_Name, ...], Meta(min_length=1)]

@@ -41,7 +41,7 @@ def field_named(name: str, config: Config) -> str:
 
 
 def _spellings(path: str) -> set[str]:
-    """Users write the path that they see in their file, but readers unwrap and rename."""
+    """The attribute names that a path in a user's file may have once a reader has read it."""
     bare = path
     for wrapper in _METADATA_WRAPPERS:
         bare = bare.removeprefix(wrapper)

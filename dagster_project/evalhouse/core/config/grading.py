@@ -26,7 +26,7 @@ _OPERATORS: dict[str, tuple[type, ...]] = {
 
 
 class Numeric(Section):
-    """Without a `value`, the task's ideal is the number."""
+    """Checks the number in an answer against `value`, or else the task's ideal."""
 
     value: float | None = None
     tolerance: Amount = 0
@@ -34,7 +34,7 @@ class Numeric(Section):
 
 
 class Similarity(Section):
-    """Without `to`, the task's ideal is the text."""
+    """Checks how alike an answer is to the text `to`, or else the task's ideal."""
 
     to: str | None = None
     min: Share = 0.8
@@ -48,7 +48,7 @@ class Prerequisite(Section):
 
 
 class Contract(Section):
-    """A key switches on the grader of its name, or tunes one. None leaves it as it was."""
+    """What a run must do. Each key sets or tunes the grader of its name. None changes nothing."""
 
     ideal: bool | None = None
     exact: str | None = None
@@ -95,7 +95,7 @@ class Contract(Section):
 
 
 class ScopedContract(Contract):
-    """Holds for the runs whose task id starts with `prefix` and that are in every `cohort`."""
+    """A contract for the runs whose task id starts with `prefix`, and in every `cohort`."""
 
     prefix: str | None = None
     cohort: dict[str, str] = {}
@@ -139,7 +139,7 @@ class GradingRules(Section):
 
 
 def as_rule(expected: Expected) -> dict[str, Any]:
-    """An object with an operator among its keys is a rule. Anything else is a value to equal."""
+    """The expected value as a rule: itself if it has an operator among its keys, else `equals`."""
     is_rule = isinstance(expected, dict) and not _OPERATORS.keys().isdisjoint(expected)
     return expected if is_rule and isinstance(expected, dict) else {"equals": expected}
 

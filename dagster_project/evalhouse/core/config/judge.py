@@ -18,7 +18,7 @@ class Floor(Section):
 
 
 class Pairwise(Section):
-    """By default the whole rubric, and the newest version against the release's baseline."""
+    """What to judge side by side. By default the whole rubric, newest version against baseline."""
 
     criteria: tuple[str, ...] | None = None
     baseline: _Name | None = None
@@ -26,7 +26,7 @@ class Pairwise(Section):
 
 
 class Judge(Section):
-    """Without a `model` nothing is called, and the section only speaks of imported verdicts."""
+    """The judge to call. Without a `model` there is none, and it governs imported verdicts only."""
 
     model: _Name | None = None
     base_url: _Name | None = None

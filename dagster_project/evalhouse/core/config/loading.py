@@ -15,7 +15,7 @@ MAX_ALIASED_CHARACTERS = 1_000_000
 
 
 class _Loader(yaml.SafeLoader):
-    """Leaves dates as they were typed, since they end up in JSON."""
+    """A YAML loader that leaves dates as they were typed, since they end up in JSON."""
 
 
 _Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: node.value)

@@ -45,7 +45,7 @@ class Retention(Section):
 
     @property
     def ages(self) -> dict[str, timedelta]:
-        """Of the fields that expire."""
+        """How long each field stays, for those that expire."""
         return {field: age for field in FIELDS if (age := self.age(field)) is not None}
 
     def age(self, name: str) -> timedelta | None:
@@ -61,7 +61,7 @@ class Retention(Section):
 
 
 def compile_pattern(kind: str, pattern: str) -> Any:
-    """With RE2, which does not backtrack, so that no trace can stall a user's pattern."""
+    """Compile a user's pattern with RE2, which does not backtrack, so no trace can stall it."""
     import re2
 
     options = re2.Options()

@@ -44,7 +44,7 @@ class Gate(Section):
 
     @property
     def margin_size(self) -> float:
-        """In the metric's unit, or as a share of the baseline's value. NaN if it is no number."""
+        """The margin as a number: in the metric's unit, or a share of the baseline's. Else NaN."""
         try:
             size = float(str(self.margin).removesuffix("%"))
         except ValueError:
@@ -67,5 +67,5 @@ class Release(Section):
         return {gate.metric: gate.better for gate in self.gates if gate.better}
 
     def settled_before(self) -> datetime:
-        """Production runs that started later may still be in flight."""
+        """The time after which a production run may still be in flight."""
         return datetime.now(UTC) - timedelta(hours=self.settle_hours)

@@ -8,4 +8,4 @@ from msgspec import Struct, field
 # Subclasses inherit `frozen`, which a type checker does not know unless it is told.
 @dataclass_transform(frozen_default=True, field_specifiers=(field,))
 class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """A section checks its own rules in `__post_init__`, by raising ValueError."""
+    """A part of evalhouse.yml. It checks its rules in `__post_init__`, by raising ValueError."""

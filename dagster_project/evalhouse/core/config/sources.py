@@ -110,7 +110,7 @@ class Source(Section):
 
 
 def check_buckets(sources: Iterable[Source]) -> None:
-    """An object is known by its bucket and key, so a bucket's name must mean one bucket."""
+    """Refuse one bucket name for two buckets, since an object is known by bucket and key."""
     access: dict[str | None, tuple[str | None, str | None]] = {}
     for source in sources:
         own = source.endpoint, source.profile

@@ -57,7 +57,9 @@ _Redact = Callable[[str, Sequence[Rule]], str]
 
 
 class Redactor:
-    """Equal values get equal pseudonyms under one key, and redacting twice changes nothing.
+    """Replaces secrets and personal identifiers with keyed pseudonyms.
+
+    Equal values get equal pseudonyms under one key, and redacting twice changes nothing.
 
     Args:
         key: The workspace's secret.
@@ -79,21 +81,21 @@ class Redactor:
         self._user_triggers = [rule.trigger for rule in self._user_rules]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A worker process compiles the rules anew."""
+        """Pickle the settings alone, so that a worker process compiles the rules anew."""
         return type(self), self._arguments
 
     def text(self, text: str) -> str:
-        """Plain or JSON text. Only what is replaced changes."""
+        """Redact plain or JSON text. Only what is replaced changes."""
         return self._redact(text, self._rules)
 
     def value(self, value: Any) -> Any:
-        """Decoded JSON. A number that is replaced becomes a string."""
+        """Redact decoded JSON. A number that is replaced becomes a string."""
         is_bare_number = isinstance(value, int | float)
         redacted = json.loads(self.text(json.dumps([value] if is_bare_number else value)))
         return redacted[0] if is_bare_number else redacted
 
     def column(self, texts: pa.Array) -> pa.Array:
-        """`text` for each string, at the cost of one RE2 pass where there is nothing to find.
+        """Redact each string, at the cost of one RE2 pass where there is nothing to find.
 
         A column may hold JSON, so a string that is one bare number gets its pseudonym in quotes.
         """

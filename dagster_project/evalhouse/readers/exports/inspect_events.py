@@ -56,7 +56,10 @@ class _ModelEvent(Struct):
 
 
 class Event(Struct):
-    """Inspect keeps adding events, which reuse field names for other types."""
+    """One event of a sample.
+
+    Inspect keeps adding events, which reuse field names for other types.
+    """
 
     event: str
     timestamp: str | None = None
@@ -146,7 +149,7 @@ def event_spans(events: list[Event], content: Content) -> list[Span]:
 
 
 def _agent_events(events: list[Event]) -> Iterator[Event]:
-    """Leaves out what scorers do, such as asking a model for a grade."""
+    """The agent's events, without what scorers do, such as asking a model for a grade."""
     scoring_spans: set[str | None] = set()
     is_in_scoring_step = False
     for event in events:
@@ -215,7 +218,7 @@ def set_tokens(span: Span, usages: Sequence[ModelUsage]) -> None:
 
 
 def _input_tokens(usage: ModelUsage) -> int:
-    """Inspect leaves the cache out of the input. Older logs of OpenAI models have it in."""
+    """The input tokens with the cache. Inspect leaves it out, but for older logs of OpenAI."""
     if usage.input_tokens + usage.output_tokens == usage.total_tokens:
         return usage.input_tokens
     cached = (usage.input_tokens_cache_read or 0) + (usage.input_tokens_cache_write or 0)

@@ -91,7 +91,10 @@ def read_archive(file: BinaryIO, tally: Tally) -> Iterator[Record]:
 
 
 def _is_sample(name: str) -> bool:
-    """A sample's id may hold slashes, and a chunked sample is a folder of many members."""
+    """Whether the member is a sample.
+
+    A sample's id may hold slashes, and a chunked sample is a folder of many members.
+    """
     is_whole = "_epoch_" in name.rpartition("/")[2] or name.count("/") == 1
     return name.startswith("samples/") and name.endswith(".json" if is_whole else "/sample.json")
 
@@ -120,7 +123,7 @@ def _unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
 
 
 def _unpack_zstandard(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
-    """Before Python 3.14 `zipfile` lacks this method, so it is asked for the bytes as stored."""
+    """Unpack a Zstandard member, which `zipfile` cannot do before Python 3.14."""
     stored = copy.copy(member)
     stored.compress_type, stored.file_size = zipfile.ZIP_STORED, member.compress_size
     del stored.CRC
@@ -133,7 +136,7 @@ def _unpack_zstandard(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> byte
 
 
 def _decode(document: bytes | Raw, kind: type[Decoded]) -> Decoded:
-    """Inspect writes an undefined number as `NaN`."""
+    """Decode JSON in which Inspect may have written an undefined number as `NaN`."""
     try:
         return msgspec.json.decode(document, type=kind)
     except msgspec.DecodeError:

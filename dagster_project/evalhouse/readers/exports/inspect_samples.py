@@ -124,7 +124,7 @@ def _answer(output: ModelOutput, content: Content) -> str | None:
 
 
 def _set_times(root: Span, spec: Eval, sample: Sample) -> None:
-    """Older logs time only the events."""
+    """Set the run's start and end from the sample, or in older logs from its events."""
     times = [event.timestamp for event in sample.events if event.timestamp]
     root.started_ns = epoch_ns(sample.started_at or (times[0] if times else spec.created))
     root.ended_ns = epoch_ns(sample.completed_at or (times[-1] if times else None))
@@ -133,7 +133,7 @@ def _set_times(root: Span, spec: Eval, sample: Sample) -> None:
 
 
 def _scores(sample: Sample) -> Iterator[tuple[str, Any]]:
-    """A score that is no number stays an attribute, where Inspect's metrics would count it as 0."""
+    """Read the sample's scores. One that is no number stays an attribute, and is not 0."""
     for scorer, score in (sample.scores or {}).items():
         values = {scorer: score.value}
         if isinstance(score.value, dict):

@@ -92,7 +92,7 @@ def recognises(fields: Mapping[str, Raw]) -> bool:
 
 
 def holds_scores(fields: Mapping[str, Raw]) -> bool:
-    """A stored score has a source and a data type, which an outcome with a `traceId` lacks."""
+    """Whether the row is a score. Unlike an outcome, that has a source and a data type."""
     if event := first_object(fields.get("batch")):
         return bytes(event.get("type", b"")) == b'"score-create"'
     row = first_object(fields.get("data")) or fields
@@ -145,7 +145,7 @@ def read_row(row: Any) -> Iterator[Record]:
 
 
 def _embedded(fields: dict[str, Any], key: str) -> list[Any]:
-    """A list of traces names its observations and scores by id, and a trace's detail holds them."""
+    """The rows that a trace holds under `key`, without those that it only names by id."""
     rows = fields.get(key)
     return [row for row in rows if not isinstance(row, str)] if isinstance(rows, list) else []
 

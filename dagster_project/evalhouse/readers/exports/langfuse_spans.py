@@ -149,7 +149,7 @@ def _classify(span: Span, source: Observation, metadata: Attributes, returned: A
 
 
 def _is_tool_definition(item: Any) -> bool:
-    """The LangChain handler appends the tools on offer to the prompt, as if they were results."""
+    """Whether the item is a tool on offer, which the LangChain handler adds to the prompt."""
     fields = as_object(item)
     return (
         fields.get("role") == "tool"
@@ -207,6 +207,6 @@ def _set_tokens(span: Span, source: Observation) -> None:
 
 
 def _cost(source: Observation) -> float | None:
-    """Langfuse writes a total of 0 for a model that it has no price for, with no details."""
+    """The observation's cost. A total of 0 with no details means that Langfuse has no price."""
     cost = langfuse_cost(source.cost_details)
     return (source.total_cost or source.calculated_total_cost or None) if cost is None else cost

@@ -193,7 +193,7 @@ def _read_span(trace_id: str, document: Raw) -> Iterator[Span]:
 
 
 def _hex_id(span_id: str | None) -> str | None:
-    """Spans give their ids in base64 or with `0x`, and assessments name them in plain hex."""
+    """The span id in plain hex, as assessments name it. Spans give base64, or add `0x`."""
     if span_id and span_id.endswith("="):
         with suppress(ValueError):
             return base64.b64decode(span_id, validate=True).hex() or None

@@ -29,7 +29,7 @@ def score_record(
     comment: str | None,
     span_id: str | None,
 ) -> Label | Judgment | Outcome | Feedback:
-    """A person's score is a label, a judge's a judgment, and code's an outcome.
+    """The score as a record: a person's is a label, a judge's a judgment, code's an outcome.
 
     A score sent through an API does not say who gave it, so it is never a label. It is feedback
     if it has no number or is named like a user's reaction, and otherwise an outcome.

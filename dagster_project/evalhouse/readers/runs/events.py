@@ -36,7 +36,7 @@ class EventLog:
         self._refused: set[str] = set()
 
     def add(self, event: Any) -> None:
-        """Uses the event up."""
+        """Add the event as a span, taking its fields out of it."""
         if not isinstance(event, dict):
             raise BadRecordError(f"it must be an object with a 'type', not {shown(event)}.")
         stated = take_first(event, TYPE_KEYS)
@@ -58,7 +58,7 @@ class EventLog:
         self.spans.append(span)
 
     def _take_id(self, span: Span, event: Json, kind: str) -> None:
-        """A bare `id` names the event, unless it repeats the id of a call."""
+        """Set the span's ids. A bare `id` names the event, unless it repeats the id of a call."""
         own, bare = event.pop("span_id", None) or event.pop("event_id", None), event.pop("id", None)
         if bare is not None:
             bare = checked("id", text, bare)
@@ -175,7 +175,7 @@ def _work_id(span: Span) -> str | None:
 
 
 def _tool_named_by(event: Span) -> str | None:
-    """A guardrail's `name` is its own, so it names a tool under `tool`."""
+    """The tool that the event is about. A guardrail names it under `tool`, not `name`."""
     if event.kind != "guardrail":
         return event.name
     tool = first(event.attributes or {}, "tool", "tool_name")

@@ -82,7 +82,7 @@ def instant(value: Any) -> int | None:
 
 
 def error_text(value: Any) -> str | None:
-    """`false` and an empty text mean that there was no error."""
+    """The error as text. `false` and an empty text mean that there was none."""
     if isinstance(value, dict):
         value = first(value, "message", "type") or value
     return "error" if value is True else as_text(value or None)

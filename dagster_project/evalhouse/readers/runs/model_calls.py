@@ -49,7 +49,7 @@ def read(data: bytes) -> Iterator[Span | Run]:
 
 
 def _reply(response: Json) -> tuple[Message, ...]:
-    """A Responses body repeats the request's instructions."""
+    """The response's messages, without the request's instructions that a Responses body repeats."""
     return tuple(message for message in read_messages(response) if message.role != "system")
 
 
@@ -68,7 +68,7 @@ def _measure(span: Span, request: Json, response: Json) -> None:
 
 
 def _lone_call(envelope: Json, request: Json, response: Json) -> Run:
-    """A call that names no run is a run, with the history that it was sent."""
+    """Make a run of a call that names none, with the history that it was sent."""
     history = read_messages(request) + _reply(response)
     run = build_run({"error": response.get("error"), **envelope}, history=history)
     turns = [span for span in run.spans if span.kind == "model"]

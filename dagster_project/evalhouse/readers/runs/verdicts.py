@@ -32,7 +32,7 @@ _VERDICT_KEYS = {"action", "is_error", *_VERDICT_WORD_KEYS, *_PASSED_FLAGS, *_RE
 
 
 def word(value: Any) -> str:
-    """`Tool.Requested`, `tool requested` and `tool_requested` are one word."""
+    """One spelling for `Tool.Requested`, `tool requested` and `tool_requested`."""
     return str(value).lower().replace(" ", "_").replace(".", "_").replace("-", "_")
 
 

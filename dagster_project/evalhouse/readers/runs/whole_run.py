@@ -131,7 +131,7 @@ def _conversation(value: Json) -> tuple[tuple[Message, ...], str | None]:
 
 
 def _is_transcript(value: Any) -> bool:
-    """An input or answer may also be data, which counts as messages only if it says so."""
+    """Whether an input or answer is messages. It may be data, so it must say that it is."""
     if isinstance(value, dict):
         return _is_transcript(value.get("messages")) or _is_turn(value)
     return isinstance(value, list) and any(map(_is_turn, value))
@@ -150,7 +150,7 @@ def _check_message(item: Any, _: int) -> None:
 
 
 def _is_typed_item(item: Any) -> bool:
-    """Responses keeps adding bookkeeping items, such as `mcp_list_tools`."""
+    """Whether the item is one of Responses' own, such as `mcp_list_tools`, and no message."""
     return isinstance(item, dict) and "type" in item and "role" not in item
 
 
@@ -165,7 +165,7 @@ def _each(key: str, value: Json, read: Callable[[Any, int], T]) -> list[T]:
 
 
 def _add_saved_usage(spans: list[Span], items: list[Any]) -> None:
-    """A transcript that keeps whole responses has each turn's model and tokens."""
+    """Give each turn its model and tokens, if the transcript keeps whole responses."""
     replies = [i for i in items if isinstance(i, dict) and i.get("role") == "assistant"]
     turns = [span for span in spans if span.kind == "model"]
     if len(replies) == len(turns):

@@ -35,13 +35,13 @@ _SHORTENED_ID = re.compile(r"\d[.,]\d+E\+\d\d")
 
 
 def shown(value: object) -> str:
-    """A cell as a message quotes it. A long one is left out, since half a secret is not found."""
+    """A cell as a message quotes it. A long one is left out: cutting could hide a secret's form."""
     text = parse_text(value) or ""
     return f"'{text}'" if len(text) <= 80 else f"a text of {len(text):,} characters"
 
 
 def is_blank(value: object) -> bool:
-    """NaN is how a data frame writes a blank."""
+    """Whether the cell is empty. NaN is how a data frame writes a blank."""
     return value is None or value != value or (isinstance(value, str) and not value.strip())
 
 

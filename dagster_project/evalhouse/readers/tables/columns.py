@@ -26,7 +26,7 @@ def _parse_signal(value: object, habits: Habits) -> str | None:
 
 
 def _parse_version(value: object, habits: Habits) -> str | None:
-    """A review sheet writes "version 1.10", which a spreadsheet cannot take for a number."""
+    """A version, without the word that a review sheet puts before it, as in "version 1.10"."""
     version = cells.parse_name(value)
     return version and version.removeprefix("version ")
 

@@ -21,7 +21,7 @@ _ANY_GUARD = re.compile(rb"""'[=+@\t\r-]|=\"""")
 
 
 def delimited_table(content: bytes, schema: Schema) -> Table:
-    """The separator is the one under which a row names the most columns."""
+    """Read CSV or the like, with the separator under which a row names the most columns."""
     _, is_cut = decode_text(content)
     csv.field_size_limit(MAX_CELL_CHARACTERS)
     lines = content.splitlines(keepends=True)
@@ -39,7 +39,7 @@ def delimited_table(content: bytes, schema: Schema) -> Table:
 
 
 def _grid(lines: list[bytes], separator: str) -> Grid:
-    """After a stray quote, reading starts again on the next line, which it had swallowed."""
+    """Split the lines into cells. After a stray quote, reading starts again on the next line."""
     start = lines_read = 0
     while start < len(lines):
         # Only the last character can be undecodable, where the file is cut.
@@ -63,7 +63,7 @@ def _grid(lines: list[bytes], separator: str) -> Grid:
 
 
 def _without_cut_row(grid: Callable[[], Grid], width: int, is_cut: bool) -> Grid:
-    """A last row with no line end and too few cells may have lost part of a value."""
+    """Leave out a last row with no line end and too few cells, which may have been cut."""
     last = None
     for row in grid():
         if last:

@@ -26,7 +26,7 @@ _decode = msgspec.json.Decoder(float_hook=msgspec.Raw).decode
 
 
 def decode_json(text: bytes | str) -> Any:
-    """Decimals keep their spelling as `Raw`."""
+    """Decode JSON, keeping the spelling of decimals as `Raw`."""
     try:
         return _decode(text)
     except UnicodeDecodeError:
@@ -50,7 +50,7 @@ def json_documents(content: bytes) -> Iterator[Document | Rejection]:
 
 
 def _row(line: bytes) -> dict[str, Any] | None:
-    """An object with an id, which is a row and so no wrapper of rows."""
+    """The line's object if it has an id, which makes it a row rather than a wrapper of rows."""
     try:
         value = decode_json(line)
     except BadRecordError:

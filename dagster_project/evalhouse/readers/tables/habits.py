@@ -29,7 +29,7 @@ class Habits:
 
     @cached_property
     def is_day_first(self) -> bool | None:
-        """None if no date has a day past the 12th, or if such dates disagree."""
+        """Whether dates put the day first. None if no date shows it, or if they disagree."""
         dates = filter(None, map(DAY_AND_MONTH.match, self._texts()))
         pairs = {(int(date["first"]), int(date["second"])) for date in dates}
         orders = {first > 12 for first, second in pairs if (first > 12) != (second > 12)}

@@ -80,7 +80,7 @@ def _tables(content: bytes, schema: Schema) -> list[Table]:
 def _on_sheet(
     sheet: str, records: Iterable[TableRecord | Rejection]
 ) -> Iterator[TableRecord | Rejection]:
-    """One sheet of several costs only itself, and its rejections name it."""
+    """The sheet's records, with its name in each rejection. A bad sheet costs only itself."""
     try:
         for record in records:
             if isinstance(record, Rejection):

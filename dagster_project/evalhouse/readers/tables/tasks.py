@@ -38,7 +38,7 @@ def _object(value: object, example: str) -> dict[str, Any] | None:
 
 
 def parse_tools(value: object, habits: Habits = ALONE) -> str | None:
-    """`[]` expects no call at all, and a blank expects nothing in particular."""
+    """Parse the expected tools. `[]` expects no call, and a blank expects nothing in particular."""
     tools = _list(value)
     return None if tools is None else canonical_json(tools)
 
@@ -60,7 +60,7 @@ def parse_sets(value: object, habits: Habits = ALONE) -> tuple[str, ...]:
 def add_other_columns(
     task: Task, names: Sequence[str], cells: Sequence[Any], used: Collection[int]
 ) -> None:
-    """`cohorts.NAME` and `contract.KEY` join their objects, and the rest become attributes."""
+    """Add `cohorts.NAME` and `contract.KEY` to their objects, and the rest as attributes."""
     attributes, cohorts, contract = {}, {}, {}
     for position, (name, cell) in enumerate(zip(names, cells, strict=True)):
         if position in used or not name or is_blank(cell):

@@ -63,7 +63,7 @@ def _sheets(content: bytes) -> dict[str, _Grid]:
 
 
 def _grids(sheets: Iterable[Any], file_size: int) -> dict[str, _Grid]:
-    """A far cell stands for all the blanks before it, and a shared text for each use of it."""
+    """Each sheet's cells. Blanks and repeated shared texts count towards the size limit."""
     grids: dict[str, _Grid] = {}
     size = 0
     for sheet in sheets:
@@ -79,7 +79,7 @@ def _grids(sheets: Iterable[Any], file_size: int) -> dict[str, _Grid]:
 
 
 def _cell(cell: Any) -> Any:
-    """A number takes the zeros that its format shows, as in 007 and 1.10, but is never rounded."""
+    """The cell's value. A number takes the zeros that its format shows, but is never rounded."""
     value = cell.value
     if type(value) not in (int, float):
         return value

@@ -28,7 +28,7 @@ def is_yaml(content: bytes) -> bool:
 
 
 def yaml_documents(content: bytes) -> Iterator[Document | Rejection]:
-    """Each document is a task, a list of tasks, or holds such a list under `tasks`."""
+    """Read tasks from YAML. A document is a task, a list of them, or has that list in `tasks`."""
     text, _ = decode_text(content)
     try:
         if is_oversized(text, aliased_characters=MAX_ALIASED_CHARACTERS):

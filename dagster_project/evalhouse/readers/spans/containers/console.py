@@ -26,7 +26,7 @@ class _Status(Struct, frozen=True):
 
 
 class _Printed(SpanContext):
-    """A span has a `context`. A log record has its ids at the top."""
+    """What the console exporter prints: a span, with a `context`, or a log record, without."""
 
     context: SpanContext | None = None
     name: str | None = None
@@ -78,7 +78,7 @@ def _fragment(printed: _Printed) -> tuple[Span, ...]:
 
 @lru_cache(maxsize=16)
 def _resource(data: bytes) -> Attributes:
-    """Every span repeats its resource, whose attributes stand bare in early versions."""
+    """The resource's attributes, which stand bare in early versions."""
     resource = parsed_object(data.decode())
     return flatten(parsed_object(resource.get("attributes", resource)))
 

@@ -16,7 +16,7 @@ class SpanContext(Struct):
 
 
 class SpanEvent(Struct):
-    """As the Python SDK writes it, with plain attributes."""
+    """An event of a span, with plain attributes, as the Python SDK writes it."""
 
     name: str = ""
     attributes: Attributes | None = None

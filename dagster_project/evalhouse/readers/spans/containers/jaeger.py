@@ -101,12 +101,12 @@ def _span(resources: dict[str, Attributes], data: Raw) -> tuple[Span, ...]:
 
 
 def _padded_id(text: str, digits: int) -> str:
-    """Jaeger leaves leading zeros out, and the same span from elsewhere has them."""
+    """The id with the leading zeros that Jaeger leaves out and other sources keep."""
     return text and plain_id(text).rjust(digits, "0")
 
 
 def _parent(source: _Span) -> str:
-    """Jaeger writes a span's links as `FOLLOWS_FROM`, and they are not parents."""
+    """The id of the span's parent. A `FOLLOWS_FROM` reference is a link, and no parent."""
     for reference in source.references or ():
         if reference.kind == "CHILD_OF" and reference.trace_id in (None, source.trace_id):
             return reference.span_id

@@ -55,7 +55,7 @@ def read_export(document: bytes) -> Iterator[Record]:
 
 
 def read_line(line: bytes) -> Iterator[Record] | None:
-    """The same for a line of a Collector's file. None for any other, and for a damaged one."""
+    """The records in a line of a Collector's file. None for any other line, or a damaged one."""
     try:
         return _records(_export(line)) if line.startswith(b'{"resourceSpans"') else None
     except UNREADABLE:
@@ -63,7 +63,7 @@ def read_line(line: bytes) -> Iterator[Record] | None:
 
 
 def _export(document: bytes) -> otlp.Export[Any]:
-    """An outline takes a second pass, but holds one span at a time and loses only a bad one."""
+    """Decode the export whole, or if large or damaged as an outline, read one span at a time."""
     if len(document) <= _LARGEST_WHOLE:
         with suppress(*UNREADABLE):
             return _WHOLE.decode(document)

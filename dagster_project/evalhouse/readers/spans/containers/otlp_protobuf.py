@@ -64,7 +64,7 @@ def _take(file: BinaryIO, size: int) -> bytes:
 
 
 def _confined(read: Callable[[bytes], Iterator[Record]], data: bytes) -> Iterator[Record]:
-    """Its length is known, so a damaged batch does not cost those that follow it."""
+    """Read one batch. If it is damaged it is rejected, and those that follow are still read."""
     try:
         yield from read(data)
     except UNREADABLE as error:
@@ -82,7 +82,7 @@ def _read_frame(tally: Tally, frame: bytes) -> Iterator[Record]:
 
 
 def _decompress(frame: bytes) -> bytes:
-    """It stops just past the limit. A damaged frame stays as it is, and is rejected as such."""
+    """Unpack a frame, to just past the limit. A damaged one stays as it is, and is rejected."""
     data = bytearray()
     try:
         for chunk in zstandard.ZstdDecompressor().read_to_iter(frame):
@@ -95,7 +95,7 @@ def _decompress(frame: bytes) -> bytes:
 
 
 def _read_request(file: BinaryIO, tally: Tally) -> Iterator[Record]:
-    """A batch at a time, since requests that are written end to end read as one large one."""
+    """Read a request one batch at a time, since many written end to end read as one."""
     while tag := file.read(1):
         if tag != _BATCH_TAG:
             raise BadRecordError(_DAMAGED)
@@ -115,7 +115,7 @@ def _varint(file: BinaryIO) -> int:
 
 
 def _read_batch(data: bytes) -> Iterator[Record]:
-    """Nothing marks a batch as spans or as logs, so it is whichever it makes sense as."""
+    """Read a batch as spans or as logs, whichever makes sense. Nothing marks which it is."""
     from opentelemetry.proto.logs.v1.logs_pb2 import ResourceLogs
     from opentelemetry.proto.trace.v1.trace_pb2 import ResourceSpans
 

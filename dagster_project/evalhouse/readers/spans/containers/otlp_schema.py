@@ -116,7 +116,7 @@ class ResourceLogs(_Message):
 
 
 class Export(_Message, Generic[T]):
-    """Tempo says `batches` or wraps the export in `trace`; Jaeger wraps it in `result`."""
+    """An export request. Tempo says `batches` or wraps it in `trace`, and Jaeger in `result`."""
 
     resource_spans: list[ResourceSpans[T]] | None = None
     batches: list[ResourceSpans[T]] | None = None

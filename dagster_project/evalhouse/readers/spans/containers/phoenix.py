@@ -98,7 +98,7 @@ def _numbered(values: Attributes, prefix: str = "") -> Attributes:
 
 
 def _time_ns(time: str | int | None) -> int | None:
-    """pandas writes a count of s, ms, µs or ns, and the size of a recent time tells which."""
+    """The time in ns. pandas writes s, ms, µs or ns, and the size of a recent time tells which."""
     if not isinstance(time, int):
         return epoch_ns(time)
     while 0 < time < 2**63 // 1000:

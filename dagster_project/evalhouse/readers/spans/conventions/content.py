@@ -91,7 +91,7 @@ def _question(span: Span, value: Any) -> bool:
 
 
 def _answer(span: Span, value: Any) -> bool:
-    """Only plain text counts: a graph's state may end with the words of any of its agents."""
+    """Take plain text as the span's answer. Returns whether the attribute can be dropped."""
     span.answer = span.answer or _words(value)
     return span.answer == value or _is_history(span, value)
 
@@ -102,7 +102,7 @@ def _words(value: Any) -> str | None:
 
 
 def _is_history(span: Span, value: Any) -> bool:
-    """Frameworks pass the conversation through every chain, and model spans already hold it."""
+    """Whether the value repeats the conversation, which model spans already hold."""
     return _HISTORY.search(as_text(value) or "") is not None
 
 

@@ -14,7 +14,7 @@ Filler = Callable[[Span, Attributes], None]
 
 @dataclass(frozen=True)
 class Convention:
-    """Tables for what one attribute says by itself, and fillers for the rest.
+    """How one instrumentor names things: tables for single attributes, and fillers for the rest.
 
     Attributes:
         kinds: For each attribute that states a span's kind, the kind of each value.

@@ -33,7 +33,7 @@ def _read_retrieval(span: Span, attributes: Attributes) -> None:
 
 
 def _read_failure(span: Span, attributes: Attributes) -> None:
-    """`error.type` is set only on an operation that failed, but its status may be left unset."""
+    """Mark a span that has an `error.type` as failed, since its status may be left unset."""
     if span.kind != "other" and (error := identifier(attributes.get("error.type"))):
         span.status, span.error = "error", span.error or error
 

@@ -45,7 +45,7 @@ class History:
         return messages
 
     def _continued(self, text: str) -> Messages:
-        """No messages, unless the text adds some to those that were last sent."""
+        """The messages in the text, if it adds some to those last sent. Otherwise none."""
         if not (self._opening and text.startswith(self._opening)):
             return ()
         known, end = self._sent, len(self._opening)

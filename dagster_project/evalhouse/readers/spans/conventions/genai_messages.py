@@ -70,7 +70,7 @@ def _messages(turn: _Turn) -> tuple[Message, ...]:
 
 
 class _RecentTurns(dict[bytes, tuple[Message, ...]]):
-    """Runs share a system prompt, and a history that was trimmed still repeats most turns.
+    """A cache of decoded turns, since runs share a system prompt and histories repeat.
 
     Bounded in bytes, which `lru_cache` cannot be: one tool result may be megabytes long.
     """
@@ -101,7 +101,7 @@ def recall_turns(text: str | bytes) -> tuple[Message, ...]:
 
 
 def read_new_turns(text: str) -> tuple[Message, ...]:
-    """The same, and quicker for turns that are met for the first time."""
+    """The messages in a JSON list of turns, without the cache, which new turns would miss."""
     try:
         turns = _decode_turns(text)
     except msgspec.ValidationError:

@@ -57,7 +57,7 @@ def interpret(
 
 
 def _classify(span: Span, attributes: Attributes, plan: Plan) -> None:
-    """A span that states a kind is believed, even one such as a chain that is only `other`."""
+    """Set the span's kind. A stated kind wins over any hint, even if it is only `other`."""
     for name, kinds in plan.kinds:
         value = attributes[name]
         if type(value) is str and value in kinds:
@@ -75,7 +75,10 @@ def _classify(span: Span, attributes: Attributes, plan: Plan) -> None:
 
 
 def _read_exception(span: Span, fields: Attributes) -> None:
-    """An exception that the span handled is no failure. A status often holds a stack trace."""
+    """Read an exception event.
+
+    An exception that the span handled is no failure. A status often holds a stack trace.
+    """
     if span.status == "error" or fields.get("exception.escaped") in (True, "True", "true"):
         span.status = "error"
         message = identifier(fields.get("exception.message"))

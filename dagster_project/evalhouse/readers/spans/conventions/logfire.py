@@ -16,12 +16,12 @@ _GUARDRAIL = "Guardrail {name!r} {triggered=}"
 
 
 def is_pending(attributes: Attributes) -> bool:
-    """Logfire announces a span as it starts, by a copy that has an id of its own."""
+    """Whether this is the copy, with an id of its own, by which Logfire announces a span."""
     return attributes.get("logfire.span_type") == "pending_span"
 
 
 def _read_events(span: Span, attributes: Attributes) -> None:
-    """Logfire keeps a model span's message events as a list in one attribute."""
+    """Read a model span's message events, which Logfire keeps as a list in one attribute."""
     if span.kind == "model" and isinstance(events := parsed(attributes.get("events")), list):
         del attributes["events"]
         bodies = [event for event in events if isinstance(event, dict)]
@@ -41,7 +41,7 @@ def _read_answer(span: Span, attributes: Attributes) -> None:
 
 
 def _read_agents_sdk_step(span: Span, attributes: Attributes) -> None:
-    """Logfire's spans for the OpenAI Agents SDK, which only their message template tells apart."""
+    """Read a span of the OpenAI Agents SDK, which only its message template tells apart."""
     if span.name in (_FUNCTION, _GUARDRAIL):
         span.kind = "tool" if span.name == _FUNCTION else "guardrail"
         span.name = identifier(attributes.pop("name", None))
@@ -61,7 +61,7 @@ def _read_agents_sdk_step(span: Span, attributes: Attributes) -> None:
 
 
 def _read_deferral(span: Span, attributes: Attributes) -> None:
-    """A tool that stops to wait for approval, or for a result from outside, has had no effect."""
+    """Mark a tool that stopped to wait for approval or an outside result, and so had no effect."""
     if span.kind == "tool":
         span.status = "blocked" if attributes.get(_DEFERRAL) == "ApprovalRequired" else "open"
 

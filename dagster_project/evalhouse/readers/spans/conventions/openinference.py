@@ -33,7 +33,7 @@ def _read_documents(span: Span, attributes: Attributes) -> None:
 
 
 def _lift_metadata(span: Span, attributes: Attributes) -> None:
-    """pydantic-ai writes the user's metadata under the same name."""
+    """Make the entries of `metadata` attributes. pydantic-ai uses the same name."""
     if metadata := parsed_object(attributes.get("metadata")):
         del attributes["metadata"]
         for name, value in flatten(metadata).items():

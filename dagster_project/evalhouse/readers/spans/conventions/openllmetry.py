@@ -31,7 +31,7 @@ def _take_messages(attributes: Attributes, prefix: str, role: Role) -> tuple[Mes
 
 
 def _decode_output(span: Span, attributes: Attributes) -> None:
-    """The output is JSON even where it is text, and LangChain's comes beside its `kwargs`."""
+    """Decode the output, which is JSON even for text. LangChain's comes beside its `kwargs`."""
     output = parsed(attributes.get(_OUTPUT))
     if isinstance(output, str):
         attributes[_OUTPUT] = output

@@ -32,7 +32,7 @@ def _read_messages(span: Span, attributes: Attributes) -> None:
 
 
 def _with_bare_results(turns: Any) -> Any:
-    """A result is wrapped as `{"type": "json", "value": ...}`, whose type tells a failure."""
+    """The turns with each result out of its `{"type", "value"}`, whose type tells a failure."""
     for turn in turns if isinstance(turns, list) else ():
         match turn:
             case {"role": "tool", "content": [*parts]}:
