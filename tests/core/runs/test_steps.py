@@ -21,6 +21,12 @@ def test_calls_that_run_at_once_keep_the_order_of_their_requests():
     assert told(recorded_steps(run)) == [("tool", "first"), ("tool", "second")]
 
 
+def test_a_tools_message_is_no_call_and_stands_only_if_it_says_something_new():
+    said = [message(n, "m", "tool", text) for n, text in enumerate(["found", "from before"])]
+    run = inspected(tool_calls=[call(1, "m", "look", result="found")], messages=said)
+    assert told(recorded_steps(run)) == [("tool_message", "from before"), ("tool", "look")]
+
+
 def test_a_story_runs_from_the_question_to_the_answer_and_says_each_once():
     run = inspected(
         input="Hi",

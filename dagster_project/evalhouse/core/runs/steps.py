@@ -16,7 +16,8 @@ class Step(Struct, frozen=True):
     """One thing that was said or done in a run: a message, a tool call or another span.
 
     Attributes:
-        kind: A message's role, a span's kind, or `answer`.
+        kind: A span's kind, a message's role, or `answer`. Since `tool` is a call, a message in
+            that role is a `tool_message`.
         span_id: The span that records it. None if only the run's own row does.
         text: What a message or the answer says. No other step has one.
         input: A call's arguments as JSON, or a span's input. `output` is its counterpart.
@@ -126,8 +127,9 @@ def _conversation(run: InspectedRun) -> Iterator[tuple[int, Step]]:
     place = 0
     for message in run.messages:
         place = max(place, places[message.span_id])
-        if message.content and not (message.role == "tool" and message.content in results):
-            yield place, Step(message.role, message.span_id, message.content)
+        kind = "tool_message" if message.role == "tool" else message.role
+        if message.content and not (kind == "tool_message" and message.content in results):
+            yield place, Step(kind, message.span_id, message.content)
         for name in message.requested_tools or ():
             if waiting[name]:
                 call = unasked.pop(waiting[name].popleft())

@@ -80,6 +80,8 @@ def _before_answer(run: InspectedRun) -> list[Step]:
 
 def _fields(step: Step) -> _Fields | None:
     """What a judge is shown of a step, if anything."""
+    if step.kind == "tool_message":
+        return {"type": step.kind, "text": step.text}
     if step.text:
         text = without_reasoning(step.text) if step.kind == "assistant" else step.text
         return {"type": f"{step.kind}_message", "text": text} if text else None
