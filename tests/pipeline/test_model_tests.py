@@ -11,7 +11,8 @@ def test_dbt_tests_find_the_faults_of_the_batch_and_look_no_further(demo, tmp_pa
             db.execute(f"create or replace table scratch.{batch} as select ? as run_id", [first])
         db.execute("insert into eval_records from eval_records where run_id in ?", [[first, last]])
         db.execute(
-            "update conversation_messages set role = run_id where run_id in ?", [[first, last]]
+            "update warehouse.main.conversation_messages set role = run_id where run_id in ?",
+            [[first, last]],
         )
     for test in ("eval_records_has_its_grain", "role_is_known"):
         [result] = build_models(workspace, [test], on_finish=lambda: None)

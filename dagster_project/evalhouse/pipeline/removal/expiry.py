@@ -112,8 +112,9 @@ def _keep_and_expire_records(db: Connection, workspace: Workspace) -> int:
     db.commit()
 
     db.execute(_WITH_REGRADED)
-    db.execute(SETTLED_RUNS)
-    clear(db, workspace.key, [*run_places(), *record_places()])
+    clear(db, workspace.key, run_places())
+    db.execute(SETTLED_RUNS)  # it finds them by `kept_as`, which has just been set
+    clear(db, workspace.key, record_places())
     return count
 
 
