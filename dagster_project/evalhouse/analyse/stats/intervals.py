@@ -55,6 +55,8 @@ class Statistic:
     """How many went up and down, where those two counts give an exact p-value."""
     least_p: float = 0.0
     """The smallest p-value that the data can support, whatever the draws say."""
+    signs: tuple[int, int] | None = None
+    """How many moved each way, the smaller count first. A sign test on them can lower `least_p`."""
 
 
 def interval(statistic: Statistic, *, seed: int, draws: int = DRAWS) -> Interval:
@@ -101,7 +103,7 @@ def p_values(
     return [
         exact_p(*(s.flips if is_higher_better else s.flips[::-1]))
         if s.flips
-        else max(drawn[s, is_higher_better], s.least_p)
+        else max(drawn[s, is_higher_better], _least_p(s))
         for s, is_higher_better in tests
     ]
 
@@ -111,6 +113,12 @@ def exact_p(better: int, worse: int) -> float:
     from scipy.special import betainc  # takes 0.4 s, and only a drop needs it
 
     return float(betainc(worse + 1, better + 1, 0.5))
+
+
+def _least_p(statistic: Statistic) -> float:
+    """The floor on a p-value. When most tasks move one way, even a small sample shows a shift."""
+    signs = statistic.signs
+    return min(statistic.least_p, 2 * exact_p(*signs)) if signs else statistic.least_p
 
 
 def _count_harmless(

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evalhouse.analyse.stats.intervals import TAIL, Statistic, Z, exact_p
+from evalhouse.analyse.stats.intervals import TAIL, Statistic, Z
 from evalhouse.analyse.stats.weights import Stream, gamma
 from evalhouse.core.arrays import Floats, Ints, as_pairs, as_values
 from evalhouse.core.numbering import group_codes
@@ -98,7 +98,8 @@ def paired_quantile(
         "paired quantile bootstrap",
         units,
         term if size >= fewest else None,
-        least_p=min(_chance_outside(q, size), _sign_test(after - before, clusters)),
+        least_p=_chance_outside(q, size),
+        signs=_signs(after - before, clusters),
     )
 
 
@@ -112,11 +113,11 @@ def _chance_outside(q: float, size: float) -> float:
     return math.pow(max(q, 1 - q), size)
 
 
-def _sign_test(deltas: Floats, clusters: ArrayLike | None) -> float:
-    """Two-sided. When most tasks move one way, a small sample shows a shift all the same."""
+def _signs(deltas: Floats, clusters: ArrayLike | None) -> tuple[int, int]:
+    """How many independent tasks moved each way, the smaller count first."""
     _, effect = _design_effect([np.sign(deltas)], clusters)
     fewer, more = sorted(int(np.count_nonzero(side) / effect) for side in (deltas > 0, deltas < 0))
-    return 2 * exact_p(fewer, more)
+    return fewer, more
 
 
 def _lowest(values: Floats, tie_break: Floats, count: int) -> Ints:
