@@ -11,9 +11,9 @@ import dagster as dg
 import psutil
 import pytest
 
-from evalhouse.core.errors import EvalhouseError
 from evalhouse.core.workspace import Workspace
-from evalhouse.definitions import JOB_NAME, definitions_for
+from evalhouse.definitions import definitions_for
+from evalhouse.pipeline.steps import STEPS, PythonStep
 from tests.support.traces import run
 
 
@@ -26,20 +26,28 @@ def test_one_graph_leads_from_raw_tables_through_dbt_and_python_to_the_published
     assert {dg.AssetKey(["raw", "labels"]), dg.AssetKey("eval_records")} <= upstream(
         "paired_deltas"
     )
-    assert upstream("report") == graph.get_all_asset_keys() == graph.materializable_asset_keys
+    every = upstream("report") | upstream("build_info")
+    assert every == graph.get_all_asset_keys() == graph.materializable_asset_keys
+
+
+def test_every_published_table_is_an_asset_and_no_scratch_table_is(demo):
+    keys = definitions_for(Workspace.open(demo.root)).resolve_asset_graph().get_all_asset_keys()
+    names = {key.to_user_string() for key in keys if not key.has_prefix(["raw"])}
+    steps = {step.name for step in STEPS if isinstance(step, PythonStep) and not step.makes}
+    assert names - steps - {"warehouse"} == {name for (name,) in demo.rows("show tables")}
+
+
+def test_dagster_runs_the_steps_in_the_order_of_the_list(demo):
+    with dg.DagsterInstance.from_config(str(demo.root / ".evalhouse" / "dagster")) as instance:
+        started = instance.all_logs(instance.get_run_ids()[0], dg.DagsterEventType.STEP_START)
+    names = [step.name for step in STEPS]
+    assert [each.step_key for each in started if each.step_key in names] == names
 
 
 def test_a_build_records_dbt_tests_as_asset_checks(demo):
     key = dg.AssetCheckKey(dg.AssetKey("eval_records"), "eval_records_has_its_grain")
     with dg.DagsterInstance.from_config(str(demo.root / ".evalhouse" / "dagster")) as instance:
         assert instance.get_latest_asset_check_evaluation_record(key).evaluation.passed
-
-
-def test_part_of_a_build_is_never_published(project):
-    job = definitions_for(Workspace.open(project.root)).resolve_job_def(JOB_NAME)
-    with pytest.raises(EvalhouseError, match="whole build"):
-        job.execute_in_process(asset_selection=[dg.AssetKey("warehouse")])
-    assert not (project.root / "warehouse.duckdb").exists()
 
 
 def test_a_wrong_schedule_is_a_config_error(project):

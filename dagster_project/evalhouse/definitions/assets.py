@@ -1,75 +1,98 @@
-"""Each step of a build as one op, with an asset for each table that it makes."""
+"""Each step of a build as one op, with an asset for each raw or published table that it makes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import dagster as dg
 
-from evalhouse.core.errors import EvalhouseError
 from evalhouse.core.storage.connections import delete_derived
 from evalhouse.core.workspace import Workspace
-from evalhouse.definitions.dbt import model_assets
+from evalhouse.definitions.dbt import Models
 from evalhouse.definitions.privacy import forget_quoting_runs
 from evalhouse.definitions.resources import WorkspaceParam
+from evalhouse.definitions.selection import PUBLISH, refuse_part_of_a_build
 from evalhouse.pipeline.dbt import load_manifest
 from evalhouse.pipeline.steps import STEPS, DbtStep, PythonStep
 from evalhouse.present.report.markdown import VERDICT
 
+_Results = Iterator[dg.MaterializeResult[None] | dg.AssetCheckResult]
+_Work = Callable[[dg.AssetExecutionContext, Workspace], _Results]
+_SETTINGS = "settings"
+_SETTINGS_CONFIG = {
+    "full_refresh": dg.Field(bool, False, description="Derive everything from the raw tables.")
+}
+
 
 def build_assets(workspace: Workspace) -> list[dg.AssetsDefinition]:
-    assets: list[dg.AssetsDefinition] = []
-    for position, step in enumerate(STEPS):
-        tags = {"dagster/priority": -position}  # so that Dagster keeps to the order of the list
+    manifest = load_manifest(workspace)
+    ops: list[dg.AssetsDefinition] = []
+    for step in STEPS:
         if isinstance(step, DbtStep):
-            assets.append(model_assets(step, load_manifest(workspace), tags))
+            models = Models(step, manifest)
+            ops.append(_op(step, models.build, models.specs, models.check_specs))
         else:
-            assets.append(_python_assets(step, tags, earlier=[*assets]))
-    return assets
+            deps = _ends_of(ops) if step.name == PUBLISH else list(map(_key, step.reads))
+            ops.append(_op(step, partial(_run, step), _specs(step, deps)))
+    return ops
 
 
-def _python_assets(
-    step: PythonStep, tags: dict[str, int], earlier: list[dg.AssetsDefinition]
+def _op(
+    step: PythonStep | DbtStep,
+    work: _Work,
+    specs: Sequence[dg.AssetSpec],
+    check_specs: Sequence[dg.AssetCheckSpec] = (),
 ) -> dg.AssetsDefinition:
-    names = step.makes or (step.name,)
-    deps = [dg.AssetKey.from_user_string(name) for name in step.reads]
-    parents = {key: each.asset_deps[key] for each in earlier for key in each.keys}
-    if step.name == "warehouse":
-        deps = sorted(parents.keys() - set().union(*parents.values()))
-
     @dg.multi_asset(
         name=step.name,
-        specs=[
-            dg.AssetSpec(
-                name.split("/"), deps=deps, description=step.run.__doc__, kinds={"python", "duckdb"}
-            )
-            for name in names
-        ],
-        group_name=step.group,
-        op_tags=tags,
-        config_schema={"full_refresh": dg.Field(bool, False)} if step.name == "settings" else None,
+        specs=specs,
+        check_specs=check_specs,
+        config_schema=_SETTINGS_CONFIG if step.name == _SETTINGS else None,
+        op_tags={"dagster/priority": -STEPS.index(step)},  # keeps to the order of the list
+        can_subset=True,  # or Dagster would refuse a selection itself, and name no remedy
     )
-    def assets(
-        context: dg.AssetExecutionContext, workspace: WorkspaceParam
-    ) -> Iterator[dg.MaterializeResult[None]]:
-        if step.name == "settings" and context.op_execution_context.op_config["full_refresh"]:
-            delete_derived(workspace)
-        if step.name == "expired_text":
-            forget_quoting_runs(context.instance, workspace)
-        if step.name == "warehouse":
-            ran = context.instance.all_logs(context.run.run_id, dg.DagsterEventType.STEP_SUCCESS)
-            selection = context.run.asset_selection
-            if len(ran) < len(earlier) or (selection and not parents.keys() <= selection):
-                raise EvalhouseError(
-                    "Only a whole build is published, since its tables must agree with each other. "
-                    "Materialize all assets, or run `evalhouse build`."
-                )
-        done = step.run(workspace)
-        for name in names:
-            metadata = _metadata({**done.facts, **done.tables.get(name, {})})
-            yield dg.MaterializeResult(asset_key=name.split("/"), metadata=metadata)
+    def op(context: dg.AssetExecutionContext, workspace: WorkspaceParam) -> _Results:
+        refuse_part_of_a_build(context)
+        yield from work(context, workspace)
 
-    return assets
+    return op
+
+
+def _key(name: str) -> dg.AssetKey:
+    return dg.AssetKey(name.split("/"))
+
+
+def _ends_of(ops: Sequence[dg.AssetsDefinition]) -> list[dg.AssetKey]:
+    """The assets that no other one reads. To depend on them is to depend on all."""
+    specs = [spec for op in ops for spec in op.specs]
+    read = {dep.asset_key for spec in specs for dep in spec.deps}
+    return [spec.key for spec in specs if spec.key not in read]
+
+
+def _specs(step: PythonStep, deps: Sequence[dg.AssetKey]) -> list[dg.AssetSpec]:
+    return [
+        dg.AssetSpec(
+            _key(name),
+            deps=deps,
+            description=step.run.__doc__,
+            group_name=step.group,
+            kinds={"python", "duckdb"},
+            skippable=True,
+        )
+        for name in step.makes or [step.name]
+    ]
+
+
+def _run(step: PythonStep, context: dg.AssetExecutionContext, workspace: Workspace) -> _Results:
+    if step.name == _SETTINGS and context.op_execution_context.op_config["full_refresh"]:
+        delete_derived(workspace)
+    done = step.run(workspace)
+    if step.name == _SETTINGS:  # it is now known whether this build removes data
+        forget_quoting_runs(context.instance, workspace)
+    for key in sorted(context.selected_asset_keys):
+        facts = {**done.facts, **done.tables.get(key.to_user_string(), {})}
+        yield dg.MaterializeResult(asset_key=key, metadata=_metadata(facts))
 
 
 def _metadata(facts: Mapping[str, Any]) -> dict[str, Any]:

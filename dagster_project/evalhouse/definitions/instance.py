@@ -10,10 +10,10 @@ import dagster as dg
 from evalhouse.core.failures import explained
 from evalhouse.core.files import write_atomically
 from evalhouse.core.workspace import Workspace
-from evalhouse.definitions.event_log import PooledEventLog
 
 _SETTINGS = b"""\
 telemetry: {enabled: false}
+python_logs: {python_log_level: WARNING}
 compute_logs: {module: dagster.core.storage.noop_compute_log_manager, class: NoOpComputeLogManager}
 """
 _SHARED_DATABASES = ("history/runs.db", "history/runs/index.db", "schedules/schedules.db")
@@ -36,7 +36,7 @@ def dagster_home(workspace: Workspace) -> Path:
 
 
 def open_instance(workspace: Workspace) -> dg.DagsterInstance:
-    """A damaged history is started anew: no result depends on it. The caller holds the lock."""
+    """Open the workspace's history, or start anew if it is damaged. The caller holds the lock."""
     try:
         return _checked_instance(dagster_home(workspace))
     except Exception as error:
@@ -47,7 +47,7 @@ def open_instance(workspace: Workspace) -> dg.DagsterInstance:
 
 
 def fail_abandoned_runs(instance: dg.DagsterInstance, own_run_id: str | None = None) -> None:
-    """A killed run would stay 'started' and fill the queue. Who has the lock knows it is dead."""
+    """Mark unfinished runs as failed. The caller holds the lock, so none of them is running."""
     for run in instance.get_runs(_UNDER_WAY):
         if run.run_id != own_run_id:
             instance.report_run_failed(run, "The build was stopped. The next one does its work.")
@@ -58,12 +58,7 @@ def _checked_instance(home: Path) -> dg.DagsterInstance:
         with closing(sqlite3.connect(path)) as db:
             if db.execute("pragma quick_check(1)").fetchall() != [("ok",)]:
                 raise sqlite3.DatabaseError(f"{path} is damaged")
-    event_log = {
-        "module": PooledEventLog.__module__,
-        "class": PooledEventLog.__name__,
-        "config": {"base_dir": str(home / "history" / "runs")},
-    }
-    instance = dg.DagsterInstance.local_temp(str(home), overrides={"event_log_storage": event_log})
+    instance = dg.DagsterInstance.local_temp(str(home))
     fail_abandoned_runs(instance)
     _ = instance.event_log_storage  # each store is made on first use
     return instance
