@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import tarfile
@@ -7,6 +8,7 @@ import pytest
 from filelock import FileLock
 from hypothesis import settings
 
+from evalhouse.core.parallel import collect_garbage_rarely
 from tests.support.browser import browser, page  # noqa: F401
 from tests.support.bucket import bucket, s3_endpoint  # noqa: F401
 from tests.support.project import Project, evalhouse
@@ -35,6 +37,12 @@ LONG_FILES = (
 def pytest_collection_modifyitems(items):
     long_files = {ROOT / "tests" / name for name in LONG_FILES}
     items.sort(key=lambda item: item.path not in long_files)
+
+
+def pytest_collection_finish():
+    """Keep the garbage collector away from the imported modules, as a real build does."""
+    collect_garbage_rarely()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

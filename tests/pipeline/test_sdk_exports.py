@@ -25,7 +25,7 @@ DATASETS = list(_datasets())
 
 def _workspace_number(folder, index):
     """Some exports share trace ids, and those must not meet in one workspace."""
-    return index + 3 * (folder in ("otel-console", "phoenix"))
+    return index + {"otel-console": 3, "phoenix": 1}.get(folder, 0)
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +40,7 @@ def workspaces(tmp_path_factory):
         for file in files:
             shutil.copy(EXPORTS / folder / file, target)
     for project in projects.values():
-        project.build()
+        project.build_records()
     return projects
 
 

@@ -28,8 +28,8 @@ def launch_chromium(playwright):
     return playwright.chromium.launch(executable_path=path, args=_QUIET)
 
 
-# One a test: while Playwright is open its event loop runs, and Dagster cannot run its own.
-@pytest.fixture
+# One a file: while Playwright is open its event loop runs, and Dagster cannot run its own.
+@pytest.fixture(scope="module")
 def browser():
     from playwright.sync_api import sync_playwright
 
@@ -49,4 +49,5 @@ def page(browser):
     tab.on("pageerror", lambda error: faults.append(str(error)))
     tab.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
     yield tab
+    tab.close()
     assert faults == []

@@ -15,6 +15,7 @@ import yaml
 
 from evalhouse.cli import dagster_job
 from evalhouse.cli.main import main
+from evalhouse.core.storage.connections import quote
 from evalhouse.core.workspace import Workspace
 
 # These say when and from where something was loaded, so two equal warehouses differ in them.
@@ -39,6 +40,15 @@ def _run_steps(workspace):
     run_steps(workspace)
 
 
+def _run_steps_of_records(workspace):
+    from evalhouse.pipeline.publish import publish
+    from evalhouse.pipeline.steps import STEPS
+
+    for step in STEPS[: [step.name for step in STEPS].index("statistics")]:
+        step.run(workspace)
+    publish(workspace)
+
+
 def evalhouse(*arguments, dagster=False):
     """Run a command. A build that it starts runs the plain steps, unless `dagster` is true."""
     runner = mock.patch.object(dagster_job, "run", dagster_job.run if dagster else _run_steps)
@@ -61,6 +71,12 @@ def _empty_history():
         open_instance(workspace).dispose()
         files = dagster_home(workspace).rglob("*.db")
         return {path.relative_to(folder): path.read_bytes() for path in files}
+
+
+@cache
+def _reader():
+    """One DuckDB for all the tests' queries: starting it costs more than most of them."""
+    return duckdb.connect(config={"threads": 1})
 
 
 class Project:
@@ -101,15 +117,30 @@ class Project:
         assert result.code == 0, result.err
         return result
 
+    def build_records(self, *, full_refresh=False):
+        """A build that skips the analysis and the report, for tests of runs, grades and labels."""
+        from evalhouse.pipeline.build import build
+
+        build(Workspace.open(self.root), _run_steps_of_records, full_refresh=full_refresh)
+
     def connect(self):
         return duckdb.connect(self.root / "warehouse.duckdb", read_only=True)
 
+    @contextlib.contextmanager
+    def _attached(self):
+        with _reader().cursor() as db:
+            db.execute(f"attach {quote(self.root / 'warehouse.duckdb')} (read_only); use warehouse")
+            try:
+                yield db
+            finally:
+                db.execute("use memory; detach warehouse")
+
     def rows(self, query, *parameters):
-        with self.connect() as db:
+        with self._attached() as db:
             return db.execute(query, parameters).fetchall()
 
     def records(self, query, *parameters):
-        with self.connect() as db:
+        with self._attached() as db:
             result = db.execute(query, parameters)
             columns = [column[0] for column in result.description]
             return [dict(zip(columns, row, strict=True)) for row in result.fetchall()]
@@ -120,7 +151,7 @@ class Project:
 
     def snapshot(self):
         """Every published table's rows, sorted, for comparing two warehouses."""
-        with self.connect() as db:
+        with self._attached() as db:
             tables = {name for (name,) in db.execute("show tables").fetchall()} - _PROVENANCE_TABLES
             kept = f"columns(lambda name: name not in {tuple(_PROVENANCE_COLUMNS)})"
             return {

@@ -1,7 +1,6 @@
 """`App.run` raises the error of any cell, and returns what the cells defined."""
 
 import runpy
-import subprocess
 import sys
 
 import pytest
@@ -44,7 +43,9 @@ def test_calibration_lists_as_many_disagreements_as_it_measured(run, demo):
 
 
 @pytest.mark.parametrize("notebook", NOTEBOOKS, ids=lambda path: path.stem)
-def test_a_notebook_takes_its_workspace_as_an_argument_and_bears_sparse_data(sparse, notebook):
-    command = [sys.executable, notebook, "--workspace", sparse.root]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+def test_a_notebook_takes_its_workspace_as_an_argument_and_bears_sparse_data(
+    sparse, notebook, monkeypatch
+):
+    monkeypatch.delenv("EVALHOUSE_WORKSPACE", raising=False)
+    monkeypatch.setattr(sys, "argv", [notebook.name, "--workspace", str(sparse.root)])
+    runpy.run_path(str(notebook), run_name="__main__")

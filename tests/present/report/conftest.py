@@ -62,6 +62,6 @@ def lone(built_once):
         project = Project(root)
         runs = [run(f"r{n}", f"t{n}", outcomes={"success": n > 0}) for n in range(4)]
         project.write("inbox/traces/runs.jsonl", runs)
-        project.build(dagster=True)
+        project.build()
 
     return built_once("lone-report", make)

@@ -1,6 +1,9 @@
 import pytest
 from playwright.sync_api import expect
 
+# Dagster builds these, which it cannot do once the browser is open.
+pytestmark = pytest.mark.usefixtures("demo", "unruly")
+
 
 @pytest.fixture
 def show(page):
@@ -69,9 +72,8 @@ def test_the_demos_figures_are_those_of_the_warehouse(demo, show):
 
 
 @pytest.mark.parametrize("name", ["demo", "agentdojo", "lone", "unruly"])
-def test_every_section_says_something_and_fits_a_phone(name, request):
-    project = request.getfixturevalue(name)  # built before the browser takes the event loop
-    page = request.getfixturevalue("show")(project)
+def test_every_section_says_something_and_fits_a_phone(name, request, show):
+    page = show(request.getfixturevalue(name))
     page.set_viewport_size({"width": 360, "height": 740})
     page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
     assert page.evaluate("document.documentElement.scrollWidth") == 360

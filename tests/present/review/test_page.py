@@ -1,8 +1,6 @@
 import html
 import json
 import re
-import subprocess
-import sys
 from http.client import HTTPConnection
 from urllib.parse import urlencode, urlsplit
 
@@ -55,8 +53,7 @@ def test_labels_given_by_keyboard_reach_eval_records(queue, page):
         assert page.inner_text(".progress").strip() == "2 done today, 4 left"
     assert "ada@example.com" not in str(saved(queue))
 
-    # Dagster cannot share this thread with Playwright's event loop.
-    subprocess.run([sys.executable, "-m", "evalhouse", "build"], cwd=queue.root, check=True)
+    queue.build_records()
 
     labels = dict(queue.rows("select run_id, human_labels from eval_records"))
     assert json.loads(labels[first]) == {"done": 0, "tone": 4, "effort": 42}
@@ -138,7 +135,7 @@ def test_two_reviewers_and_an_adjudicator_need_no_build_in_between(queue):
         assert "score-done" not in shown
         assert ask(address, "/save", hidden_fields(address) | {"score-tone": "2"})[0] == 303
         assert "Nothing is left" in ask(address)[1]
-    queue.build()
+    queue.build_records()
     tone = "select value from run_metrics where run_id = ? and metric = 'human.tone'"
     assert queue.value(tone, first) == 2
 
