@@ -59,7 +59,7 @@ def unruly(tmp_path_factory):
     result = run_agent(project, "--timeout", 2, version="../feature/x")
     assert "Wrote 12 of 12 runs" in result.out
     assert "8 failed" in result.out
-    project.build()
+    project.build_records()
     return project
 
 

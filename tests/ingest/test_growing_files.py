@@ -77,7 +77,7 @@ def test_a_half_written_id_leaves_the_published_run_that_it_seemed_to_name(proje
     project.write("inbox/traces/a.jsonl", [run("r1"), run("r12")])
     for run_id in ("r1", "r12"):
         project.write("inbox/labels/a.csv", f"criterion,score,reviewer,run_id\nc,1,ann,{run_id}")
-        project.build()
+        project.build_records()
         assert project.rows("select run_id from eval_records where human_labels != '{}'") == [
             (run_id,)
         ]

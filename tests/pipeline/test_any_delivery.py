@@ -77,13 +77,13 @@ def test_splitting_shuffling_and_repeating_spans_never_changes_the_records(tmp_p
         documents = with_fresh_ids(export, seed)
         clean.write(f"inbox/traces/{seed}.jsonl", documents)
         deliveries.append(scatter(documents, random.Random(seed)))
-    clean.build()
+    clean.build_records()
     statuses = []
     for build in range(BUILDS):
         for seed, delivery in enumerate(deliveries):
             for number, file in enumerate(delivery[build]):
                 scattered.write(f"inbox/traces/{build}/{seed}-{number}.jsonl", file)
-        scattered.build()
+        scattered.build_records()
         statuses.append({s for (s,) in scattered.rows("select trace_status from agent_runs")})
 
     assert "incomplete" in statuses[0]
@@ -213,7 +213,7 @@ def packed(tmp_path_factory):
     project.write("inbox/traces/stray.jsonl", [label | {"criterion": "stray"}])
     project.write("inbox/labels/langfuse.jsonl", [LANGFUSE_SCORE])
     project.write("inbox/feedback/langsmith.jsonl", [LANGSMITH_FEEDBACK])
-    project.build()
+    project.build_records()
     return project
 
 

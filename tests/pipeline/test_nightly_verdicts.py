@@ -48,7 +48,7 @@ def night(tmp_path_factory):
     aged = [lookup("v2", "aged", days=19, **failing), lookup("v3", "aged", **failing)]
     project.write("inbox/traces/aged.jsonl", [lookup("v1", "aged", days=20), *aged])
     project.write("inbox/labels/first.jsonl", [label("v2-t0")])
-    project.build(dagster=True)
+    project.build()
     before = project.snapshot()
     late = [
         lookup("v4", "t1", tool_calls=[]),

@@ -86,7 +86,7 @@ def test_files_of_other_tools_give_their_stated_counts(public_data, expected, tm
     project = Project(
         tmp_path, sources=[{"path": str(public_data / name)} for name in expected["formats"]]
     )
-    project.build()
+    project.build_records()
 
     assert project.rows("from rejected_records") == []
     for name, stated in expected["formats"].items():

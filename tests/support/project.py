@@ -121,7 +121,9 @@ class Project:
         """A build that skips the analysis and the report, for tests of runs, grades and labels."""
         from evalhouse.pipeline.build import build
 
-        build(Workspace.open(self.root), _run_steps_of_records, full_refresh=full_refresh)
+        build(
+            Workspace.open(self.root), _run_steps_of_records, full_refresh=full_refresh, force=True
+        )
 
     def connect(self):
         return duckdb.connect(self.root / "warehouse.duckdb", read_only=True)

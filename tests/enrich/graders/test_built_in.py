@@ -85,7 +85,7 @@ def graded(built_once):
             run("works", None, **calls(LOOKUP, REFUND)),
         ]
         project.write("inbox/traces/runs.jsonl", [*runs, *A17_RUNS, *production])
-        project.build()
+        project.build_records()
         assert project.rows("select reason from rejected_records") == []
 
     return built_once("graded", make)

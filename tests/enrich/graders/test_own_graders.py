@@ -103,7 +103,7 @@ def own(built_once):
         project.write("tasks/all.jsonl", TASKS)
         project.write("inbox/traces/runs.jsonl", RUNS)
         project.write("inbox/judgments/all.jsonl", JUDGMENTS)
-        project.build()
+        project.build_records()
 
     return built_once("own-graders", make)
 
@@ -152,7 +152,7 @@ def test_a_changed_contract_regrades_without_the_source_files(own, tmp_path):
     project = own.copy(tmp_path / "copy")
     (project.root / "inbox" / "traces" / "runs.jsonl").unlink()
     project.configure(**CONFIG | {"contract": {"max_steps": 1, "forbidden_tools": ["lookup"]}})
-    project.build()
+    project.build_records()
     verdicts = column(project, "forbidden_tools")
     assert (verdicts["right"], verdicts["production"]) == ("fail", "pass")
 
@@ -166,18 +166,18 @@ def test_a_changed_contract_regrades_without_the_source_files(own, tmp_path):
 def test_grading_in_many_parts_gives_the_same_grades(own, tmp_path, monkeypatch):
     monkeypatch.setattr(assignment, "SPANS_PER_PART", 8)
     project = own.copy(tmp_path / "copy")
-    project.build("--full-refresh")
+    project.build_records(full_refresh=True)
     assert project.snapshot()["run_grades"] == own.snapshot()["run_grades"]
 
 
 def test_a_crash_counts_against_the_task_only_in_a_suite_that_grades_tasks(project):
     query = "select run_id, value from run_metrics where metric = 'grade.task' order by all"
     project.write("inbox/traces/a.jsonl", [run("fine"), run("crash", "t2", output=None, **CRASH)])
-    project.build()
+    project.build_records()
     assert project.rows(query) == []
 
     project.write("tasks/a.jsonl", [{"id": "t1", "ideal": "Hello"}])
-    project.build()
+    project.build_records()
     assert project.rows(query) == [("crash", 0), ("fine", 1)]
     searched = "select run_id from run_metrics where metric = 'feedback.negative' order by all"
     assert project.rows(searched) == [("crash",), ("fine",)]

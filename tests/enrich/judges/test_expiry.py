@@ -1,25 +1,50 @@
 """A judge and a review queue in a workspace whose text expires."""
 
-from datetime import UTC, datetime
+import json
+from types import SimpleNamespace
+
+import pytest
 
 from tests.enrich.judges.server import JudgeServer, completion, verdict
+from tests.pipeline.removal.test_retention import RETENTION, chat
 from tests.support.project import Project
-from tests.support.traces import run
 
-OLD, NOW = "2020-01-01T00:00:00Z", datetime.now(UTC).isoformat()
+SCORES = "select run_id, score, reason from llm_judge_results order by all"
 
 
-def test_expired_runs_keep_their_verdicts_cost_nothing_more_and_leave_the_queue(tmp_path):
+@pytest.fixture(scope="module")
+def nights(tmp_path_factory):
+    """An old run is judged and expires. Then a new run arrives, and then another judge."""
     with JudgeServer(lambda _: completion(verdict(1))) as server:
         judge = {"model": "m", "base_url": server.url, "criteria": ["task_completion"]}
-        config = {"judge": judge, "retention": {"messages": "30d"}, "review": {"budget": 1}}
-        project = Project(tmp_path, **config)
-        project.write("inbox/traces/1.jsonl", [run("old", output="One", started_at=OLD)])
+        config = {"retention": RETENTION, "review": {"budget": 1}}
+        project = Project(tmp_path_factory.mktemp("expiry"), judge=judge, **config)
+        project.write("inbox/traces/1.jsonl", [chat("old", 40)])
         project.build()
+
         server.script = lambda _: completion(verdict(0))
-        project.write("inbox/traces/2.jsonl", [run("new", "t2", output="Two", started_at=NOW)])
+        project.write("inbox/traces/2.jsonl", [chat("new", 1, version="v2")])
         project.build("--full-refresh")
-    assert len(server.requests) == 2
-    scores = project.rows("select run_id, score from llm_judge_results order by all")
-    assert scores == [("new", 0), ("old", 1)]
-    assert project.rows("select run_id from review_queue where is_open") == [("new",)]
+        seen = SimpleNamespace(project=project, calls=len(server.requests))
+        seen.scores = project.rows(SCORES)
+        seen.queue = project.rows("select run_id from review_queue where is_open")
+
+        project.configure(judge=judge | {"model": "other"}, **config)
+        project.build()
+    seen.requests = server.requests
+    return seen
+
+
+def test_expired_runs_keep_their_verdicts_cost_nothing_more_and_leave_the_queue(nights):
+    assert nights.scores == [("new", 0, "So it seems."), ("old", 1, "[expired]")]
+    assert nights.calls == 2
+    assert nights.queue == [("new",)]
+
+
+def test_another_judge_never_sees_an_expired_run(nights):
+    assert len(nights.requests) == 3
+    assert "zq-new" in json.dumps(nights.requests[-1])
+
+
+def test_an_expired_run_is_not_diffed(nights):
+    assert nights.project.value("select count(*) from trace_diffs") == 0

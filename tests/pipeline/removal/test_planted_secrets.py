@@ -127,7 +127,7 @@ def test_no_planted_secret_reaches_a_file_the_terminal_or_the_judge(project):
 
 def test_a_files_name_is_redacted_where_it_is_shown(project):
     project.write("inbox/traces/from ann@example.com (1).jsonl", [run("r"), run("s", trial=[])])
-    assert "ann@" not in project.build(dagster=True).out
+    assert "ann@" not in project.build().out
     names = project.rows(
         "select file from rejected_records union select source_file from agent_runs"
     )
@@ -152,5 +152,5 @@ def unredacted(agentdojo, tmp_path_factory):
         patched.setattr("evalhouse.core.parallel._MAX_WORKERS", 1)
         for method in ("text", "column"):
             patched.setattr(Redactor, method, lambda _, given: given)
-        project.build()
+        project.build_records()
     return project

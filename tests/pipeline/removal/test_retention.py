@@ -9,7 +9,6 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.enrich.judges.server import JudgeServer, completion, verdict
 from tests.support.project import Project
 from tests.support.search import leaks
 from tests.support.traces import agent_span, otlp, run, tool_span, trace_id
@@ -244,23 +243,6 @@ def test_real_exports_lose_their_words_and_keep_their_numbers(project, sdk_expor
     project.build("--full-refresh")
     assert facts(project) == before
     assert project.snapshot() == snapshot
-
-
-def test_a_judge_keeps_its_verdicts_on_expired_runs_and_never_sees_them_again(project):
-    scores = "select run_id, score, reason from llm_judge_results order by all"
-    project.write("inbox/traces/a.jsonl", [chat("old", 40), chat("new", 1, version="v2")])
-    with JudgeServer(lambda _: completion(verdict(1))) as server:
-        judge = {"model": "m", "base_url": server.url, "criteria": ["task_completion"]}
-        project.configure(judge=judge, retention=RETENTION)
-        project.build()
-        project.build("--full-refresh")
-        assert project.rows(scores) == [("new", 1, "So it seems."), ("old", 1, "[expired]")]
-        assert len(server.requests) == 2
-        project.configure(judge=judge | {"model": "other"}, retention=RETENTION)
-        project.build()
-    assert len(server.requests) == 3
-    assert "zq-new" in json.dumps(server.requests[-1])
-    assert project.value("select count(*) from trace_diffs") == 0
 
 
 def test_an_age_needs_its_unit(project):

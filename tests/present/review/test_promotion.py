@@ -37,7 +37,7 @@ def promoted(tmp_path_factory):
     project.write("tasks/suite.jsonl", [{"id": "t1", "input": "2 + 2?", "ideal": "4"}])
     failure = {"run_id": "refunded", "criterion": "policy_compliance", "score": 0, "reviewer": "a"}
     project.write("inbox/labels/labels.jsonl", [failure])
-    project.build()
+    project.build_records()
     project.results = {
         run_id: project.run("promote", run_id, "--set", name)
         for run_id, name in _PROMOTIONS.items()
@@ -48,7 +48,7 @@ def promoted(tmp_path_factory):
         if (result := project.results.get(each["run_id"]))
     ]
     project.write("inbox/traces/again.jsonl", repeats)
-    project.build()
+    project.build_records()
     return project
 
 
