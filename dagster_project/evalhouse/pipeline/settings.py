@@ -33,14 +33,14 @@ RUNS_PER_PART = 125_000
 _TEXT, _INTEGER, _NUMBER = pa.string(), pa.int64(), pa.float64()
 
 
-def prepare_build(workspace: Workspace, *, full_refresh: bool = False) -> str:
+def prepare_build(workspace: Workspace) -> str:
     """Write the `settings` schema, and say in a word how much will be derived again."""
     versions = Versions.of(workspace)
     delete_database(workspace.scratch_database)
     last = None
     enforce_privacy(workspace)
     on_shards(workspace, enforce_privacy)
-    if not (full_refresh or purge.is_pending(workspace)):
+    if not purge.is_pending(workspace):
         with open_working(workspace) as db:
             last = read_build_info(db)
     if last is None or last.versions.runs != versions.runs:
