@@ -19,7 +19,7 @@ from evalhouse.core.storage.connections import quote
 from evalhouse.core.workspace import Workspace
 
 # These say when and from where something was loaded, so two equal warehouses differ in them.
-_PROVENANCE_TABLES = {"build_info", "input_loads", "loaded_files", "release_decisions"}
+_PROVENANCE_TABLES = {"build_info", "input_loads", "loaded_files", "notices", "release_decisions"}
 _PROVENANCE_COLUMNS = {"loaded_at", "first_judged_at", "source_file"}
 
 

@@ -6,7 +6,7 @@ import typer
 
 from evalhouse.cli import dagster_job
 from evalhouse.cli.options import HERE, WorkspaceOption, open_workspace
-from evalhouse.present.terminal.output import say
+from evalhouse.present.terminal.output import say, warn
 
 if TYPE_CHECKING:
     from evalhouse.core.workspace import Workspace
@@ -40,6 +40,16 @@ def build(
         say(f"\nNext: {next_step(db)}")
 
 
+def warn_of_notices(workspace: "Workspace") -> None:
+    """Print the notices on stderr, for a command that builds on the way to its own result."""
+    from evalhouse.core.storage.connections import open_published
+    from evalhouse.present.terminal.summary import notices
+
+    with open_published(workspace) as db:
+        for notice in notices(db):
+            warn(f"{notice}\n")
+
+
 def build_and_report(workspace: "Workspace", *, full_refresh: bool = False) -> None:
     from evalhouse.core.storage.connections import open_published
     from evalhouse.core.text import counted
@@ -58,5 +68,5 @@ def build_and_report(workspace: "Workspace", *, full_refresh: bool = False) -> N
         say(f"{workspace.published.name} holds {contents(db)}.")
         if workspace.scorecard.exists():
             say(f"The scorecard is in {workspace.name_of(workspace.scorecard)}.")
-        for notice in notices(db, workspace):
+        for notice in notices(db, has_built=result is not None):
             say(f"\n{notice}")

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from evalhouse.cli import dagster_job
+from evalhouse.cli.build import warn_of_notices
 from evalhouse.cli.decisions import replay, resolve
 from evalhouse.cli.options import HERE, WorkspaceOption, open_workspace
 from evalhouse.core.errors import EvalhouseError
@@ -104,17 +105,7 @@ def _bring_up_to_date(workspace: "Workspace", *, may_build: bool) -> None:
         warn(f"{reason} Building first.")
         with redirect_stdout(sys.stderr):  # users' own readers and graders may print
             build(workspace, dagster_job.run)
-        _warn_of_gaps(workspace)
-
-
-def _warn_of_gaps(workspace: "Workspace") -> None:
-    """What `build` would have said, since the verdict knows only what was loaded."""
-    from evalhouse.core.storage.connections import open_published
-    from evalhouse.present.terminal.summary import notices
-
-    with open_published(workspace) as db:
-        for notice in notices(db, workspace):
-            warn(f"{notice}\n")
+        warn_of_notices(workspace)
 
 
 def _judge(workspace: "Workspace", versions: list[str]) -> "Scorecard":

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from evalhouse.cli import dagster_job
+from evalhouse.cli.build import warn_of_notices
 from evalhouse.cli.options import HERE, FormatOption, WorkspaceOption, open_workspace
 from evalhouse.core.errors import EvalhouseError
 from evalhouse.present.terminal.output import Format, print_rows, say, warn
@@ -54,12 +55,14 @@ def judge(
 
 
 def _print_estimate(workspace: "Workspace", panel: "Panel", format_: Format) -> None:
+    from evalhouse.analyse.notices.enrichment import judge_limits
     from evalhouse.pipeline.rehearsal import rehearse
 
     estimate = rehearse(workspace, panel)
     print_rows(_ESTIMATES, [[getattr(estimate, name) for name in _ESTIMATES]], format_)
     no_price = [f"For a cost, add {panel.judge.model} to `prices`."] * (panel.price is None)
-    for note in [*estimate.notes, *no_price, "This was a dry run: nothing was sent."]:
+    limits = [notice.as_text() for notice in judge_limits(estimate.limits)]
+    for note in [*limits, *no_price, "This was a dry run: nothing was sent."]:
         warn(note)
 
 
@@ -70,6 +73,7 @@ def _judge_and_publish(workspace: "Workspace", panel: "Panel") -> None:
     api_key(panel.judge)
     # Runs may lack a verdict though no input is new.
     build(workspace, dagster_job.run, force=True)
+    warn_of_notices(workspace)
 
 
 def _print_coverage(

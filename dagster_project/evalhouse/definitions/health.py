@@ -1,29 +1,38 @@
-"""Whether input still arrives, and arrives whole, as checks that warn."""
+"""The build's notices, as checks that warn."""
 
 from collections.abc import Iterator
 
 import dagster as dg
 
-from evalhouse.analyse.health.checks import CHECKS
+from evalhouse.analyse.notices.checks import CHECKS
+from evalhouse.analyse.notices.notice import Level, read_notices
 from evalhouse.core.storage.connections import open_working
 from evalhouse.definitions.resources import WorkspaceParam
-from evalhouse.ingest.redaction import redactor_of
 
 
 @dg.multi_asset_check(
     specs=[
-        dg.AssetCheckSpec(check.__name__, asset="input_loads", description=check.__doc__)
+        dg.AssetCheckSpec(
+            check.__name__,
+            asset="input_loads",
+            description=check.__doc__,
+            additional_deps=["notices"],
+        )
         for check in CHECKS
     ],
     op_tags={"dagster/priority": 1},
 )
 def input_health(workspace: WorkspaceParam) -> Iterator[dg.AssetCheckResult]:
     with open_working(workspace) as db:
-        found = {check.__name__: "\n".join(check(db, workspace)) for check in CHECKS}
-    for name, warnings in found.items():
+        notices = read_notices(db)
+    for check in CHECKS:
+        found = [each for each in notices if each.kind == check.__name__]
+        has_passed = all(each.level is not Level.WARNING for each in found)
+        # Examples can quote a run, and `erase` forgets only the builds in which a check failed.
+        texts = [each.as_text(most_examples=0 if has_passed else None) for each in found]
         yield dg.AssetCheckResult(
-            check_name=name,
-            passed=not warnings,
+            check_name=check.__name__,
+            passed=has_passed,
             severity=dg.AssetCheckSeverity.WARN,
-            description=redactor_of(workspace).text(warnings) or None,
+            description="\n".join(texts) or None,
         )

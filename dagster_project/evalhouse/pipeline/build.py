@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from evalhouse.analyse.notices.checks import has_gone_stale
 from evalhouse.core.errors import EvalhouseError
 from evalhouse.core.failures import explained
-from evalhouse.core.storage.connections import delete_derived, open_raw
+from evalhouse.core.storage.connections import delete_derived, open_published, open_raw
 from evalhouse.core.workspace import Workspace
 from evalhouse.ingest.inputs import listed_once
 from evalhouse.pipeline.recovery import is_in_step, publication, refuse_newer_format
@@ -47,7 +48,7 @@ def build(
         # Some steps follow publishing, so a current warehouse does not show that the job ended.
         unfinished = workspace.private / "unfinished"
         is_due = full_refresh or force or unfinished.exists()
-        if not is_due and is_in_step(workspace) and not staleness(workspace):
+        if not is_due and is_in_step(workspace) and not _is_outdated(workspace):
             return None
         published_up_to = publication(workspace).last_file_id
         unfinished.touch()
@@ -61,6 +62,14 @@ def build(
         unfinished.unlink()
         with open_raw(workspace, read_only=True) as db:
             return Build(records_after(db, published_up_to))
+
+
+def _is_outdated(workspace: Workspace) -> bool:
+    """Whether a build would change the warehouse, if only to say that the input is stale."""
+    if staleness(workspace):
+        return True
+    with open_published(workspace) as db:
+        return has_gone_stale(db, workspace)
 
 
 @contextmanager

@@ -10,12 +10,12 @@ from evalhouse.analyse.calibration import tables as calibration_tables
 from evalhouse.analyse.deltas.update import update_analysis
 from evalhouse.analyse.diffs.nightly import update_diffs
 from evalhouse.analyse.gates.nightly import release_tables
+from evalhouse.analyse.notices.checks import write_notices
 from evalhouse.analyse.sampling import tables as sampling_tables
 from evalhouse.analyse.sampling.rounds import draw_round
 from evalhouse.core.progress import tracking
 from evalhouse.core.storage.connections import open_working
 from evalhouse.core.storage.tables import replace_table
-from evalhouse.core.text import printable
 from evalhouse.core.versions import default_pairs
 from evalhouse.core.workspace import Workspace
 from evalhouse.enrich.judges.judging import judge_runs
@@ -93,10 +93,8 @@ def _prepare(workspace: Workspace) -> Done:
 def _judge(workspace: Workspace) -> Done:
     """One stored reply per call to the configured judge. A judge that is down fails nothing."""
     with open_working(workspace) as db:
-        notes = judge_runs(db, workspace)
-    for note in notes:
-        print(printable(note), file=sys.stderr)
-    return Done({"notes": "\n".join(notes)})
+        judge_runs(db, workspace)
+    return Done()
 
 
 def _extract_signals(workspace: Workspace) -> Done:
@@ -163,6 +161,12 @@ def _decide(workspace: Workspace) -> Done:
         tables = {name: {"rows": rows.num_rows} for name, rows in made.items()}
         tables["release_scorecard"] |= _drawn(lambda: markdown.of_scorecard(db, workspace))
     return Done({"pairs_judged": judged}, tables)
+
+
+def _notice(workspace: Workspace) -> Done:
+    """What this build has to say: rejected files, stale input, what the judge left out."""
+    with open_working(workspace) as db:
+        return Done({"rows": len(write_notices(db, workspace))})
 
 
 def _publish(workspace: Workspace) -> Done:
@@ -264,6 +268,13 @@ STEPS: tuple[PythonStep | DbtStep, ...] = (
         _decide,
         makes=("release_scorecard", "release_decisions", "stored_scorecards"),
         reads=(*_RECORDS, "run_grades", "judge_calibration", "rejected_records", "loaded_files"),
+    ),
+    PythonStep(
+        "notices",
+        "health",
+        _notice,
+        makes=("notices",),
+        reads=("rejected_records", "input_loads", "unmatched_records", "expired_text"),
     ),
     PythonStep("warehouse", "publish", _publish, makes=("warehouse", "build_info")),
     PythonStep("report", "publish", _report, reads=("warehouse",)),

@@ -154,7 +154,7 @@ def first(tmp_path_factory):
         for number, (signal, value, _) in enumerate(RATINGS)
     ]
     project.write("inbox/feedback/events.jsonl", events)
-    project.warnings = project.build().err
+    project.warnings = project.build().out
     return project
 
 

@@ -66,7 +66,7 @@ def nights(tmp_path_factory):
 
 def test_the_cap_is_nearly_used_and_never_passed(nights):
     assert 0.14 < nights.calls * CALL_COST <= 0.15
-    assert "as a random sample of whole tasks" in nights.report.err
+    assert "as a random sample of whole tasks" in nights.report.out
 
 
 def test_both_versions_of_a_sampled_task_are_judged_with_a_stored_probability(nights):
@@ -86,7 +86,7 @@ def test_labelled_runs_count_in_calibration_without_tilting_the_rate(nights):
 
 def test_a_judge_that_is_down_is_given_up_and_its_runs_stay_visibly_unjudged(nights):
     assert nights.failed_calls < 16 + 8
-    assert "Judging stopped early. The endpoint answered 503" in nights.outage.err
+    assert "Judging stopped early. The endpoint answered 503" in nights.outage.out
     statuses = "select distinct status from llm_judge_results where run_id like 'v3%' order by all"
     assert nights.down.rows(statuses) == [("error",), ("pending",)]
     gaps = "from run_metrics where metric = 'judge.task_completion' and run_id like 'v3%'"

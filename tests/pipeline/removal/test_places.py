@@ -32,6 +32,7 @@ OTHER_NAMES = {
     "user_feedback_signals": "signal source stage",
 }
 DERIVED_AFTER_EXPIRY = {
+    "notices": "message remedy snippet examples level",
     "release_scorecard": "reason",
     "stored_scorecards": "findings",
     "trace_diffs": "change differences",

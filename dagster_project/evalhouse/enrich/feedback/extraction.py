@@ -1,6 +1,5 @@
 """Extracts the signals of tonight's conversations, and hands them to dbt."""
 
-import sys
 from collections.abc import Callable
 from pathlib import Path
 
@@ -92,7 +91,7 @@ def extract_signals(
     if settings.extractor:
         errors = find_with_extractor(db, settings.extractor, root, redact)
         own = set(settings.extractor.signals) - in_replies - {"escalation", "abandonment"}
-        _warn(settings.extractor.function, errors, redact)
+        _keep_errors(db, errors, redact)
     searches = {"in_replies": sorted(in_replies), "own": sorted(own), "failed": list(errors)}
     db.execute(_SEARCHES, searches)
     write_rules(db, settings, redact)
@@ -101,12 +100,10 @@ def extract_signals(
     return int(count)
 
 
-def _warn(function: str, errors: dict[str, str], redact: Callable[[str], str]) -> None:
-    if errors:
-        run_id, error = min(errors.items())
-        print(
-            f"The extractor {function} failed on {len(errors):,} conversation(s), which keep the "
-            f"built-in signals only. Fix it and build again. In that of run {run_id}: "
-            f"{redact(error)[:300]}",
-            file=sys.stderr,
-        )
+def _keep_errors(db: Connection, errors: dict[str, str], redact: Callable[[str], str]) -> None:
+    """Leave the extractor's errors for the build's notices, by each conversation's first run."""
+    db.execute(
+        "create or replace table scratch.main.extractor_errors as "
+        "select unnest(?::varchar[]) as run_id, unnest(?::varchar[]) as error",
+        [list(errors), [redact(error)[:300] for error in errors.values()]],
+    )

@@ -1,14 +1,15 @@
 """One build's judging, and an estimate of it that sends and stores nothing."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 
+from evalhouse.core.config import Config
 from evalhouse.core.storage.connections import Connection
-from evalhouse.core.text import counted, number_text
 from evalhouse.core.workspace import Workspace
 from evalhouse.enrich.judges.budget import Budget
 from evalhouse.enrich.judges.calls import Call, Reply
+from evalhouse.enrich.judges.outcome import Limits, Outcome, Sample, write_outcome
 from evalhouse.enrich.judges.panel import Panel, bare_model, load_panel
 from evalhouse.enrich.judges.rendering import render
 from evalhouse.enrich.judges.schedule import RENDERED_AT_ONCE, Schedule
@@ -27,16 +28,15 @@ class Estimate:
     output_tokens: int = 0
     cost_usd: float | None = None
     most_cost_usd: float | None = None
-    notes: list[str] = field(default_factory=list)
+    limits: Limits = field(default_factory=Limits)
 
 
-def judge_runs(db: Connection, workspace: Workspace) -> list[str]:
-    """Call the configured judge, if any, within the budget. Returns what the user should know."""
-    panel = load_panel(workspace)
-    notes = _call_judge(db, workspace, panel) if panel else []
+def judge_runs(db: Connection, workspace: Workspace) -> None:
+    """Call the configured judge, if any, within the budget."""
+    if panel := load_panel(workspace):
+        write_outcome(db, _call_judge(db, workspace, panel))
     versions = [duty.question.version for duty in panel.duties] if panel else []
     declare_versions(db, workspace.config, versions)
-    return notes
 
 
 def estimate(db: Connection, workspace: Workspace, panel: Panel) -> Estimate:
@@ -53,14 +53,14 @@ def estimate(db: Connection, workspace: Workspace, panel: Panel) -> Estimate:
 
     schedule = Schedule(db, Store(db, panel.judge, redactor_of(workspace)), budget, pretend)
     sizes = [each.sample() for each in schedule.run(workspace.config, panel)]
-    found.calls, found.notes = budget.calls, [*_notes(db, workspace, panel, sizes, schedule)]
+    found.calls, found.limits = budget.calls, _limits(db, workspace.config, panel, sizes, schedule)
     if panel.price:
         cap = panel.judge.max_cost_usd
         found.cost_usd, found.most_cost_usd = budget.spent, most if cap is None else min(most, cap)
     return found
 
 
-def _call_judge(db: Connection, workspace: Workspace, panel: Panel) -> list[str]:
+def _call_judge(db: Connection, workspace: Workspace, panel: Panel) -> Outcome:
     from evalhouse.enrich.judges.sending import Sender  # The openai client is slow to import.
 
     store, budget = Store(db, panel.judge, redactor_of(workspace)), Budget(panel.judge, panel.price)
@@ -75,18 +75,14 @@ def _call_judge(db: Connection, workspace: Workspace, panel: Panel) -> list[str]
 
         schedule = Schedule(db, store, budget, send)
         sizes = [_settle_sample(each) for each in schedule.run(workspace.config, panel)]
-    cost = f", for ${number_text(budget.spent)}" if panel.price else ""
-    notes = []
-    if calls := sender.answered + sender.failed:
-        failed = f" {sender.failed:,} brought no verdict." if sender.failed else ""
-        notes.append(f"Made {counted(calls, 'call')} to {panel.judge.model}{cost}.{failed}")
-    if sender.stopped_by:
-        cause = redactor_of(workspace).text(sender.stopped_by)
-        notes.append(
-            f"Judging stopped early. {cause} The other runs "
-            "stay unjudged until the next night, or `evalhouse judge`."
-        )
-    return [*notes, *_notes(db, workspace, panel, sizes, schedule)]
+    return Outcome(
+        model=panel.judge.model,
+        calls=sender.answered + sender.failed,
+        failed_calls=sender.failed,
+        cost_usd=budget.spent if panel.price else None,
+        stopped_by=sender.stopped_by and redactor_of(workspace).text(sender.stopped_by),
+        limits=_limits(db, workspace.config, panel, sizes, schedule),
+    )
 
 
 def _withdraw_outdated(db: Connection, panel: Panel, store: Store) -> None:
@@ -104,32 +100,23 @@ def _settle_sample(selection: Selection) -> tuple[int, int]:
     return sizes
 
 
-def _notes(
+def _limits(
     db: Connection,
-    workspace: Workspace,
+    config: Config,
     panel: Panel,
     sizes: Sequence[tuple[int, int]],
     schedule: Schedule,
-) -> Iterator[str]:
-    judge = panel.judge
-    remedy = "Judge again for more, or raise judge.max_calls or judge.max_cost_usd."
-    for duty, (sampled, runs) in zip(panel.duties, sizes, strict=True):
-        if sampled < runs:
-            yield (
-                f"The budget covers {sampled:,} of {counted(runs, 'run')} for "
-                f"{', '.join(duty.question.criteria)}, as a random sample of whole tasks. {remedy}"
-            )
-    if schedule.unpaired_tasks:
-        yield f"The budget leaves out the pairs of {counted(schedule.unpaired_tasks, 'task')}."
-    if panel.comparing and not compared_versions(db, workspace.config, judge):
-        yield "Nothing was judged pairwise: it needs suite runs of both baseline and candidate."
-    models = db.execute("select distinct model_name from trace_spans where model_name is not null")
-    names = [
-        *models.fetchall(),
-        *db.execute("select distinct model_name from agent_runs").fetchall(),
-    ]
-    if bare_model(judge.model or "") in {bare_model(name) for (name,) in names if name}:
-        yield (
-            f"Warning: the judge's model, {judge.model}, is the agent's own. Models favour their "
-            "own answers, so prefer another."
-        )
+) -> Limits:
+    model = panel.judge.model
+    names = db.execute("select model_name from trace_spans union select model_name from agent_runs")
+    agent_models = {bare_model(name) for (name,) in names.fetchall() if name}
+    return Limits(
+        samples=tuple(
+            Sample(tuple(duty.question.criteria), sampled, runs)
+            for duty, (sampled, runs) in zip(panel.duties, sizes, strict=True)
+            if sampled < runs
+        ),
+        unpaired_tasks=schedule.unpaired_tasks,
+        lacks_pairs=bool(panel.comparing and not compared_versions(db, config, panel.judge)),
+        own_model=model if bare_model(model or "") in agent_models else None,
+    )

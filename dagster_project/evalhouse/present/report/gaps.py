@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from evalhouse.analyse.notices.inputs import records_are_loaded
+from evalhouse.analyse.notices.notice import Level, Notice, read_notices
 from evalhouse.core.config.release import Release
 from evalhouse.core.storage.connections import Connection
 from evalhouse.core.text import counted
@@ -11,15 +13,13 @@ from evalhouse.present.report.measures import Measures
 from evalhouse.present.report.rows import Capped, Record, capped, records
 from evalhouse.present.report.verdict import Ruling, finding, gaps_of
 
-MOST_GATES, MOST_METRICS = 8, 12
+MOST_GATES, MOST_METRICS, MOST_EXAMPLES = 8, 12, 5
 
 _COUNTS = """
 select
     count(*) filter (agent_version = $candidate) as runs,
     count(*) filter (agent_version = $candidate and origin = 'suite') as suite_runs,
-    count(*) filter (agent_version = $candidate and trace_status != 'ok') as broken_runs,
     count(*) filter (agent_version = $baseline) as baseline_runs,
-    (select count(*) from rejected_records) as rejected,
 from agent_runs
 """
 
@@ -47,6 +47,8 @@ _NEVER_MEASURED = {
 class Gap:
     what: str
     remedy: str
+    snippet: str | None = None
+    examples: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -78,13 +80,21 @@ def gaps(
     ]
     partial.sort(key=lambda row: (row["origin"] != "suite", measures.rank(row["metric"])))
     is_compared = any(each.before is not None for each in estimates)
+    notices = [each for each in read_notices(db) if each.level is not Level.ACTIVITY]
+    rejections = [_gap(each) for each in notices if each.kind == records_are_loaded.__name__]
+    other_notices = [_gap(each) for each in notices if each.kind != records_are_loaded.__name__]
+    setup = _of_setup(ruling, counts, is_compared, release)
     return Gaps(
         counts["runs"],
         counts["baseline_runs"],
-        of_verdict=[*_of_setup(ruling, counts, is_compared, release), *_of_gates(ruling)],
-        others=[*_of_reviews(ruling), *_of_runs(counts, measured)],
+        of_verdict=[*setup, *rejections, *_of_gates(ruling)],
+        others=[*_of_reviews(ruling), *other_notices, *_of_runs(counts, measured)],
         coverage=capped(partial, MOST_METRICS),
     )
+
+
+def _gap(notice: Notice) -> Gap:
+    return Gap(notice.message, notice.remedy or "", notice.snippet, notice.examples[:MOST_EXAMPLES])
 
 
 def _of_setup(ruling: Ruling, counts: Record, is_compared: bool, release: Release) -> Iterator[Gap]:
@@ -100,11 +110,6 @@ def _of_setup(ruling: Ruling, counts: Record, is_compared: bool, release: Releas
         yield Gap(
             f"No gates are set, so {drop} would be missed.",
             "Add `release.gates` to `evalhouse.yml`.",
-        )
-    if counts["rejected"]:
-        yield Gap(
-            f"{counted(counts['rejected'], 'record')} could not be loaded.",
-            'See why: `evalhouse sql "from rejected_records"`.',
         )
 
 
@@ -125,11 +130,6 @@ def _of_reviews(ruling: Ruling) -> Iterator[Gap]:
 
 
 def _of_runs(counts: Record, measured: set[str]) -> Iterator[Gap]:
-    if counts["broken_runs"]:
-        yield Gap(
-            f"Incomplete or malformed: {counted(counts['broken_runs'], 'trace')}.",
-            "Most graders abstain on them. `trace_status_reason` in `agent_runs` says why.",
-        )
     if not counts["suite_runs"]:
         yield Gap("This version has no suite runs.", "Give its runs a `task_id`.")
     for prefix, words in _NEVER_MEASURED.items():

@@ -1,1 +1,0 @@
-"""Whether input still arrives, and arrives whole. Its checks warn, and stop nothing."""
