@@ -16,7 +16,7 @@ from evalhouse.analyse.gates.stored import published_scorecard
 from evalhouse.analyse.gates.tables import scorecard_rows
 from evalhouse.core.storage.connections import open_published
 from evalhouse.core.workspace import Workspace
-from evalhouse.pipeline.state import staleness
+from evalhouse.pipeline.state import Versions, staleness
 from tests.support.project import Project, evalhouse
 from tests.support.traces import run
 
@@ -364,16 +364,19 @@ def test_gates_reach_sets_production_runs_and_tasks_that_are_paired_by_input(pro
     assert not any(b"wish" in zlib.decompress(path.read_bytes()) for path in stored)
 
     opened = Workspace.open(project.root)
+    version = Versions.of(opened).analysis
     with open_published(opened) as db:
-        assert published_scorecard(db, opened, ("v1", "v2"))
+        assert published_scorecard(db, opened, ("v1", "v2"), version)
+        assert published_scorecard(db, opened, ("v1", "v2"), "other code") is None
         # An hour later, the run that was in flight has settled.
         db.execute(
-            "create temp view agent_runs as select * replace (started_at - interval 1 hour "
-            "as started_at) from warehouse.main.agent_runs; create temp view build_info as "
+            "create temp view eval_records as select * replace (started_at - interval 1 hour "
+            "as started_at) from warehouse.main.eval_records; "
+            "create temp view build_info as "
             "select * replace (started_at - interval 1 hour as started_at) "
             "from warehouse.main.build_info"
         )
-        assert published_scorecard(db, opened, ("v1", "v2")) is None
+        assert published_scorecard(db, opened, ("v1", "v2"), version) is None
 
 
 def test_the_demo_passes_its_good_version_and_blocks_the_bad_one_for_what_was_planted(demo):

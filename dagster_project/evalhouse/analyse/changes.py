@@ -1,5 +1,15 @@
-"""Which runs may read differently tonight, so that results about the others can stay."""
+"""The one rule for what a night must compute again.
 
+A stored result is kept if the code and config that made it are the same, and none of the runs that
+it rests on is touched. A run is touched if it came, went or changed, or if something changed that
+it takes from other runs: its task's cluster, whether its crash counts, or a metric's scale.
+
+Results are stored at three grains, and the rule is given at each: `TOUCHED_RUNS`, `TOUCHED_TASKS`,
+and `Changes` for populations. A result that reads nothing from other runs needs only
+`is_incremental` and the batch, `CHANGED_RUNS`.
+"""
+
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
@@ -14,9 +24,12 @@ from evalhouse.core.storage.changes import CHANGED_RUNS
 from evalhouse.core.storage.connections import has_table
 
 TOUCHED_RUNS = "scratch.former.touched_runs"
-"""The runs behind `Changes.touched`, once `find_changes` has looked for them."""
+"""The `run_id` of each touched run that still exists. `find_changes` makes it."""
+TOUCHED_TASKS = "scratch.former.touched_tasks"
+"""Each `origin`, `agent_version` and `task_id` that has, or had, a touched run."""
 
-_SIZES = "select origin, agent_version, count(*) as runs from eval_records group by all"
+_TASK = "origin, agent_version, if(origin = 'suite', task_id, null) as task_id"
+_SIZES = f"select {_TASK}, count(*) as runs from eval_records group by all"
 
 _REMEMBER = f"""
 create schema scratch.former;
@@ -30,6 +43,7 @@ select started_at, seed, settle_hours, ?::boolean as has_same_config from build_
 
 
 def _differing(now: str, former: str) -> str:
+    """The query for the rows that only one of the two has."""
     return f"""
     from (select distinct *, 0 as side from ({now}) union all select *, 1 from {former})
     select * exclude (side) group by all having count(*) = 1
@@ -60,14 +74,15 @@ touched as (
     select run_id from eval_records where $has_success_metric and has_crashed
 )
 
-select run_id, origin, agent_version from eval_records semi join touched using (run_id)
+select run_id, {_TASK} from eval_records semi join touched using (run_id)
 """
 
-# A population that a run has left is smaller than it was, unless another run has joined it.
-_TOUCHED = f"""
-select origin, agent_version from {TOUCHED_RUNS}
+# A task that a run has left is smaller than it was, unless a touched run has joined it.
+_TOUCHED_TASKS = f"""
+create table {TOUCHED_TASKS} as
+select origin, agent_version, task_id from {TOUCHED_RUNS}
 union
-select origin, agent_version from (from scratch.former.sizes except {_SIZES})
+select origin, agent_version, task_id from (from scratch.former.sizes except {_SIZES})
 """
 
 _SETTLED = """
@@ -84,11 +99,15 @@ class Changes:
     present: set[PopulationKey]
     """All that have runs."""
     touched: set[PopulationKey]
-    """A run came, went or changed, or so did something that it takes from `shared` or a metric."""
+    """Those with a touched run. They may have no runs left."""
     settled: set[PopulationKey]
-    """A run may have entered or left the comparisons through time alone."""
+    """Those in which a run may have entered or left the comparisons through time alone."""
     keeps_results: bool
     """False if nothing is stored, or it was drawn with another seed. Then all are touched."""
+
+    def spares(self, populations: Iterable[PopulationKey]) -> bool:
+        """Whether a stored comparison of these populations still holds."""
+        return self.keeps_results and (self.touched | self.settled).isdisjoint(populations)
 
 
 def begin_analysis(db: DuckDBPyConnection, *, has_results: bool, has_same_config: bool) -> None:
@@ -105,52 +124,41 @@ def is_incremental(db: DuckDBPyConnection) -> bool:
     )
 
 
-def touched_populations(db: DuckDBPyConnection, release: Release) -> set[PopulationKey]:
-    """Those whose runs may read differently than in the last build. All, unless `is_incremental`.
-
-    A population that is named may have no runs left.
-    """
-    if not is_incremental(db):
-        return _present(db)
-    changes = find_changes(db, release)
-    return changes.touched | changes.settled
-
-
 def find_changes(db: DuckDBPyConnection, release: Release) -> Changes:
-    """Call it once the record models are built."""
-    present, former = _present(db), []
+    """What has happened since the last build. Call it once the record models are built."""
+    present, former = _populations(db, "eval_records"), []
     if has_table(db, "scratch.former.build"):
         query = "select started_at, settle_hours from scratch.former.build where seed = ?"
         former = db.execute(query, [release.seed]).fetchall()
     if not former:
         return Changes(present, present, set(), keeps_results=False)
-    if not has_table(db, TOUCHED_RUNS):
-        _find_touched_runs(db, release)
-    touched = set(db.execute(_TOUCHED).fetchall())
-    return Changes(present, touched, _settled(db, release, *former[0]), keeps_results=True)
+    if not has_table(db, TOUCHED_TASKS):
+        _find_touched(db, release)
+    touched, settled = _populations(db, TOUCHED_TASKS), settled_since(db, release, *former[0])
+    return Changes(present, touched, settled, keeps_results=True)
 
 
-def _settled(
-    db: DuckDBPyConnection, release: Release, last_start: datetime, last_hours: float
+def settled_since(
+    db: DuckDBPyConnection, release: Release, started_at: datetime, settle_hours: float
 ) -> set[PopulationKey]:
-    """Those with a run between the last build's limit for settled runs and tonight's.
+    """The populations in which other runs count as settled than did in an earlier build.
 
-    That build read the clock at some time between its start and now.
+    That build had these `settle_hours`, and read the clock between `started_at` and now.
     """
-    last_settling = timedelta(hours=last_hours)
-    last_limits = last_start - last_settling, datetime.now(UTC) - last_settling
-    limits = [*last_limits, release.settled_before()]
+    settling = timedelta(hours=settle_hours)
+    limits = [started_at - settling, datetime.now(UTC) - settling, release.settled_before()]
     return set(db.execute(_SETTLED, {"earliest": min(limits), "latest": max(limits)}).fetchall())
 
 
-def _present(db: DuckDBPyConnection) -> set[PopulationKey]:
-    return {(origin, version) for origin, version, _ in db.execute(_SIZES).fetchall()}
+def _populations(db: DuckDBPyConnection, table: str) -> set[PopulationKey]:
+    return set(db.execute(f"select distinct origin, agent_version from {table}").fetchall())
 
 
-def _find_touched_runs(db: DuckDBPyConnection, release: Release) -> None:
+def _find_touched(db: DuckDBPyConnection, release: Release) -> None:
     db.register("new_catalog", catalog_table(catalog(db, release.directions)))
     metrics = [name for (name,) in db.execute(_CHANGED_METRICS).fetchall()]
     db.unregister("new_catalog")
     has_success_metric = not SUCCESS_METRICS.isdisjoint(metrics)
     flags = {"has_metrics": bool(metrics), "has_success_metric": has_success_metric}
     db.execute(_TOUCHED_RUNS, {"metrics": metrics, **flags})
+    db.execute(_TOUCHED_TASKS)

@@ -115,13 +115,15 @@ def _judge(workspace: "Workspace", versions: list[str]) -> "Scorecard":
     from evalhouse.analyse.gates.policy import check_gates, check_rules
     from evalhouse.analyse.gates.stored import published_scorecard
     from evalhouse.core.storage.connections import open_published
+    from evalhouse.pipeline.state import Versions
 
     *named, candidate = versions
+    version = Versions.of(workspace).analysis
     with open_published(workspace) as db:
         check_versions(db, *versions)
         configured = workspace.config.release.baseline
         baseline = named[0] if named else default_baseline(db, candidate, configured)
-        if card := published_scorecard(db, workspace, (baseline, candidate)):
+        if card := published_scorecard(db, workspace, (baseline, candidate), version):
             check_rules(row.rule for row in card.rows)
         else:
             check_gates(db, workspace.config)

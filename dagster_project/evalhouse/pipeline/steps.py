@@ -124,8 +124,9 @@ def _estimate(workspace: Workspace) -> Done:
 
 def _diff(workspace: Workspace) -> Done:
     """For each pair of versions and task: what got worse, and where the paths first diverge."""
+    release = workspace.config.release
     with open_working(workspace) as db:
-        compared = update_diffs(db, workspace, default_pairs(db, workspace.config.release.baseline))
+        compared = update_diffs(db, default_pairs(db, release.baseline), release)
         rows = {name: {"rows": len(db.table(name))} for name in ("compared_tasks", "trace_diffs")}
     return Done({"tasks_compared": compared}, rows)
 

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from evalhouse.analyse.changes import begin_analysis, touched_populations
+from evalhouse.analyse.changes import TOUCHED_TASKS, begin_analysis, find_changes
 from evalhouse.analyse.deltas.deltas import deltas
 from evalhouse.analyse.deltas.update import update_analysis
 from evalhouse.core.config.release import Gate
@@ -47,7 +47,8 @@ class Nights(Warehouse):
         batch = pa.table({"run_id": pa.array(self.batch, pa.string())})
         db.from_arrow(batch).create("scratch.main.changed_runs")
         work = self.update(db)
-        self.touched = touched_populations(db, self.release)
+        changes = find_changes(db, self.release)
+        self.touched = changes.touched | changes.settled
         db.execute(
             "create or replace table build_info as "
             "select now() as started_at, ? as seed, ?::double as settle_hours",
@@ -115,6 +116,13 @@ def test_a_run_that_moves_reopens_where_it_was_and_where_it_is(nights):
     nights.put("v1-2-0", "v2", None, "3", {"grade.task": 0, "latency_ms": 2})
     assert nights.night() == [(4, 12), (1, 1)]
     assert nights.touched == {("production", "v1"), ("production", "v2")}
+
+
+def test_a_run_that_moves_to_another_task_touches_both(nights):
+    nights.put("v1-2-2", "v1", "b2", "2", {"grade.task": 0, "latency_ms": 2})
+    nights.night()
+    touched = nights.db.sql(f"from {TOUCHED_TASKS} order by all").fetchall()
+    assert touched == [("suite", "v1", "a2"), ("suite", "v1", "b2")]
 
 
 def test_a_new_version_on_the_same_tasks_reopens_no_other(nights):

@@ -95,17 +95,18 @@ class _Plan:
     def __init__(
         self, db: DuckDBPyConnection, pairs: Sequence[tuple[str, str]], changes: Changes
     ) -> None:
-        closed = changes.present - changes.touched - changes.settled
         wanted = {Pair(*pair, origin) for pair in pairs for origin in ORIGINS}
         wanted = {pair for pair in wanted if _populations(pair) <= changes.present}
         stored = {Pair(*row) for row in db.execute(_DELTA_SLICES).fetchall()}
-        self.kept_pairs = {pair for pair in wanted & stored if _populations(pair) <= closed}
+        self.kept_pairs = {pair for pair in wanted & stored if changes.spares(_populations(pair))}
         self.open_pairs = wanted - self.kept_pairs
         compared = _versions(wanted, "production")
         summarised = db.execute(
             f"select distinct agent_version from {production_summaries.TABLE}"
         ).fetchall()
-        self.kept_summaries = compared & {v for (v,) in summarised if ("production", v) in closed}
+        self.kept_summaries = compared & {
+            v for (v,) in summarised if changes.spares([("production", v)])
+        }
         self.open_summaries = compared - self.kept_summaries
         self.populations = (
             changes.touched

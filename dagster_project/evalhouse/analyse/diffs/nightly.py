@@ -4,23 +4,15 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
-from evalhouse.analyse.changes import is_incremental
+from evalhouse.analyse.changes import TOUCHED_TASKS, find_changes, is_incremental
 from evalhouse.analyse.diffs.suite import EXPIRED_TASKS
 from evalhouse.analyse.diffs.table import SCHEMAS, compared_rows
 from evalhouse.analyse.pairing.selection import SUITE_RUNS, Pair, versions_of
-from evalhouse.core.storage.changes import CHANGED_RUNS
-from evalhouse.core.storage.connections import Connection, has_table, open_published
+from evalhouse.core.config.release import Release
+from evalhouse.core.storage.connections import Connection, has_table
 from evalhouse.core.storage.tables import replace_table, temporary
-from evalhouse.core.workspace import Workspace
 
 _KEY = "baseline, candidate, task_id"
-
-_SIDES = """
-select distinct agent_version, task_id
-from agent_runs
-semi join {batch} using (run_id)
-where origin = 'suite'
-"""
 
 _DUE = f"""
 with pairs as (
@@ -36,8 +28,8 @@ new_sides as (
     {SUITE_RUNS} and agent_version in (select unnest([baseline, candidate]) from new_pairs)
 ),
 
-changed_sides as (
-    {_SIDES.format(batch=CHANGED_RUNS)} union from former_sides
+touched_sides as (
+    select agent_version, task_id from {TOUCHED_TASKS} where origin = 'suite'
 )
 
 select {_KEY}
@@ -48,11 +40,11 @@ where candidate = new.agent_version
 
 union
 
-select {_KEY} from pairs inner join changed_sides on baseline = agent_version
+select {_KEY} from pairs inner join touched_sides on baseline = agent_version
 
 union
 
-select {_KEY} from pairs inner join changed_sides on candidate = agent_version
+select {_KEY} from pairs inner join touched_sides on candidate = agent_version
 
 union
 
@@ -69,14 +61,14 @@ _IS_DUE = """
 """
 
 
-def update_diffs(db: Connection, workspace: Workspace, pairs: Sequence[Pair]) -> int:
-    """Returns how many tasks were compared, each once for every pair."""
+def update_diffs(db: Connection, pairs: Sequence[Pair], release: Release) -> int:
+    """Update both tables. Returns how many tasks were compared, each once for every pair."""
     if not (is_incremental(db) and has_table(db, "compared_tasks")):
         tables = compared_rows(db, pairs)
         for name, rows in tables.items():
             replace_table(db, name, rows)
         return len(tables["compared_tasks"])
-    db.register("former_sides", _former_sides(db, workspace))
+    find_changes(db, release)
     baselines, candidates = ([pair[side] for pair in pairs] for side in (0, 1))
     lists = {"baselines": baselines, "candidates": candidates, "versions": versions_of(pairs)}
     with temporary(db, "due_tasks", _DUE, **lists):
@@ -85,13 +77,6 @@ def update_diffs(db: Connection, workspace: Workspace, pairs: Sequence[Pair]) ->
         tables = compared_rows(db, pairs, _IS_DUE)
         counts = {name: _replace_due(db, name, tables[name]) for name in SCHEMAS}
     return counts["compared_tasks"]
-
-
-def _former_sides(db: Connection, workspace: Workspace) -> pa.Table:
-    """A run that is sent again may name another task or version, which its old ones have lost."""
-    with open_published(workspace) as published:
-        published.register("batch", db.sql(f"from {CHANGED_RUNS}").to_arrow_table())
-        return published.sql(_SIDES.format(batch="batch")).to_arrow_table()
 
 
 def _replace_due(db: Connection, name: str, rows: pa.Table) -> int:

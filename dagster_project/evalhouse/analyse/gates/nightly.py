@@ -1,11 +1,12 @@
 """A build's scorecards. Only the pairs whose evidence may have changed are judged again."""
 
 from collections.abc import Sequence
+from itertools import product
 
 import msgspec
 import pyarrow as pa
 
-from evalhouse.analyse.changes import is_incremental, touched_populations
+from evalhouse.analyse.changes import find_changes, is_incremental
 from evalhouse.analyse.gates import stored
 from evalhouse.analyse.gates.archive import digest
 from evalhouse.analyse.gates.decisions import default_baseline, gated_origins, scorecards
@@ -39,7 +40,7 @@ group by agent_version
 
 
 def release_tables(db: Connection, workspace: Workspace) -> tuple[dict[str, pa.Table], int]:
-    """By name, and how many pairs were judged for them."""
+    """The tables of verdicts by name, and how many pairs were judged again for them."""
     pairs = _pairs(db, workspace.config.release.baseline)
     bases = _bases(db, workspace, pairs)
     by_pair = _still_valid(db, workspace, bases)
@@ -63,23 +64,25 @@ def _pairs(db: Connection, configured: str | None) -> list[Pair]:
 def _still_valid(
     db: Connection, workspace: Workspace, bases: dict[Pair, str]
 ) -> dict[Pair, Scorecard]:
+    """The stored scorecards whose runs are untouched, and whose basis is the same."""
     if not is_incremental(db):
         return {}
     release, log = workspace.config.release, Log(workspace.decisions)
-    origins = gated_origins(release)
-    touched = {version for origin, version in touched_populations(db, release) if origin in origins}
+    changes, origins = find_changes(db, release), gated_origins(release)
     return {
         pair: card
         for pair, last in stored.read_stored(db).items()
-        if last.basis_id == bases.get(pair) and touched.isdisjoint(pair)
+        if last.basis_id == bases.get(pair)
+        if changes.spares(product(origins, filter(None, pair)))
         if (card := last.scorecard(log))
     }
 
 
 def _bases(db: Connection, workspace: Workspace, pairs: Sequence[Pair]) -> dict[Pair, str]:
-    """A hash of all in each pair's evidence that can change while its runs and the config stay.
+    """For each pair, a hash of what its scorecard rests on besides its runs and the config.
 
-    Another version's value can widen a metric's range, and a label can calibrate a judge.
+    For example, another version's value can widen a metric's range, and a label can make a judge
+    trusted.
     """
     config, metrics = workspace.config, catalog(db)
     rules = rules_of(config, metrics, lambda text: redactor_of(workspace).text(text))

@@ -5,18 +5,17 @@ A scorecard is taken from it only if judging the pair again would give the same 
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from datetime import timedelta
 
 import msgspec
 import pyarrow as pa
 
+from evalhouse.analyse.changes import settled_since
 from evalhouse.analyse.gates.log import Log
 from evalhouse.analyse.gates.scorecard import Findings, Pair, Scorecard
 from evalhouse.analyse.gates.tables import EVIDENCE_ID, PAIR
 from evalhouse.core.storage.connections import Connection, has_table
 from evalhouse.core.storage.tables import described
 from evalhouse.core.workspace import Workspace
-from evalhouse.pipeline.state import Versions, read_build_info
 
 TABLE = "stored_scorecards"
 
@@ -30,15 +29,6 @@ _SCHEMA = described(
     findings=(pa.binary(), "Its rows, failing runs, confounders and notes, as MessagePack."),
 )
 
-_HAS_SETTLED = """
-from agent_runs
-where
-    origin = 'production'
-    and agent_version in ($baseline, $candidate)
-    and started_at + $settling between (select started_at from build_info) and now()
-limit 1
-"""
-
 
 @dataclass(frozen=True)
 class Stored:
@@ -50,7 +40,7 @@ class Stored:
     findings: bytes
 
     def scorecard(self, log: Log) -> Scorecard | None:
-        """None unless its decision is the pair's latest: recording one takes the evidence."""
+        """The scorecard, or None if the log's latest decision on the pair is another one."""
         decision = log.latest(self.baseline, self.candidate)
         said = (self.evidence_id, self.verdict)
         if decision is None or (decision.evidence_id, decision.verdict) != said:
@@ -79,21 +69,27 @@ def stored_table(cards: Iterable[Scorecard], bases: Mapping[Pair, str]) -> pa.Ta
     return pa.Table.from_pylist(list(map(vars, rows)), _SCHEMA)
 
 
-def published_scorecard(db: Connection, workspace: Workspace, pair: Pair) -> Scorecard | None:
-    """The build's, if neither the code, the config, the log nor time has outdated it."""
-    info, release = read_build_info(db), workspace.config.release
-    if info is None or info.versions != Versions.of(workspace):
+def published_scorecard(
+    db: Connection, workspace: Workspace, pair: Pair, analysis_version: str
+) -> Scorecard | None:
+    """The build's scorecard, unless the code, the config, the log or time has outdated it.
+
+    Args:
+        analysis_version: The hash of today's code and config, as in `build_info`.
+    """
+    release = workspace.config.release
+    query = "select started_at, settle_hours from build_info where analysis_version = ?"
+    if not (builds := db.execute(query, [analysis_version]).fetchall()):
         return None
-    settling = timedelta(hours=release.settle_hours)
-    parameters = {"baseline": pair[0], "candidate": pair[1], "settling": settling}
-    if release.gates_production and db.execute(_HAS_SETTLED, parameters).fetchall():
+    settled = settled_since(db, release, *builds[0]) if release.gates_production else ()
+    if any(version in pair for _, version in settled):
         return None
     stored = read_stored(db).get(pair)
     return stored.scorecard(Log(workspace.decisions)) if stored else None
 
 
 def _encoded(card: Scorecard) -> bytes:
-    """Of the runs that fail a gate, which may be all, a scorecard shows only its `failures`."""
+    """The findings as MessagePack, with only those failing runs that the scorecard shows."""
     rows = [
         replace(row, failed_runs=tuple(sorted({each.run_id for each in card.failures_of(row)})))
         for row in card.rows
