@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from evalhouse.present.measures import Measure
 from evalhouse.present.report.geometry import axis_over, spaced, unbroken
-from evalhouse.present.report.measures import Measure
 
 
 @pytest.mark.parametrize(

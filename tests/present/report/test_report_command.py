@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 import dagster as dg
 import pytest
 
+from evalhouse.analyse.gates.tables import row_columns
 from evalhouse.core.workspace import Workspace
 from evalhouse.present.report.contents import contents_of
 from evalhouse.present.report.steps import STEPS_AFTER, STEPS_BEFORE
@@ -55,8 +56,11 @@ def test_a_pair_that_no_build_compared_gets_the_gates_verdict_and_no_record(demo
     ruling = contents(project, "v2", "v1").ruling
     assert ruling.decision is None
     rows = project.run("gate", "v2", "v1", "--format", "json").json
-    for column in ("gate", "verdict", "reason", "release_verdict", "evidence_id", "confounders"):
-        assert [gate[column] for gate in ruling.gates] == [row[column] for row in rows]
+    for column in ("gate", "verdict", "reason"):
+        assert [row_columns(row)[column] for row in ruling.rows] == [row[column] for row in rows]
+    assert ruling.verdict == rows[0]["release_verdict"]
+    assert list(map(str, ruling.confounders)) == rows[0]["confounders"]
+    # The decision is found by its evidence_id, so both sides must have worked out the same one.
     assert contents(project, "v2", "v1").ruling.decision.decision_id == rows[0]["decision_id"]
 
 

@@ -69,6 +69,13 @@ class Row:
     def is_atomic(self) -> bool:
         return is_atomic(self.rule)
 
+    @property
+    def cohorts(self) -> tuple[Cohort, ...]:
+        """All that narrows the row: its gate's cohorts and task, then its own part."""
+        scope = self.rule.scope
+        task = [("task", scope.task)] if scope.task else []
+        return (*scope.cohorts, *task, *([] if self.part == ALL else [self.part]))
+
     def held(self, doubt: Doubt) -> "Row":
         """The row with one more doubt, which turns a pass into a review."""
         verdict = strictest([self.verdict, "review"])

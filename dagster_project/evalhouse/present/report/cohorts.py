@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from evalhouse.present.report.estimates import Estimate
-from evalhouse.present.report.measures import Measure, Measures
+from evalhouse.present.estimate import Estimate
+from evalhouse.present.measures import Measure, Measures
 from evalhouse.present.report.rows import Capped, capped
 
 MOST_COHORTS, MOST_METRICS = 24, 7
@@ -35,7 +35,7 @@ def cohort_maps(
     by_gate = {each.key: each for each in gated}
     by_origin = defaultdict(list)
     for each in estimates:
-        if each.cohort != "all":
+        if each.cohorts:
             by_origin[each.origin].append(by_gate.get(each.key, each))
     return [_map(origin, cells, measures) for origin, cells in by_origin.items()]
 
@@ -51,7 +51,7 @@ def _map(origin: str, estimates: Sequence[Estimate], measures: Measures) -> Coho
     columns = capped(ranked, MOST_METRICS)
     by_cohort: dict[tuple[str, str], dict[Measure, Estimate]] = defaultdict(dict)
     for each in estimates:
-        by_cohort[each.cohort, each.cohort_value][each.measure] = each
+        by_cohort[each.cohorts[0]][each.measure] = each
     rows = [
         CohortRow(
             *cohort,

@@ -4,17 +4,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from evalhouse.analyse.gates.scorecard import Row
+from evalhouse.analyse.gates.wording import reason_text
 from evalhouse.analyse.metrics import catalog
 from evalhouse.core.storage.connections import Connection, open_published
 from evalhouse.core.versions import ordered_versions
 from evalhouse.core.workspace import Workspace
+from evalhouse.present.estimate import Estimate
+from evalhouse.present.measures import Measures
 from evalhouse.present.report import trends
 from evalhouse.present.report.cohorts import CohortMap, cohort_maps
-from evalhouse.present.report.estimates import Estimate, estimates, gated_changes
+from evalhouse.present.report.estimates import estimates, gated_changes
 from evalhouse.present.report.failures import Blocker, blockers
 from evalhouse.present.report.forest import Forest, forests
 from evalhouse.present.report.gaps import Gaps, gaps
-from evalhouse.present.report.measures import Measures
 from evalhouse.present.report.people import Calibration, Queue, calibration, queue
 from evalhouse.present.report.regressions import Regressions, regressions
 from evalhouse.present.report.rows import Capped
@@ -29,8 +32,7 @@ class Contents:
     built_at: datetime
     ruling: Ruling
     measures: Measures
-    gated: dict[int, Estimate]
-    """By the position of their gate."""
+    gated: dict[Row, Estimate]
     key_figures: list[Estimate]
     blockers: Capped[Blocker]
     regressions: Regressions | str | None
@@ -45,8 +47,12 @@ class Contents:
 
     @property
     def is_comparison(self) -> bool:
-        """If not, the estimates are the candidate's levels."""
+        """Whether the estimates are changes, and not the candidate's levels."""
         return any(each.before is not None for each in self.key_figures)
+
+    def reason(self, row: Row) -> str:
+        """Why a gate has its verdict, with a change in the units of the report's plots."""
+        return reason_text(row, figures=self.gated[row].sentence if row in self.gated else None)
 
 
 def contents_of(workspace: Workspace, *versions: str) -> Contents | None:
@@ -70,7 +76,7 @@ def _read(db: Connection, workspace: Workspace, baseline: str | None, candidate:
         built_at=built_at,
         ruling=ruling,
         measures=measures,
-        gated={each.gate["position"]: each for each in gated if each.gate},
+        gated={each.gate: each for each in gated if each.gate},
         key_figures=_key_figures(gated, found),
         blockers=blocking,
         regressions=regressed,
@@ -87,11 +93,11 @@ def _read(db: Connection, workspace: Workspace, baseline: str | None, candidate:
 
 def _telling_metrics(ruling: Ruling) -> list[str]:
     """The suite's gated metrics, comparisons first. An atomic gate has its failures to show."""
-    gates = [gate for gate in ruling.gates if gate["origin"] == "suite" and not gate["is_atomic"]]
-    return [gate["metric"] for gate in sorted(gates, key=lambda g: g["rule"] in ("min", "max"))]
+    rules = [r.rule for r in ruling.rows if r.rule.scope.origin == "suite" and not r.is_atomic]
+    return [rule.metric for rule in sorted(rules, key=lambda rule: not rule.is_comparison)]
 
 
 def _key_figures(gated: Sequence[Estimate], found: Sequence[Estimate]) -> list[Estimate]:
     by_gate = {each.key: each for each in gated}
-    overall = [each for each in found if each.cohort == "all" and each.origin == found[0].origin]
+    overall = [each for each in found if not each.cohorts and each.origin == found[0].origin]
     return [by_gate.get(each.key, each) for each in overall[:KEY_FIGURES]]

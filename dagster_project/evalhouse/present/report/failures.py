@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from evalhouse.analyse.gates.scorecard import Row
 from evalhouse.core.config.release import Release
 from evalhouse.core.storage.connections import Connection
 from evalhouse.present.report.rows import Capped, Record, capped, records
@@ -94,12 +95,12 @@ class FailedRun:
 
 @dataclass(frozen=True)
 class Blocker:
-    gate: Record
+    gate: Row
     runs: list[FailedRun]
 
 
 def blockers(db: Connection, ruling: Ruling, release: Release) -> Capped[Blocker]:
-    gates = capped([gate for gate in ruling.gates if gate["run_id"] is not None], MOST_GATES)
+    gates = capped([gate for gate in ruling.rows if gate.failed_runs], MOST_GATES)
     examples = [_examples(db, ruling, gate, release) for gate in gates]
     run_ids = [example["run_id"] for each in examples for example in each]
     grades = records(db, _GRADES, runs=run_ids) if run_ids else []
@@ -110,10 +111,10 @@ def blockers(db: Connection, ruling: Ruling, release: Release) -> Capped[Blocker
     return Capped(found, gates.left_out)
 
 
-def _examples(db: Connection, ruling: Ruling, gate: Record, release: Release) -> list[Record]:
+def _examples(db: Connection, ruling: Ruling, gate: Row, release: Release) -> list[Record]:
     # Where a gate narrows or lifts the metric, only the scorecard knows which runs count.
     is_narrowed = any(
-        each.metric == gate["metric"] and (each.cohort or each.set or each.task or each.each)
+        each.metric == gate.rule.metric and (each.cohort or each.set or each.task or each.each)
         for each in release.gates
     )
     return records(
@@ -121,11 +122,11 @@ def _examples(db: Connection, ruling: Ruling, gate: Record, release: Release) ->
         _EXAMPLES,
         baseline=ruling.baseline,
         candidate=ruling.candidate,
-        metric=gate["metric"],
-        judge_version=gate["judge_version"],
-        best=gate["threshold"],
-        example=gate["run_id"],
-        is_whole=gate["origin"] == "suite" and not is_narrowed,
+        metric=gate.rule.metric,
+        judge_version=gate.rule.judge_version,
+        best=gate.rule.threshold,
+        example=gate.failed_runs[0],
+        is_whole=gate.rule.scope.origin == "suite" and not is_narrowed,
         most=MOST_RUNS,
     )
 

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from evalhouse.present.report.estimates import Estimate
+from evalhouse.present.estimate import Estimate
+from evalhouse.present.measures import Measures, hundredths
 from evalhouse.present.report.geometry import Axis, axis_over
-from evalhouse.present.report.measures import Measures, hundredths
 from evalhouse.present.report.rows import capped
 
 MOST_GATED, MOST_LEADING, MOST_OTHERS = 16, 8, 60
@@ -56,7 +56,7 @@ def forests(
     gated: Sequence[Estimate], estimates: Sequence[Estimate], measures: Measures
 ) -> list[Forest]:
     covered = {each.key for each in gated}
-    overall = [each for each in estimates if each.cohort == "all" and each.key not in covered]
+    overall = [each for each in estimates if not each.cohorts and each.key not in covered]
     found = []
     for origin in ("suite", "production"):
         gates = capped([each for each in gated if each.origin == origin], MOST_GATED)
@@ -65,7 +65,7 @@ def forests(
         minor = sorted((each for each in rest if each not in leading), key=lambda e: not e.word)
         others = capped(minor, MOST_OTHERS)
         if gates or rest:
-            first = sorted(gates, key=lambda e: (measures.rank(e.measure.name), e.cohort != "all"))
+            first = sorted(gates, key=lambda e: (measures.rank(e.measure.name), bool(e.cohorts)))
             left_out = gates.left_out + others.left_out
             found.append(Forest(origin, panels(first + leading), panels(others.shown), left_out))
     return found

@@ -3,15 +3,16 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from evalhouse.analyse.gates.wording import gate_text, missing_text, reason_text
 from evalhouse.analyse.notices.inputs import records_are_loaded
 from evalhouse.analyse.notices.notice import Level, Notice, read_notices
 from evalhouse.core.config.release import Release
 from evalhouse.core.storage.connections import Connection
 from evalhouse.core.text import counted
-from evalhouse.present.report.estimates import Estimate
-from evalhouse.present.report.measures import Measures
+from evalhouse.present.estimate import Estimate
+from evalhouse.present.measures import Measures
 from evalhouse.present.report.rows import Capped, Record, capped, records
-from evalhouse.present.report.verdict import Ruling, finding, gaps_of
+from evalhouse.present.report.verdict import Ruling, heading
 
 MOST_GATES, MOST_METRICS, MOST_EXAMPLES = 8, 12, 5
 
@@ -105,7 +106,7 @@ def _of_setup(ruling: Ruling, counts: Record, is_compared: bool, release: Releas
     elif not is_compared:
         yield Gap("The two versions have nothing in common.", "Run both on the same tasks.")
     if not release.gates:
-        checked = any(gate["rule"] == "no_drop" for gate in ruling.gates)
+        checked = any(gate.rule.kind == "no_drop" for gate in ruling.rows)
         drop = "a small drop in success" if checked else "any drop"
         yield Gap(
             f"No gates are set, so {drop} would be missed.",
@@ -114,9 +115,11 @@ def _of_setup(ruling: Ruling, counts: Record, is_compared: bool, release: Releas
 
 
 def _of_gates(ruling: Ruling) -> Iterator[Gap]:
-    lacking = capped([gate for gate in ruling.gates if gaps_of(gate)], MOST_GATES)
+    lacking = capped([gate for gate in ruling.rows if missing_text(gate.missing)], MOST_GATES)
     for gate in lacking:
-        yield Gap(f"{gate['gate']}: {gaps_of(gate)}", "Run or grade what is missing.")
+        yield Gap(
+            f"{gate_text(gate)}: {missing_text(gate.missing)}", "Run or grade what is missing."
+        )
     if lacking.left_out:
         more = counted(lacking.left_out, "more check")
         yield Gap(f"Evidence is also missing for {more}.", "`evalhouse gate` lists them all.")
@@ -124,9 +127,9 @@ def _of_gates(ruling: Ruling) -> Iterator[Gap]:
 
 def _of_reviews(ruling: Ruling) -> Iterator[Gap]:
     """Gates that lack tasks, a metric or a trusted judge. Their reasons say which."""
-    undecided = [g for g in ruling.gates if g["verdict"] == "review" and not gaps_of(g)]
+    undecided = [g for g in ruling.rows if g.verdict == "review" and not missing_text(g.missing)]
     for gate in undecided[:MOST_GATES]:
-        yield Gap(f"{finding(gate)}.", gate["reason"])
+        yield Gap(f"{heading(gate)}.", reason_text(gate))
 
 
 def _of_runs(counts: Record, measured: set[str]) -> Iterator[Gap]:

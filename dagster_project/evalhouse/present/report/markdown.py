@@ -6,14 +6,16 @@ Dagster keeps them for good, so they hold names and figures, and never what a ru
 import base64
 from collections.abc import Iterable, Sequence
 
+from evalhouse.analyse.gates.wording import gate_text, reason_text
 from evalhouse.analyse.metrics import catalog
 from evalhouse.core.storage.connections import Connection
 from evalhouse.core.text import markdown_table, markdown_text, number_text, one_line
 from evalhouse.core.workspace import Workspace
+from evalhouse.present.estimate import Estimate
+from evalhouse.present.measures import Measures
 from evalhouse.present.report.contents import Contents
-from evalhouse.present.report.estimates import Estimate, changes, gated_changes
+from evalhouse.present.report.estimates import changes, gated_changes
 from evalhouse.present.report.forest import Forest, forests
-from evalhouse.present.report.measures import Measures
 from evalhouse.present.report.page import render
 from evalhouse.present.report.rows import capped
 from evalhouse.present.report.verdict import Ruling, chosen_pair, ruling_on
@@ -33,7 +35,7 @@ def of_report(contents: Contents) -> Parts:
 
 
 def of_scorecard(db: Connection, workspace: Workspace) -> Parts:
-    """The newest version's verdict, from `release_scorecard` alone."""
+    """The newest version's verdict, from the stored scorecards alone."""
     if not (pair := chosen_pair(db, workspace.config.release)):
         return {}
     ruling, measures = ruling_on(db, workspace, *pair), Measures(catalog(db), gated=())
@@ -52,8 +54,8 @@ def of_deltas(db: Connection, workspace: Workspace) -> Parts:
 
 def _of_ruling(ruling: Ruling) -> Parts:
     against = "No baseline." if ruling.baseline is None else f"The baseline is {ruling.baseline}."
-    gates = capped(ruling.gates, MOST_GATES)
-    rows = [(gate["verdict"], gate["gate"], gate["reason"]) for gate in gates]
+    gates = capped(ruling.rows, MOST_GATES)
+    rows = [(row.verdict, gate_text(row), reason_text(row)) for row in gates]
     more = f"\n\nAnd {gates.left_out:,} more." if gates.left_out else ""
     return {
         VERDICT: one_line(f"{ruling.verdict.upper()}: {ruling.headline}. {against}"),

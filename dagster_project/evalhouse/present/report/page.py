@@ -10,6 +10,7 @@ import jinja2
 from markupsafe import Markup
 
 from evalhouse import __version__
+from evalhouse.analyse.gates.wording import gate_text
 from evalhouse.core.text import counted, number_text, one_line, printable
 from evalhouse.present.report import geometry, verdict
 from evalhouse.present.report.contents import Contents
@@ -54,7 +55,8 @@ def _environment() -> jinja2.Environment:
         clip=one_line,
         code=_with_code,
         counted=counted,
-        finding=verdict.finding,
+        gate_text=gate_text,
+        heading=verdict.heading,
         number=number_text,
         shell=shlex.quote,
         thousands="{:,}".format,

@@ -7,8 +7,8 @@ from datetime import timedelta
 from itertools import product
 
 from evalhouse.core.storage.connections import Connection
+from evalhouse.present.measures import Measure, Measures
 from evalhouse.present.report.geometry import Axis, axis_over
-from evalhouse.present.report.measures import Measure, Measures
 from evalhouse.present.report.rows import Record, records
 from evalhouse.present.report.verdict import Ruling
 

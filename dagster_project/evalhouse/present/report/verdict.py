@@ -1,7 +1,9 @@
 """The verdict on a pair of versions. It is read, or else worked out, and never recorded."""
 
-import re
-from dataclasses import dataclass, fields
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import msgspec
 
 from evalhouse.analyse.deltas.comparison import check_versions
 from evalhouse.analyse.gates import context
@@ -10,24 +12,17 @@ from evalhouse.analyse.gates.deciding import rule_on
 from evalhouse.analyse.gates.decisions import default_baseline
 from evalhouse.analyse.gates.gathering import gathering
 from evalhouse.analyse.gates.log import Entry, Log
-from evalhouse.analyse.gates.scorecard import Missing, Pair
-from evalhouse.analyse.gates.tables import row_columns
-from evalhouse.analyse.gates.wording import missing_text
+from evalhouse.analyse.gates.scorecard import Findings, Pair, Row
+from evalhouse.analyse.gates.stored import read_stored
 from evalhouse.analyse.stats.gate import Verdict
 from evalhouse.core.config.release import Release
 from evalhouse.core.errors import EvalhouseError
 from evalhouse.core.storage.connections import Connection
 from evalhouse.core.versions import UNKNOWN, ordered_versions
 from evalhouse.core.workspace import Workspace
-from evalhouse.present.report.measures import Measure
-from evalhouse.present.report.rows import Record, records
+from evalhouse.present.estimate import place_text
+from evalhouse.present.measures import Measure
 
-_STORED = """
-from release_scorecard
-where baseline is not distinct from $baseline and candidate = $candidate
-order by position
-"""
-_SEVERAL = "several cohorts"
 _PASSES = {
     "min": "is high enough",
     "max": "is low enough",
@@ -41,38 +36,40 @@ _BREACHES = {
 }
 
 
-@dataclass(frozen=True)
-class Ruling:
-    """`gates` are rows of `release_scorecard`. `decision` is None until one is recorded."""
+@dataclass(frozen=True, kw_only=True)
+class Ruling(Findings):
+    """The gates' findings, with the decision on them if one has been recorded."""
 
-    baseline: str | None
-    candidate: str
-    gates: list[Record]
     decision: Entry | None
     resolution: Entry | None
 
     @property
     def verdict(self) -> Verdict:
-        return self.resolution.verdict if self.resolution else self.gates[0]["release_verdict"]
+        return self.resolution.verdict if self.resolution else super().verdict
 
     @property
-    def holding(self) -> list[Record]:
-        """The gates that do not pass: blocks first, and a whole suite before its cohorts."""
+    def holding(self) -> list[Row]:
+        """The rows that do not pass: blocks first, and a whole suite before its cohorts."""
         return sorted(
-            (gate for gate in self.gates if gate["verdict"] != "pass"),
-            key=lambda g: (g["verdict"] != "block", not g["is_atomic"], g["cohort"] != "all"),
+            (row for row in self.rows if row.verdict != "pass"),
+            key=lambda row: (row.verdict != "block", not row.is_atomic, bool(row.cohorts)),
         )
 
     @property
-    def passes(self) -> list[Record]:
-        """The gates that pass, with the most telling first."""
-        passing = (g for g in self.gates if g["verdict"] == "pass" and g["cohort"] != "each")
-        return sorted(passing, key=lambda gate: (gate["is_atomic"], gate["delta"] is None))
+    def passes(self) -> list[Row]:
+        """The rows that pass, with the most telling first."""
+        passing = (row for row in self.rows if row.verdict == "pass" and row.part[0] != "each")
+        return sorted(passing, key=lambda row: (row.is_atomic, row.delta is None))
+
+    @property
+    def changes_besides(self) -> str:
+        """What differs between the two sides besides the version."""
+        return "; ".join(f"{c.name} {c.baseline} → {c.candidate}" for c in self.confounders)
 
     @property
     def headline(self) -> str:
-        """The default checks alone are too little to recommend a release."""
-        if not self.holding and all(gate["is_default"] for gate in self.gates):
+        """The verdict as advice. The default checks alone are too little to recommend a release."""
+        if not self.holding and all(row.rule.is_default for row in self.rows):
             return f"No check stops {self.candidate}"
         return {
             "pass": f"{self.candidate} can be released",
@@ -94,75 +91,47 @@ def chosen_pair(db: Connection, release: Release, *named: str) -> Pair | None:
 
 
 def ruling_on(db: Connection, workspace: Workspace, baseline: str | None, candidate: str) -> Ruling:
-    gates = records(db, _STORED, baseline=baseline, candidate=candidate)
-    gates = [_placed(gate) for gate in gates or _judged_now(db, workspace, baseline, candidate)]
-    log, evidence_id = Log(workspace.decisions), gates[0]["evidence_id"]
-    decisions = [e for e in log.entries if e.evidence_id == evidence_id and not e.resolves]
-    if not decisions:
-        return Ruling(baseline, candidate, gates, None, None)
-    return Ruling(baseline, candidate, gates, decisions[-1], log.resolution(decisions[-1]))
+    pair = baseline, candidate
+    findings, evidence_id = _stored(db, pair) or _judged_now(db, workspace, pair)
+    log = Log(workspace.decisions)
+    decisions = (
+        e for e in reversed(log.entries) if e.evidence_id == evidence_id and not e.resolves
+    )
+    decision = next(decisions, None)
+    resolution = log.resolution(decision) if decision else None
+    return Ruling(**vars(findings), decision=decision, resolution=resolution)
 
 
-def finding(gate: Record) -> str:
-    """What a gate has found, as a heading."""
-    metric = gate["metric"]
+def heading(row: Row) -> str:
+    """What a gate has found, in a few words."""
+    rule, metric = row.rule, row.rule.metric
     label = Measure(metric, is_rate=False).label
-    if gate["verdict"] == "review":
-        words = f"{label} is {'not measured' if gate['tasks'] == 0 else 'undecided'}"
-    elif gate["is_atomic"]:
+    if row.verdict == "review":
+        words = f"{label} is {'not measured' if row.tasks == 0 else 'undecided'}"
+    elif row.is_atomic:
         some, none = _BREACHES.get(metric, (f"Runs fail on {metric}", f"No run fails on {metric}"))
-        words = some if gate["verdict"] == "block" else none
-    elif gate["verdict"] == "pass":
-        words = f"{label} {_PASSES[gate['rule']]}"
+        words = some if row.verdict == "block" else none
+    elif row.verdict == "pass":
+        words = f"{label} {_PASSES[rule.kind]}"
     else:
-        state = {"min": "too low", "max": "too high"}.get(gate["rule"], "worse")
+        state = {"min": "too low", "max": "too high"}.get(rule.kind, "worse")
         words = f"{label} is {state}"
-    return " ".join(filter(None, [words, place(gate)]))
+    places = place_text(row.cohorts), "in production" if rule.scope.origin == "production" else ""
+    return f"{words} {', '.join(filter(None, places))}".rstrip()
 
 
-def place(row: Record) -> str:
-    """Where a gate or an estimate holds. Empty for the whole suite."""
-    cohort, value = row["cohort"], row["cohort_value"]
-    where = {
-        "all": "",
-        "each": f"in further {value}s",
-        "task": f"on task {value}",
-        _SEVERAL: f"for {value}",
-    }
-    production = "in production" if row["origin"] == "production" else ""
-    return ", ".join(filter(None, [where.get(cohort, f"where {cohort} is {value}"), production]))
+def _stored(db: Connection, pair: Pair) -> tuple[Findings, str] | None:
+    """The build's findings and their evidence's id, unless an older evalhouse stored them."""
+    if stored := read_stored(db).get(pair):
+        with suppress(msgspec.ValidationError):
+            return msgspec.msgpack.decode(stored.findings, type=Findings), stored.evidence_id
+    return None
 
 
-def gaps_of(gate: Record) -> str:
-    return missing_text(Missing(**{field.name: gate[field.name] for field in fields(Missing)}))
-
-
-def _placed(gate: Record) -> Record:
-    """A row names one cohort. If its gate has more, its figures must not pass for that one's."""
-    cohort, value = gate["cohort"], gate["cohort_value"]
-    scope = gate["gate"].removeprefix(gate["metric"]).partition(", ")[2]
-    if gate["origin"] == "production":
-        scope = re.sub("^production(, |$)|, production(?=, |$)", "", scope, count=1)
-    is_whole = scope in ("", f"{cohort}={value}", f"{cohort} {value}") or cohort == "each"
-    return gate if is_whole else gate | {"cohort": _SEVERAL, "cohort_value": scope}
-
-
-def _judged_now(
-    db: Connection, workspace: Workspace, baseline: str | None, candidate: str
-) -> list[Record]:
-    """For a pair that no build compares."""
-    versions = [candidate] if baseline is None else sorted([baseline, candidate])
+def _judged_now(db: Connection, workspace: Workspace, pair: Pair) -> tuple[Findings, str]:
+    versions = sorted(version for version in pair if version is not None)
     with gathering(db, workspace, versions) as gatherer:
-        evidence = gatherer.evidence(baseline, candidate)
-    ruling = rule_on(evidence)
+        evidence = gatherer.evidence(*pair)
     origins = sorted({rule.scope.origin for rule in evidence.rules})
     confounders = context.confounders(db, context.settings_of(db, versions, origins), evidence)
-    shared = {
-        "release_verdict": ruling.verdict,
-        "evidence_id": Packed(evidence).id,
-        "confounders": [str(each) for each in confounders],
-    }
-    return [
-        row_columns(row) | shared | {"position": n, "run_id": next(iter(row.failed_runs), None)}
-        for n, row in enumerate(ruling.rows, start=1)
-    ]
+    return replace(rule_on(evidence), confounders=list(confounders)), Packed(evidence).id
