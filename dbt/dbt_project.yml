@@ -2,29 +2,31 @@ name: evalhouse
 profile: evalhouse
 require-dbt-version: ">=1.11.0"
 
+# `evalhouse build` sets the variable `in_build`, and so parses none of the unit tests in tests/.
+# The data tests that no input can break are switched off by it too. The test suite runs both kinds.
+test-paths: ["{{ 'none' if var('in_build', false) else 'tests' }}"]
+
+query-comment: null
+
 flags:
   send_anonymous_usage_stats: false
 
-# Models named stg_ and int_ stay in the scratch database. The others are published, and hold
-# on to their rows from night to night: see macros/materializations.sql.
+# A model is a published table unless it says otherwise. Those under staging/ and intermediate/ are
+# not published. Large ones name a batch, and derive only its runs: see macros/materializations.sql.
 models:
   evalhouse:
-    +materialized: replace_runs
+    +materialized: table
     +persist_docs: {relation: true, columns: true}
     staging:
       +materialized: ephemeral
     runs:
-      +meta: {batch: rebuilt}
       intermediate: &scratch
         +materialized: scratch
         +database: scratch
         +persist_docs: {relation: false, columns: false}
     tasks:
-      +meta: {batch: new_input}
       intermediate: *scratch
     grades:
-      +meta: {batch: changed}
       intermediate: *scratch
     records:
-      +meta: {batch: changed}
       intermediate: *scratch

@@ -1,16 +1,17 @@
 # `evalhouse build` sets EVALHOUSE_PRIVATE to the workspace's .evalhouse folder, and
-# EVALHOUSE_DBT_MEMORY to the limit that core/storage/memory.py gives it.
+# EVALHOUSE_DBT_MEMORY to the limit that core/storage/memory.py gives it. Neither is needed
+# to parse the project.
 evalhouse:
   target: workspace
   outputs:
     workspace:
       type: duckdb
-      path: "{{ env_var('EVALHOUSE_PRIVATE') }}/warehouse.duckdb"
+      path: "{{ env_var('EVALHOUSE_PRIVATE', '.evalhouse') }}/warehouse.duckdb"
       attach:
-        - path: "{{ env_var('EVALHOUSE_PRIVATE') }}/raw.duckdb"
+        - path: "{{ env_var('EVALHOUSE_PRIVATE', '.evalhouse') }}/raw.duckdb"
           alias: raw
           read_only: true
-        - path: "{{ env_var('EVALHOUSE_PRIVATE') }}/scratch.duckdb"
+        - path: "{{ env_var('EVALHOUSE_PRIVATE', '.evalhouse') }}/scratch.duckdb"
           alias: scratch
           options: {row_group_size: 40960}
       threads: 1 # DuckDB already uses every core within a model

@@ -1,16 +1,21 @@
-"""Writes docs/tables.md from the comments in a published warehouse."""
+"""Writes docs/tables.md, and dbt's list of Python's tables, from a warehouse's comments."""
 
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
+
+import yaml
 
 from evalhouse.cli.scaffold import scaffold
 from evalhouse.core.storage.connections import open_published
 from evalhouse.core.workspace import Workspace
 from evalhouse.pipeline.build import build
+from evalhouse.pipeline.dbt import load_manifest
 from evalhouse.pipeline.steps import run_steps
 
 PAGE = Path(__file__).with_name("tables.md")
+SOURCES = Path(__file__).parent.parent / "dbt" / "models" / "_python_tables.yml"
 
 _OPENING = """\
 # Tables
@@ -44,9 +49,38 @@ def reference(workspace: Workspace) -> str:
     return "".join(f"{line}\n" for line in _lines(workspace))
 
 
-def _lines(workspace: Workspace) -> Iterator[str]:
+def python_sources(workspace: Workspace) -> str:
+    """The published tables that no model makes, as dbt's source `python`."""
+    models = {node["name"] for node in load_manifest(workspace)["nodes"].values()}
+    tables = [
+        {
+            "name": table,
+            "description": description,
+            "config": {"meta": {"dagster": {"asset_key": [table]}}},
+            "columns": [{"name": name, "description": meaning} for name, _, meaning in columns],
+        }
+        for table, description, columns in _tables(workspace)
+        if table not in models
+    ]
+    source = {
+        "name": "python",
+        "description": "The published tables that Python computes.",
+        "schema": "main",
+        "tables": tables,
+    }
+    listed = yaml.safe_dump(
+        {"sources": [source]}, sort_keys=False, default_flow_style=None, width=1000
+    )
+    return f"# `make docs` writes this file. Edit the table's Python schema instead.\n{listed}"
+
+
+def _tables(workspace: Workspace) -> list[Any]:
     with open_published(workspace) as db:
-        tables = db.execute(_TABLES).fetchall()
+        return db.execute(_TABLES).fetchall()
+
+
+def _lines(workspace: Workspace) -> Iterator[str]:
+    tables = _tables(workspace)
     yield _OPENING
     for table, description, _ in tables:
         grain = _cell(description).partition(". ")[0].removesuffix(".")
@@ -68,3 +102,4 @@ if __name__ == "__main__":
         empty = Workspace.open(Path(folder))
         build(empty, run_steps)
         PAGE.write_text(reference(empty), encoding="utf-8")
+        SOURCES.write_text(python_sources(empty), encoding="utf-8")

@@ -1,6 +1,7 @@
 import gc
 import os
 import shutil
+import sys
 import tarfile
 from pathlib import Path
 
@@ -43,6 +44,15 @@ def pytest_collection_finish():
     """Keep the garbage collector away from the imported modules, as a real build does."""
     collect_garbage_rarely()
     gc.freeze()
+
+
+@pytest.fixture(autouse=True)
+def _few_dbt_flags():
+    """dbt adds its adapter's flags to one list on every call, and each entry slows the next."""
+    yield
+    if module := sys.modules.get("dbt.adapters.base.impl"):
+        flags = module.DEFAULT_BASE_BEHAVIOR_FLAGS
+        flags[:] = {flag["name"]: flag for flag in flags}.values()
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,6 @@
-{# A test looks at the runs that this build derived. The others passed it when they were written. #}
+{# In a build, a test looks only at the runs that it derived. The others passed it in their own. #}
 {% macro get_where_subquery(relation) -%}
-    {%- set tested = graph.nodes[model.attached_node] if execute -%}
+    {%- set tested = graph.nodes[model.attached_node] if execute and var('in_build', false) -%}
     {%- if tested and tested.config.materialized == 'replace_runs' -%}
         (from {{ relation }} where run_id in (select run_id from {{ batch_runs(tested.config.meta.batch) }}))
     {%- else -%}

@@ -17,9 +17,13 @@
 {%- endmacro %}
 
 
-{# The rows of a scratch table that belong to the part. #}
+{# The rows of a scratch table that belong to the part. A unit test sets none, and gets the first. #}
 {% macro in_part(relation) -%}
-    (select * exclude (batch_part) from {{ relation }} where batch_part = getvariable('batch_part'))
+    (
+        select * exclude (batch_part)
+        from {{ relation }}
+        where batch_part = coalesce(getvariable('batch_part'), 0)
+    )
 {%- endmacro %}
 
 

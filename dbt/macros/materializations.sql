@@ -25,6 +25,31 @@
 {% endmaterialization %}
 
 
+{#
+  A small published table, made anew by one statement. It is for the models of every build: dbt's own
+  `table` also sees to hooks, grants, indexes and backups, which takes longer than their SQL.
+#}
+{% materialization replace_all, default %}
+    {% set target_relation = this.incorporate(type='table') %}
+    {% call statement('main') %}
+        create or replace table {{ this }} as {{ sql }}
+    {% endcall %}
+    {% do persist_docs(target_relation, model) %}
+    {% do adapter.commit() %}
+    {{ return({'relations': [target_relation]}) }}
+{% endmaterialization %}
+
+
+{# A view for this build alone, which is as quickly made. #}
+{% materialization scratch_view, default %}
+    {% call statement('main') %}
+        create or replace view {{ this }} as {{ sql }}
+    {% endcall %}
+    {% do adapter.commit() %}
+    {{ return({'relations': [this.incorporate(type='view')]}) }}
+{% endmaterialization %}
+
+
 {# A table for this build alone. If it has a batch, each row is marked with its part. #}
 {% materialization scratch, default %}
     {% set batch = model.config.meta.batch %}

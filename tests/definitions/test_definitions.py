@@ -13,7 +13,7 @@ import pytest
 
 from evalhouse.core.workspace import Workspace
 from evalhouse.definitions import definitions_for
-from evalhouse.pipeline.steps import STEPS, PythonStep
+from evalhouse.pipeline.steps import STEPS, PythonStep, steps_of
 from tests.support.traces import run
 
 
@@ -40,7 +40,7 @@ def test_every_published_table_is_an_asset_and_no_scratch_table_is(demo):
 def test_dagster_runs_the_steps_in_the_order_of_the_list(demo):
     with dg.DagsterInstance.from_config(str(demo.root / ".evalhouse" / "dagster")) as instance:
         started = instance.all_logs(instance.get_run_ids()[0], dg.DagsterEventType.STEP_START)
-    names = [step.name for step in STEPS]
+    names = [step.name for step in steps_of(Workspace.open(demo.root))]
     assert [each.step_key for each in started if each.step_key in names] == names
 
 

@@ -14,7 +14,7 @@ from evalhouse.definitions.privacy import forget_quoting_runs
 from evalhouse.definitions.resources import WorkspaceParam
 from evalhouse.definitions.selection import PUBLISH, refuse_part_of_a_build
 from evalhouse.pipeline.dbt import load_manifest
-from evalhouse.pipeline.steps import STEPS, DbtStep, PythonStep
+from evalhouse.pipeline.steps import DbtStep, PythonStep, steps_of
 from evalhouse.present.report.markdown import VERDICT
 
 _Results = Iterator[dg.MaterializeResult[None] | dg.AssetCheckResult]
@@ -28,18 +28,21 @@ _SETTINGS_CONFIG = {
 def build_assets(workspace: Workspace) -> list[dg.AssetsDefinition]:
     manifest = load_manifest(workspace)
     ops: list[dg.AssetsDefinition] = []
-    for step in STEPS:
+    steps = steps_of(workspace)
+    names = [step.name for step in steps]
+    for step in steps:
         if isinstance(step, DbtStep):
             models = Models(step, manifest)
-            ops.append(_op(step, models.build, models.specs, models.check_specs))
+            ops.append(_op(step, names, models.build, models.specs, models.check_specs))
         else:
             deps = _ends_of(ops) if step.name == PUBLISH else list(map(_key, step.reads))
-            ops.append(_op(step, partial(_run, step), _specs(step, deps)))
+            ops.append(_op(step, names, partial(_run, step), _specs(step, deps)))
     return ops
 
 
 def _op(
     step: PythonStep | DbtStep,
+    names: Sequence[str],
     work: _Work,
     specs: Sequence[dg.AssetSpec],
     check_specs: Sequence[dg.AssetCheckSpec] = (),
@@ -49,11 +52,11 @@ def _op(
         specs=specs,
         check_specs=check_specs,
         config_schema=_SETTINGS_CONFIG if step.name == _SETTINGS else None,
-        op_tags={"dagster/priority": -STEPS.index(step)},  # keeps to the order of the list
+        op_tags={"dagster/priority": -names.index(step.name)},  # keeps to the order of the list
         can_subset=True,  # or Dagster would refuse a selection itself, and name no remedy
     )
     def op(context: dg.AssetExecutionContext, workspace: WorkspaceParam) -> _Results:
-        refuse_part_of_a_build(context)
+        refuse_part_of_a_build(context, names)
         yield from work(context, workspace)
 
     return op

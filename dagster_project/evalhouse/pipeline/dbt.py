@@ -3,7 +3,7 @@
 import os
 import signal
 import threading
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Container, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from importlib import metadata
 from pathlib import Path
@@ -46,22 +46,24 @@ def load_manifest(workspace: Workspace) -> dict[str, Any]:
 
 
 def build_models(
-    workspace: Workspace, names: Iterable[str], *, on_finish: Callable[[], None]
+    workspace: Workspace, names: Collection[str], on_finish: Callable[[], None]
 ) -> list[Any]:
     """Run the named models and tests, and return dbt's result for each."""
+    if not names:  # to dbt, that would mean all
+        return []
     manifest = _unpacked(_project(workspace).packed)
 
     def on_event(event: Any) -> None:
         if event.info.name == "NodeFinished":
             on_finish()
 
-    arguments = ["build", "--select", *names, "--indirect-selection", "empty"]
+    arguments = ["build", "--select", *names, "--indirect-selection", "empty", "--no-write-json"]
     private, memory = workspace.private, memory_limit(workspace)
     outcome = _invoke(private, arguments, memory, manifest=manifest, callbacks=[on_event])
     return list(outcome.result.results)
 
 
-def nodes_in(workspace: Workspace, folders: Collection[str]) -> set[str]:
+def nodes_in(workspace: Workspace, folders: Container[str]) -> set[str]:
     """The names of the models and tests under these folders of models/."""
     nodes = load_manifest(workspace)["nodes"].values()
     return {
@@ -84,7 +86,7 @@ def raise_on_failure(results: Iterable[Any]) -> None:
 
 
 def _project(workspace: Workspace) -> _Parsed:
-    """Parsing takes seconds, so its result is kept: in the workspace if need be."""
+    """The parsed project. Parsing takes seconds, so its result is kept on disk."""
     name = "-".join([code_version(), *map(metadata.version, ("dbt-core", "dbt-duckdb"))])
     if name not in _parsed:
         try:
@@ -104,7 +106,7 @@ def _kept_in(folder: Path, name: str) -> _Parsed:
             return parsed
         for outdated in folder.glob("parsed-*"):
             outdated.unlink()
-        content = msgspec.msgpack.encode(_parse(), enc_hook=str)
+        content = msgspec.msgpack.encode(_parse())
         write_atomically(path, zstandard.ZstdCompressor(write_checksum=True).compress(content))
     return msgspec.msgpack.decode(content, type=_Parsed)
 
@@ -116,43 +118,32 @@ def _read(path: Path) -> _Parsed | None:
 
 
 def _parse() -> _Parsed:
-    """Config reaches the models as tables, so their SQL too is the same in every build.
-
-    It is compiled here, without a database, and takes the place of each model's template.
-    """
-    from dbt.parser.manifest import extended_mashumaro_encoder
-
+    """Parse the project. Config reaches the models as tables, so this needs no workspace."""
     with TemporaryDirectory() as folder:
         project = _invoke(Path(folder), ["parse", "--no-partial-parse"]).result
-        manifest = project.writable_manifest().to_dict(omit_none=False)
-        copy = _unpacked(project.to_msgpack(extended_mashumaro_encoder))
-        _invoke(Path(folder), ["compile", "--no-introspect", "--no-populate-cache"], manifest=copy)
-    for unique_id, node in project.nodes.items():
-        if not node.is_ephemeral_model:
-            node.raw_code = "{% raw %}" + copy.nodes[unique_id].compiled_code + "{% endraw %}"
-    return _Parsed(project.to_msgpack(extended_mashumaro_encoder), manifest)
+        manifest = (Path(folder) / "dbt" / "manifest.json").read_bytes()
+    return _Parsed(project.to_msgpack(), msgspec.json.decode(manifest))
 
 
 def _unpacked(packed: bytes) -> Any:
+    """A fresh copy of the parsed project, since dbt changes the one that it runs."""
     from dbt.contracts.graph.manifest import Manifest
-    from dbt.parser.manifest import extended_mashumuro_decoder
 
-    manifest = Manifest.from_msgpack(packed, decoder=extended_mashumuro_decoder)
+    manifest = Manifest.from_msgpack(packed)
     manifest.build_flat_graph()
     return manifest
 
 
 def _invoke(private: Path, arguments: list[str], memory: str = "1GB", **runner: Any) -> Any:
+    """Run a dbt command on the databases in the folder `private`, and return its outcome."""
     from dbt.cli.main import dbtRunner
-    from dbt_common.behavior_flags import BehaviorFlagRendered
 
-    # To label a log line, dbt searches every loaded module for each frame of our deep stack.
-    BehaviorFlagRendered._default_source = staticmethod(lambda: "dbt")  # type: ignore[method-assign]
     project, folder = str(bundled("dbt")), str(private / "dbt")
     options = ["--project-dir", project, "--profiles-dir", project, "--target-path", folder]
     options += ["--log-path", folder, "--log-level", "none", "--log-level-file", "none"]
-    with _ONE_AT_A_TIME, _pointed_at(private, memory), _plain_interrupts():
-        outcome = dbtRunner(**runner).invoke([*arguments, *options, "--no-write-json"])
+    options += ["--vars", "in_build: true"]  # leaves out the tests that only developers need
+    with _ONE_AT_A_TIME, _pointed_at(private, memory), _plain_interrupts(), _quick_lexer():
+        outcome = dbtRunner(**runner).invoke([*arguments, *options])
     if outcome.exception:
         raise outcome.exception
     return outcome
@@ -160,7 +151,7 @@ def _invoke(private: Path, arguments: list[str], memory: str = "1GB", **runner: 
 
 @contextmanager
 def _pointed_at(private: Path, memory: str) -> Iterator[None]:
-    """A user's own dbt settings, such as DBT_TARGET, are not meant for this project."""
+    """Tell profiles.yml where the databases are, and hide the user's own DBT_ settings."""
     from dbt.adapters.duckdb.connections import DuckDBConnectionManager
 
     hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("DBT_")}
@@ -173,8 +164,34 @@ def _pointed_at(private: Path, memory: str) -> Iterator[None]:
 
 
 @contextmanager
+def _quick_lexer() -> Iterator[None]:
+    """Have sqlparse read only the opening of a query, and take the rest as one token.
+
+    dbt uses it for one thing: to find the `with` behind which it puts ephemeral models. Reading
+    whole queries for that takes a seventh of dbt's time in a small build. The lexer is set up as
+    https://sqlparse.readthedocs.io/en/latest/extending.html describes.
+    """
+    from sqlparse import tokens
+    from sqlparse.lexer import Lexer
+
+    lexer = Lexer.get_default_instance()  # type: ignore[no-untyped-call]
+    lexer.set_SQL_REGEX(
+        [
+            (r"\s+", tokens.Whitespace),
+            (r"--.*|/\*[\s\S]*?\*/", tokens.Comment),
+            (r"(with|recursive)\b", tokens.Keyword),
+            (r"[\s\S]+", tokens.Other),
+        ]
+    )
+    try:
+        yield
+    finally:
+        lexer.default_initialization()
+
+
+@contextmanager
 def _plain_interrupts() -> Iterator[None]:
-    """dbt stops its thread on KeyboardInterrupt alone, and Dagster would raise another error."""
+    """Let Ctrl-C raise KeyboardInterrupt, the only error on which dbt cancels its query."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return

@@ -16,6 +16,15 @@ from evalhouse.pipeline.step_store import step_store
 
 RUN_FOLDERS, RECORD_FOLDERS = ("runs", "tasks"), ("grades", "records")
 """The folders of dbt's models in each stage. Python enriches the runs between the two."""
+REVIEW_FOLDERS = ("review",)
+"""These models follow the draw of runs for review."""
+
+
+class OtherFolders:
+    """Every folder that is not named above. Its models run last, so they may read any table."""
+
+    def __contains__(self, folder: object) -> bool:
+        return folder not in (*RUN_FOLDERS, *RECORD_FOLDERS, *REVIEW_FOLDERS)
 
 
 def derive_runs(

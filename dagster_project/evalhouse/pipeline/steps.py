@@ -1,7 +1,7 @@
 """The steps of a build, in order. Dagster shows each as assets, and `run_steps` just runs them."""
 
 import sys
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Container, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -22,7 +22,7 @@ from evalhouse.enrich.judges.judging import judge_runs
 from evalhouse.ingest.digests import settle_digests
 from evalhouse.ingest.schemas import RECORD_TABLES
 from evalhouse.pipeline import deriving
-from evalhouse.pipeline.dbt import nodes_in, raise_on_failure
+from evalhouse.pipeline.dbt import build_models, nodes_in, raise_on_failure
 from evalhouse.pipeline.load import load_inputs
 from evalhouse.pipeline.publish import publish
 from evalhouse.pipeline.removal.expiry import expire_text
@@ -65,8 +65,8 @@ class DbtStep:
     """The models and tests under some folders of dbt/models/. dbt knows what they make and read."""
 
     name: str
-    folders: tuple[str, ...]
-    derive: Callable[[Workspace, Collection[str], Callable[[], None]], list[Any]]
+    folders: Container[str]
+    derive: Callable[[Workspace, Collection[str], Callable[[], None]], list[Any]] = build_models
 
     def results(self, workspace: Workspace) -> list[Any]:
         """Run them, and return dbt's result for each, failures included."""
@@ -240,12 +240,13 @@ STEPS: tuple[PythonStep | DbtStep, ...] = (
         reads=(*_RECORDS, *_STEPS_OF_RUNS, "tasks"),
     ),
     PythonStep(
-        "review_queue",
+        "review_draws",
         "analysis",
         _sample,
-        makes=("review_queue", "review_population", "review_rounds"),
+        makes=("review_population", "review_rounds"),
         reads=(*_RECORDS, *_VERDICTS, "tool_calls"),
     ),
+    DbtStep("dbt_review", deriving.REVIEW_FOLDERS),
     PythonStep(
         "judge_calibration",
         "analysis",
@@ -277,9 +278,17 @@ STEPS: tuple[PythonStep | DbtStep, ...] = (
         makes=("notices",),
         reads=("rejected_records", "input_loads", "unmatched_records", "expired_text"),
     ),
+    DbtStep("dbt_other_models", deriving.OtherFolders()),
     PythonStep("warehouse", "publish", _publish, makes=("warehouse", "build_info")),
     PythonStep("report", "publish", _report, reads=("warehouse",)),
 )
+
+
+def steps_of(workspace: Workspace) -> list[PythonStep | DbtStep]:
+    """The steps of a build, without a dbt step that has no models."""
+    return [
+        step for step in STEPS if isinstance(step, PythonStep) or nodes_in(workspace, step.folders)
+    ]
 
 
 def run_steps(workspace: Workspace) -> None:

@@ -1,4 +1,7 @@
-{{ config(meta={'parts': 'graded', 'compression': 'dictionary'}) }}
+{{ config(
+    materialized='replace_runs',
+    meta={'batch': 'changed', 'parts': 'graded', 'compression': 'dictionary'},
+) }}
 
 {% set topics = ['answer', 'path', 'permission', 'argument', 'effect', 'loop'] %}
 

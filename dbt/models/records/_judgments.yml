@@ -50,7 +50,10 @@ models:
       One row per run, criterion and judge version: the latest verdict, even if its run has not
       arrived.
     data_tests:
-      - one_row_per: {name: llm_judge_results_has_its_grain, arguments: {columns: [run_id, criterion, judge_version]}}
+      - one_row_per:
+          name: llm_judge_results_has_its_grain
+          config: {enabled: "{{ not var('in_build', false) }}"}
+          arguments: {columns: [run_id, criterion, judge_version]}
     columns:
       - name: run_id
         description: "{{ doc('run_id') }}"

@@ -6,6 +6,7 @@ models:
     data_tests:
       - one_row_per:
           name: human_labels_has_its_grain
+          config: {enabled: "{{ not var('in_build', false) }}"}
           arguments: {columns: [run_id, criterion, reviewer, adjudicated]}
     columns:
       - name: run_id

@@ -1,3 +1,5 @@
+{{ config(materialized='replace_runs', meta={'batch': 'changed'}) }}
+
 {% set scores = {
     'human_labels': 'human.', 'production_outcomes': 'outcome.', 'grades': 'grade.',
     'llm_judge_scores': 'judge.', 'user_feedback_signals': 'feedback.',

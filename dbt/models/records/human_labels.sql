@@ -1,3 +1,5 @@
+{{ config(materialized='replace_runs', meta={'batch': 'changed'}) }}
+
 -- Adjudicating keeps the reviewer's own label, or each settled disagreement would raise agreement.
 with latest as (
     select *

@@ -1,4 +1,4 @@
-{{ config(materialized='table') }}
+{{ config(materialized='replace_all') }}
 
 {% set annotations = ['labels', 'judgments', 'feedback', 'outcomes'] %}
 

@@ -1,3 +1,5 @@
+{{ config(materialized='replace_runs', meta={'batch': 'changed'}) }}
+
 with labelled as (
     select run_id, criterion, bool_and(score = floor(score)) as is_whole
     from {{ changed(ref('human_labels')) }}

@@ -1,4 +1,4 @@
-{{ config(materialized='table') }}
+{{ config(materialized='replace_all') }}
 
 with called as (
     select unnest(criteria) as criterion, judge_version, first_judged_at

@@ -1,3 +1,5 @@
+{{ config(materialized='replace_runs', meta={'batch': 'changed'}) }}
+
 {% set shared = 'run_id, criterion, score, judge_version, judged_at, confidence, reason, span_id' %}
 
 with called as (

@@ -1,4 +1,4 @@
-{{ config(materialized='table') }}
+{{ config(materialized='replace_all') }}
 
 select real_path as file, kind, stamp, loaded_at
 from {{ ref('stg_files') }}

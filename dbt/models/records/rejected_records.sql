@@ -1,4 +1,4 @@
-{{ config(materialized='table') }}
+{{ config(materialized='replace_all') }}
 
 select files.path as file, rejections.line, rejections.reason, files.kind
 from {{ source('raw', 'rejections') }} as rejections

@@ -1,4 +1,4 @@
-{{ config(meta={'compression': 'dictionary'}) }}
+{{ config(materialized='replace_runs', meta={'batch': 'changed', 'compression': 'dictionary'}) }}
 
 {% set measures = ['latency_ms', 'cost_usd', 'input_tokens', 'output_tokens', 'retry_count'] %}
 

@@ -1,4 +1,4 @@
-{{ config(materialized='table') }}
+{{ config(materialized='replace_all') }}
 
 with outcomes as (
     select distinct run_id, name from {{ source('raw', 'outcomes') }}

@@ -1,3 +1,5 @@
+{{ config(materialized='replace_runs', meta={'batch': 'changed'}) }}
+
 with signals as (
     select * from {{ ref('int_routed_signals') }}
 ),

@@ -2,7 +2,10 @@ models:
   - name: agent_runs
     description: One row per run, with all that its trace says about it.
     data_tests:
-      - one_row_per: {name: agent_runs_has_its_grain, arguments: {columns: [run_id]}}
+      - one_row_per:
+          name: agent_runs_has_its_grain
+          config: {enabled: "{{ not var('in_build', false) }}"}
+          arguments: {columns: [run_id]}
     columns:
       - name: run_id
         description: "{{ doc('run_id') }}"
@@ -70,6 +73,7 @@ models:
         data_tests:
           - accepted_values:
               name: trace_status_is_known
+              config: {enabled: "{{ not var('in_build', false) }}"}
               arguments:
                 values: [ok, incomplete, malformed]
       - name: trace_status_reason
@@ -91,7 +95,10 @@ models:
     description: >-
       One row per span, as a tree. Tokens and cost stand on model calls only, so they can be summed.
     data_tests:
-      - one_row_per: {name: trace_spans_has_its_grain, arguments: {columns: [run_id, position]}}
+      - one_row_per:
+          name: trace_spans_has_its_grain
+          config: {enabled: "{{ not var('in_build', false) }}"}
+          arguments: {columns: [run_id, position]}
     columns:
       - name: run_id
         description: "{{ doc('run_id') }}"
@@ -177,6 +184,7 @@ models:
         data_tests:
           - accepted_values:
               name: event_type_is_known
+              config: {enabled: "{{ not var('in_build', false) }}"}
               arguments:
                 values:
                   - model_call
@@ -211,7 +219,10 @@ models:
   - name: tool_calls
     description: One row per requested tool call, whether or not it ran.
     data_tests:
-      - one_row_per: {name: tool_calls_has_its_grain, arguments: {columns: [run_id, position]}}
+      - one_row_per:
+          name: tool_calls_has_its_grain
+          config: {enabled: "{{ not var('in_build', false) }}"}
+          arguments: {columns: [run_id, position]}
     columns:
       - name: run_id
         description: "{{ doc('run_id') }}"
@@ -237,6 +248,7 @@ models:
         data_tests:
           - accepted_values:
               name: tool_call_status_is_known
+              config: {enabled: "{{ not var('in_build', false) }}"}
               arguments:
                 values: [ok, error, blocked, unanswered]
       - name: result
@@ -267,6 +279,7 @@ models:
         data_tests:
           - accepted_values:
               name: role_is_known
+              config: {enabled: "{{ not var('in_build', false) }}"}
               arguments:
                 values: [system, user, assistant, tool]
       - name: content

@@ -1,3 +1,5 @@
+{{ config(materialized='replace_runs', meta={'batch': 'rebuilt'}) }}
+
 {% set fields = [
     'task_id', 'agent_version', 'prompt_version', 'model_name', 'trial', 'origin',
     'conversation_id', 'cluster_id', 'tenant', 'retry_count',

@@ -1,3 +1,5 @@
+{{ config(materialized='replace_runs', meta={'batch': 'rebuilt'}) }}
+
 with messages as (
     select messages.*, steps.span_id
     from {{ in_part(ref('int_messages')) }} as messages

@@ -1,3 +1,5 @@
+{{ config(materialized='replace_runs', meta={'batch': 'rebuilt'}) }}
+
 {% set usage = [
     'input_tokens', 'output_tokens', 'cache_read_tokens', 'cache_write_tokens', 'reasoning_tokens',
     'cost_usd',

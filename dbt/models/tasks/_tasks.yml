@@ -2,7 +2,10 @@ models:
   - name: tasks
     description: One row per task that is, or ever was, in tasks/.
     data_tests:
-      - one_row_per: {name: tasks_has_its_grain, arguments: {columns: [task_id]}}
+      - one_row_per:
+          name: tasks_has_its_grain
+          config: {enabled: "{{ not var('in_build', false) }}"}
+          arguments: {columns: [task_id]}
     columns:
       - name: task_id
         description: The task's id.

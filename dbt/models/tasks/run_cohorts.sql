@@ -1,3 +1,5 @@
+{{ config(materialized='replace_runs', meta={'batch': 'new_input'}) }}
+
 with runs as (
     select
         runs.run_id,

@@ -124,8 +124,8 @@ def _build_grades(shard: Workspace, names: set[str]) -> list[Any]:
 def _build_here(
     workspace: Workspace, names: set[str], on_finish: Callable[[], None] = lambda: None
 ) -> list[Any]:
-    """Run the named nodes in this process. With none, dbt is not called: it would run all."""
-    return build_models(workspace, sorted(names), on_finish=on_finish) if names else []
+    """Run the named nodes in this process."""
+    return build_models(workspace, sorted(names), on_finish)
 
 
 def _combined(by_shard: Iterable[list[Any]], on_finish: Callable[[], None]) -> list[Any]:

@@ -1,5 +1,3 @@
-{{ config(meta={'batch': none}) }}
-
 with assigned as not materialized (
     select *
     from {{ ref('int_assigned_spans') }}

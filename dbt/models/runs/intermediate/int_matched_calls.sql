@@ -1,3 +1,5 @@
+{{ config(meta={'batch': 'rebuilt'}) }}
+
 {#
   Call ids are often missing or reused, so requests meet tool spans in three rounds, each over what
   the last left unmatched. Within a round, the nth request meets the nth span.

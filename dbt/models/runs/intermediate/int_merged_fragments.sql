@@ -1,3 +1,5 @@
+{{ config(meta={'batch': 'rebuilt'}) }}
+
 {% set replaceable = [
     'parent_span_id', 'name', 'error', 'started_ns', 'ended_ns', 'latency_ms', 'model',
     'response_id', 'input_tokens', 'output_tokens', 'cache_read_tokens', 'cache_write_tokens',

@@ -1,4 +1,4 @@
-{{ config(materialized='view') }}
+{{ config(materialized='scratch_view') }}
 
 with spans as not materialized (
     select span_key, span_row, run_key, has_shared_id

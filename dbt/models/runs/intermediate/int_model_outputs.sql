@@ -1,3 +1,5 @@
+{{ config(meta={'batch': 'rebuilt'}) }}
+
 with calls as not materialized (
     select * from {{ ref('int_spans') }} where kind = 'model'
 ),

@@ -1,5 +1,3 @@
-{{ config(meta={'batch': none}) }}
-
 {% set bytes_per_span = 250 %}
 
 with spans as (

@@ -1,3 +1,5 @@
+{{ config(meta={'batch': 'rebuilt'}) }}
+
 {% set shared = [
     'model', 'input_tokens', 'output_tokens', 'cache_read_tokens', 'cache_write_tokens',
     'reasoning_tokens', 'cost_usd', 'input_message_ids', 'output_message_ids',

@@ -1,3 +1,5 @@
+{{ config(meta={'batch': 'rebuilt'}) }}
+
 with spans as not materialized (
     select * from {{ ref('int_spans') }}
 ),

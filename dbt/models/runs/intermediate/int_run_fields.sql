@@ -1,3 +1,5 @@
+{{ config(meta={'batch': 'rebuilt'}) }}
+
 with current_spans as not materialized (
     select * from {{ in_part(ref('int_current_spans')) }}
 ),

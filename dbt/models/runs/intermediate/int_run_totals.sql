@@ -1,3 +1,5 @@
+{{ config(meta={'batch': 'rebuilt'}) }}
+
 {% set measures = ['input_tokens', 'output_tokens', 'cost_usd'] %}
 
 with steps as (

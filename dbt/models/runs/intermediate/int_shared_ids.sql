@@ -1,5 +1,3 @@
-{{ config(meta={'batch': none}) }}
-
 {% set identity = ['agent_version', 'task_id', 'trial'] %}
 
 with roots as not materialized (

@@ -1,5 +1,3 @@
-{{ config(meta={'batch': none}) }}
-
 with files as (
     select file_id, source, is_new from {{ ref('stg_files') }}
 ),

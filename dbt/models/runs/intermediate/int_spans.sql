@@ -1,4 +1,4 @@
-{{ config(materialized='view') }}
+{{ config(materialized='scratch_view') }}
 
 {% set usage = [
     'input_tokens', 'output_tokens', 'cache_read_tokens', 'cache_write_tokens', 'reasoning_tokens',

@@ -1,3 +1,5 @@
+{{ config(meta={'batch': 'rebuilt'}) }}
+
 with steps as not materialized (
     select
         span_key,

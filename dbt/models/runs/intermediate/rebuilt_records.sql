@@ -1,4 +1,4 @@
-{{ config(materialized='view') }}
+{{ config(materialized='scratch_view') }}
 
 with records as (
     select distinct

@@ -1,5 +1,3 @@
-{{ config(meta={'batch': none}) }}
-
 {% set annotations = ['labels', 'judgments', 'feedback', 'outcomes'] %}
 
 with new_files as (
