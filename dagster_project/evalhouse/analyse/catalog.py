@@ -1,4 +1,4 @@
-"""`metric_catalog`, which `metrics.catalog` reads instead of every value."""
+"""The table `metric_catalog`: each metric's facts, stored so that no command scans its values."""
 
 from collections.abc import Mapping
 

@@ -44,7 +44,7 @@ def trials_of(old, new, values_by_task):
 @given(sides, sides, st.lists(st.permutations(ARGUMENTS), min_size=2, max_size=4))
 def test_each_of_several_alike_tasks_gets_its_own_values_runs_and_spans(old, new, values_by_task):
     trials = trials_of(old, new, values_by_task)
-    compared = trials.sides_of([("v1", "v2")])
+    compared = trials.group_pairs([("v1", "v2")])
     expected = {}
     for task, pair in enumerate(zip(*compared, strict=True)):
         baseline, candidate = (list(trials.paths(side).values()) for side in pair)
@@ -68,7 +68,7 @@ def test_each_of_several_alike_tasks_gets_its_own_values_runs_and_spans(old, new
 def test_tasks_that_differ_only_in_their_arguments_are_one_group():
     old, new = [([("tool", "x", 0, "ok")], 0)], [([("tool", "x", 1, "ok")], 1)]
     trials = trials_of(old, new, [("1", "2"), ("3", "3"), ("4", "5")])
-    assert [each.tolist() for each in trials.alike(trials.sides_of([("v1", "v2")]))] == [
+    assert [each.tolist() for each in trials.alike(trials.group_pairs([("v1", "v2")]))] == [
         [0, 2],
         [1],
     ]

@@ -106,7 +106,7 @@ order by judge_version, criterion, cohort != 'all', cohort, cohort_value
 
 @dataclass(frozen=True)
 class _Pairs:
-    """Each array has an entry for each pair."""
+    """Pairs of a judge's score and a label. Each array has an entry for each pair."""
 
     judge_score: Floats
     human_score: Floats
@@ -171,7 +171,7 @@ def _figures(pairs: _Pairs, *, is_graded: bool) -> dict[str, Any]:
 
 
 def _kappa(judge: Floats, human: Floats) -> dict[str, float]:
-    """The interval is Wilson's for the agreement, with agreement by chance held fixed.
+    """Cohen's kappa, with Wilson's interval for the agreement and chance held fixed.
 
     Unlike the usual standard error, it does not shrink to nothing when every pair agrees.
     """
@@ -187,7 +187,7 @@ def _kappa(judge: Floats, human: Floats) -> dict[str, float]:
 
 
 def _spearman(judge: Floats, human: Floats) -> dict[str, float]:
-    """The interval is Fisher's, with the variance of Bonett and Wright (2000)."""
+    """Spearman's rho, with Fisher's interval and the variance of Bonett and Wright (2000)."""
     if np.ptp(judge) == 0 or np.ptp(human) == 0:
         return {}
     rho = float(np.corrcoef(_ranks(judge), _ranks(human))[0, 1])

@@ -28,7 +28,7 @@ semi join agent_runs using (run_id)
 
 
 def write_tables(db: Connection, config: Config) -> dict[str, int]:
-    """Returns each table's number of rows."""
+    """Replace the tables about judges, and return each one's number of rows."""
     baseline, seed = config.release.baseline, config.release.seed
     samples = db.sql(_SAMPLE_ROWS).to_arrow_table().cast(_SAMPLES)
     replace_table(db, "judge_samples", samples)

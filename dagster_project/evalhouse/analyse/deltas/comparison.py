@@ -84,7 +84,7 @@ def only(rows: Iterable[dict[str, Any]], column: str, wanted: list[str]) -> list
 
 
 def verdict_in_a_word(row: dict[str, Any]) -> str:
-    """Empty unless the interval excludes zero."""
+    """Better, worse, up or down if the interval excludes zero, and else an empty text."""
     if row["ci_low"] is None or row["ci_low"] <= 0 <= row["ci_high"]:
         return ""
     is_up = row["ci_low"] > 0

@@ -17,7 +17,7 @@ _UNMEASURED = (0, None)
 def production_cells(
     metric: Metric, baseline: ProductionSummary, candidate: ProductionSummary
 ) -> Iterator[Cell]:
-    """By the first scorer that scored both versions, or else either."""
+    """A metric's rows, by the first scorer that scored both versions, or else either."""
     scorer = max(metric.scorer_labels, key=lambda each: (each in baseline) + (each in candidate))
     sides = baseline.get(scorer, {}), candidate.get(scorer, {})
     strata: dict[Cohort, Stratum] = {}

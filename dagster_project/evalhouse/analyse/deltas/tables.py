@@ -119,7 +119,7 @@ def _with_intervals(cells: Iterable[Cell], seed: int) -> list[dict[str, Any]]:
     rows, waiting = [], []
 
     def statistics() -> Iterator[Statistic]:
-        """One at a time, since each holds its data."""
+        """Yield the cells' statistics one at a time, since each holds its data."""
         for cell in cells:
             rows.append({"clusters": 0} | cell.row)
             if cell.statistic:

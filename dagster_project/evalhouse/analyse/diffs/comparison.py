@@ -137,8 +137,8 @@ def diff_task(db: Connection, baseline: str, candidate: str, task_id: str) -> Al
     with suite_of(db, [pair], "task_id = $task_id", task_id=task_id) as suite:
         parts = list(read_trials(db, suite))
     for trials in parts:
-        for sides in zip(*trials.sides_of([pair]), strict=True):
-            old, new = (list(trials.paths(side).values()) for side in sides)
+        for groups in zip(*trials.group_pairs([pair]), strict=True):
+            old, new = (list(trials.paths(group).values()) for group in groups)
             return compare_paths(Variation(old), new)
     raise EvalhouseError(
         f"'{baseline}' and '{candidate}' have no task '{task_id}' in common. "

@@ -23,28 +23,28 @@ new_pairs as (
     from pairs except select distinct baseline, candidate from compared_tasks
 ),
 
-new_sides as (
+new_groups as (
     select distinct agent_version, task_id
     {SUITE_RUNS} and agent_version in (select unnest([baseline, candidate]) from new_pairs)
 ),
 
-touched_sides as (
+touched_groups as (
     select agent_version, task_id from {TOUCHED_TASKS} where origin = 'suite'
 )
 
 select {_KEY}
 from new_pairs
-inner join new_sides as old on baseline = old.agent_version
-inner join new_sides as new using (task_id)
+inner join new_groups as old on baseline = old.agent_version
+inner join new_groups as new using (task_id)
 where candidate = new.agent_version
 
 union
 
-select {_KEY} from pairs inner join touched_sides on baseline = agent_version
+select {_KEY} from pairs inner join touched_groups on baseline = agent_version
 
 union
 
-select {_KEY} from pairs inner join touched_sides on candidate = agent_version
+select {_KEY} from pairs inner join touched_groups on candidate = agent_version
 
 union
 

@@ -55,7 +55,7 @@ Rows = dict[str, pa.Table]
 
 
 def compared_rows(db: Connection, pairs: Sequence[Pair], condition: str = "true") -> Rows:
-    """Of the runs that meet an SQL `condition`."""
+    """The rows of both tables, from the runs that meet an SQL `condition`."""
     parts = [{name: schema.empty_table() for name, schema in SCHEMAS.items()}]
     if pairs:
         with suite_of(db, pairs, condition) as suite:
@@ -64,9 +64,9 @@ def compared_rows(db: Connection, pairs: Sequence[Pair], condition: str = "true"
 
 
 def _rows(trials: Trials, pairs: Sequence[Pair]) -> Rows:
-    sides = trials.sides_of(pairs)
-    old, new = (trials.runs.take(trials.first_runs[side]) for side in sides)
-    worse = trials.worse_metrics(sides)
+    groups = trials.group_pairs(pairs)
+    old, new = (trials.runs.take(trials.first_runs[group]) for group in groups)
+    worse = trials.worse_metrics(groups)
     columns = {
         "baseline": old["agent_version"],
         "candidate": new["agent_version"],
@@ -76,6 +76,6 @@ def _rows(trials: Trials, pairs: Sequence[Pair]) -> Rows:
         "has_arguments": new["has_arguments"],
     }
     tasks = pa.table(columns, COMPARED_TASKS)
-    changed, found = divergences(trials, sides)
+    changed, found = divergences(trials, groups)
     found |= dict(zip(tasks.column_names, tasks.take(changed).columns, strict=True))
     return {"compared_tasks": tasks, "trace_diffs": pa.table(found, TRACE_DIFFS)}

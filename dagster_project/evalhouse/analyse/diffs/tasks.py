@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from evalhouse.analyse.diffs.changes import AlignedPaths, AlignedStep, compare_paths
-from evalhouse.analyse.diffs.trials import Sides, Trials
+from evalhouse.analyse.diffs.trials import GroupPairs, Trials
 from evalhouse.analyse.diffs.variation import Variation
 from evalhouse.analyse.diffs.wording import worded_alike
 from evalhouse.core.arrays import Ints
@@ -28,7 +28,7 @@ class _Alignment(NamedTuple):
 
 
 class _Divergence(NamedTuple):
-    """Positions in `Sides` and `Trials`, and words."""
+    """A comparison's new differences in words, with their positions in `Trials`."""
 
     comparison: int
     cause: str
@@ -41,9 +41,9 @@ class _Divergence(NamedTuple):
     candidate_step: int | None
 
 
-def divergences(trials: Trials, sides: Sides) -> tuple[Ints, dict[str, Any]]:
+def divergences(trials: Trials, groups: GroupPairs) -> tuple[Ints, dict[str, Any]]:
     """The comparisons with a new difference, and their columns of `trace_diffs` that tell of it."""
-    rows = [row for each in _alignments(trials, sides) for row in _divergences(trials, each)]
+    rows = [row for each in _alignments(trials, groups) for row in _divergences(trials, each)]
     found = {name: [row[n] for row in rows] for n, name in enumerate(_Divergence._fields)}
     for side in ("baseline", "candidate"):
         runs, steps = (pa.array(found.pop(f"{side}_{of}"), pa.int64()) for of in ("run", "step"))
@@ -52,37 +52,37 @@ def divergences(trials: Trials, sides: Sides) -> tuple[Ints, dict[str, Any]]:
     return np.array(found.pop("comparison"), dtype=np.intp), found
 
 
-def _alignments(trials: Trials, sides: Sides) -> Iterator[_Alignment]:
-    """One for all comparisons that are alike, so that their number costs little."""
+def _alignments(trials: Trials, groups: GroupPairs) -> Iterator[_Alignment]:
+    """Align the paths, once for all comparisons that are alike."""
     paths = cache(trials.paths)
-    variation = cache(lambda side: Variation(list(paths(side).values())))
+    variation = cache(lambda group: Variation(list(paths(group).values())))
 
     def alignment(comparisons: Ints) -> _Alignment:
-        old, new = sides.old[comparisons], sides.new[comparisons]
+        old, new = groups.old[comparisons], groups.new[comparisons]
         baseline, candidates = variation(old[0]), list(paths(new[0]).values())
         aligned = compare_paths(baseline, candidates)
         trial_of = {
-            path.run_id: trial for side in (old, new) for trial, path in paths(side[0]).items()
+            path.run_id: trial for group in (old, new) for trial, path in paths(group[0]).items()
         }
         old_runs = trials.first_runs[old] + trial_of[aligned.baseline_run_id]
         new_runs = trials.first_runs[new] + trial_of[aligned.candidate_run_id]
         return _Alignment(aligned, baseline, comparisons, old_runs, new_runs)
 
-    for alike in trials.alike(sides):
-        old, new = sides.old[alike[0]], sides.new[alike[0]]
+    for alike in trials.alike(groups):
+        old, new = groups.old[alike[0]], groups.new[alike[0]]
         if trials.has_other_path(old, new):
             is_shared = not variation(old).reads_arguments
             yield from map(alignment, [alike] if is_shared else alike[:, np.newaxis])
 
 
 def _divergences(trials: Trials, alignment: _Alignment) -> Iterator[tuple[Any, ...]]:
-    """With the fields of `_Divergence`."""
+    """A tuple of the fields of `_Divergence` for each comparison, if its path is new."""
     if (first := alignment.paths.divergence) is None:
         return iter(())
     starts = trials.first_steps[alignment.old_runs], trials.first_steps[alignment.new_runs]
 
     def words(line: AlignedStep) -> tuple[list[str], list[str]]:
-        """Both sides of a line that has one step read that step."""
+        """A line's words in each comparison. If it has one step, both sides read that step."""
         steps = [s + i for s, i in zip(starts, line.places, strict=True) if i is not None]
         old, new = trials.details[steps[0]].tolist(), trials.details[steps[-1]].tolist()
         return worded_alike(line, old, new, alignment.baseline.free_arguments)

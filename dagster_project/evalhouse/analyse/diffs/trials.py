@@ -1,6 +1,6 @@
 """Some tasks' runs and steps as arrays, in which tasks that differ only in their values look alike.
 
-A side is one version's runs of one task. Sides, runs and steps are known by their positions.
+A group is one version's runs of one task. Groups, runs and steps are known by their positions.
 """
 
 from collections import defaultdict
@@ -22,18 +22,19 @@ from evalhouse.core.numbering import bounds_of, number_slices, number_values
 _ROUNDING = 1e-9
 
 
-class Sides(NamedTuple):
-    """The baseline's and the candidate's side of each of some comparisons."""
+class GroupPairs(NamedTuple):
+    """The baseline's and the candidate's group of each of some comparisons."""
 
     old: Ints
     new: Ints
 
 
 class Trials:
-    """
+    """The runs of some whole tasks, with the path that each took.
+
     Attributes:
-        first_runs: Of each side, and then the number of runs.
-        first_steps: Of each run, and then the number of steps.
+        first_runs: Offset of each group's first run; the last entry is the total.
+        first_steps: Offset of each run's first step; the last entry is the total.
     """
 
     def __init__(self, suite: Suite, steps: pa.Table) -> None:
@@ -44,48 +45,48 @@ class Trials:
         self.first_steps = bounds_of(steps["run"].to_numpy())
         self._paths = number_slices(self._step_numbers(), self.first_steps)
 
-    def sides_of(self, pairs: Sequence[Pair]) -> Sides:
-        """For each pair in turn, on each task that both of its versions ran."""
+    def group_pairs(self, pairs: Sequence[Pair]) -> GroupPairs:
+        """The two groups of each task that both versions of a pair ran, pair after pair."""
         runs = self.first_runs[:-1]
         tasks, versions = self._suite.tasks[runs], self._versions[runs]
         names = self.runs["agent_version"].unique().to_pylist()
-        sides = {name: np.flatnonzero(versions == number) for number, name in enumerate(names)}
+        groups = {name: np.flatnonzero(versions == number) for number, name in enumerate(names)}
         found = [np.empty((2, 0), dtype=np.intp)]
         for baseline, candidate in pairs:
-            if baseline in sides and candidate in sides:
-                old, new = sides[baseline], sides[candidate]
+            if baseline in groups and candidate in groups:
+                old, new = groups[baseline], groups[candidate]
                 _, i, j = np.intersect1d(tasks[old], tasks[new], True, return_indices=True)
                 found.append(np.stack([old[i], new[j]]))
-        return Sides(*np.concatenate(found, axis=1))
+        return GroupPairs(*np.concatenate(found, axis=1))
 
-    def worse_metrics(self, sides: Sides) -> pa.ListArray:
+    def worse_metrics(self, groups: GroupPairs) -> pa.ListArray:
         """For each comparison, the metrics whose mean over trials got worse."""
         means = np.column_stack([self._means(each) for each in self._suite.merits.values()])
-        rows, metrics = np.nonzero(means[sides.new] < means[sides.old] - _ROUNDING)
-        offsets = np.searchsorted(rows, np.arange(len(sides.old) + 1))
+        rows, metrics = np.nonzero(means[groups.new] < means[groups.old] - _ROUNDING)
+        offsets = np.searchsorted(rows, np.arange(len(groups.old) + 1))
         return pa.ListArray.from_arrays(offsets, pa.array(self._suite.merits.keys()).take(metrics))
 
-    def alike(self, sides: Sides) -> list[Ints]:
-        """Groups the comparisons that are the same but for the values of arguments and documents.
+    def alike(self, groups: GroupPairs) -> list[Ints]:
+        """Gathers the comparisons that are the same but for the values of arguments and documents.
 
         Two of those values are equal in one comparison if they are equal in the others.
         """
         trial_counts = np.diff(self.first_runs)
-        # Failures only rank a side's trials.
+        # Failures only rank a group's trials.
         failures = self._suite.failures * np.repeat(trial_counts > 1, trial_counts)
         shapes = number_slices([self._paths, failures], self.first_runs)
-        groups = number_values(shapes[sides.old] * len(shapes) + shapes[sides.new])
-        order = np.argsort(groups, kind="stable")
-        return np.split(order, bounds_of(groups[order])[1:-1]) if len(order) else []
+        kinds = number_values(shapes[groups.old] * len(shapes) + shapes[groups.new])
+        order = np.argsort(kinds, kind="stable")
+        return np.split(order, bounds_of(kinds[order])[1:-1]) if len(order) else []
 
     def has_other_path(self, old: int, new: int) -> bool:
-        """Whether the side `new` took a path that the side `old` did not."""
-        known, taken = (self._paths[self._runs_of(side)].tolist() for side in (old, new))
+        """Whether the group `new` took a path that the group `old` did not."""
+        known, taken = (self._paths[self._runs_of(group)].tolist() for group in (old, new))
         return not set(taken).issubset(known)
 
-    def paths(self, side: int) -> dict[int, Path]:
-        """The side's distinct paths, by which of its trials stands for each."""
-        runs, by_path = self._runs_of(side), defaultdict(list)
+    def paths(self, group: int) -> dict[int, Path]:
+        """The group's distinct paths, by which of its trials stands for each."""
+        runs, by_path = self._runs_of(group), defaultdict(list)
         failures = self._suite.failures[runs].tolist()
         for trial, path in enumerate(self._paths[runs].tolist()):
             by_path[path].append(trial)
@@ -102,7 +103,7 @@ class Trials:
 
     @cached_property
     def details(self) -> NDArray[np.object_]:
-        """Of each step."""
+        """The detail of each step, such as its arguments."""
         details: NDArray[np.object_] = self.steps["detail"].to_numpy()
         return details
 
@@ -114,8 +115,8 @@ class Trials:
     def _step_columns(self) -> list[pa.ChunkedArray]:
         return list(self.steps.columns)
 
-    def _runs_of(self, side: int) -> slice:
-        return slice(*self.first_runs[side : side + 2].tolist())
+    def _runs_of(self, group: int) -> slice:
+        return slice(*self.first_runs[group : group + 2].tolist())
 
     def _steps_of(self, run: int) -> list[PathStep]:
         start, end = self.first_steps[run : run + 2].tolist()
@@ -123,7 +124,7 @@ class Trials:
         return list(map(PathStep, *columns))
 
     def _step_numbers(self) -> list[Ints]:
-        """Arguments and documents are numbered anew in each task, and everything else once."""
+        """Each step's fields as numbers. Arguments and documents are numbered anew in each task."""
         kinds, names, statuses, details = (
             number_values(self.steps[name]) for name in ("kind", "name", "status", "detail")
         )
@@ -136,7 +137,7 @@ class Trials:
         return [kinds, names, statuses, np.where(is_own, own, -1 - details)]
 
     def _means(self, merits: Floats) -> Floats:
-        """Of each side. NaN if none of its runs has a value."""
+        """The mean of each group. NaN if none of its runs has a value."""
         totals = np.add.reduceat(np.nan_to_num(merits), self.first_runs[:-1])
         counts = np.add.reduceat(~np.isnan(merits), self.first_runs[:-1], dtype=np.intp)
         means: Floats = totals / np.where(counts, counts, np.nan)
