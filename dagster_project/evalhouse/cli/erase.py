@@ -65,7 +65,9 @@ def erase(
         except EvalhouseError as error:
             raise EvalhouseError(f"{error}\nThe next build finishes the erasure.") from None
     say("Erased from the warehouse. It will not be loaded again.")
-    _name_what_remains(erasure, [workspace.name_of(path) for path in other_files(workspace)])
+    _name_what_remains(
+        erasure, [workspace.name_of(path) for path in other_files(workspace.reports)]
+    )
 
 
 def _confirm() -> None:

@@ -44,7 +44,7 @@ def report(
         staleness = str(error)
     if staleness:
         warn(f"{staleness} The report may be out of date. Run `evalhouse build`.")
-    path = output or report_path(workspace, *named)
+    path = output or report_path(workspace.scorecard, *named)
     write_report(path, render_page(contents, warning=staleness))
     if contents:
         say(f"{contents.ruling.verdict.upper()}: {contents.ruling.headline}.")

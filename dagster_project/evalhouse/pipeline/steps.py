@@ -118,7 +118,7 @@ def _estimate(workspace: Workspace) -> Done:
     with open_working(workspace) as db:
         work = update_analysis(db, default_pairs(db, release.baseline), release)
         tables = {name: vars(each) for name, each in work.items()}
-        tables["paired_deltas"] |= _drawn(lambda: markdown.of_deltas(db, workspace))
+        tables["paired_deltas"] |= _drawn(lambda: markdown.of_deltas(db, workspace.config.release))
     return Done(tables=tables)
 
 
@@ -172,13 +172,13 @@ def _notice(workspace: Workspace) -> Done:
 
 def _publish(workspace: Workspace) -> Done:
     """warehouse.duckdb, swapped in by a rename, with one row about this build in `build_info`."""
-    remove_reports(workspace)  # so that none outlives the warehouse that it describes
+    remove_reports(workspace.reports)  # so that none outlives the warehouse that it describes
     return Done({"bytes": publish(workspace)})
 
 
 def _report(workspace: Workspace) -> Done:
     """reports/scorecard.html: the newest version against its baseline."""
-    path = report_path(workspace)
+    path = report_path(workspace.scorecard)
 
     def write() -> markdown.Parts:
         contents = contents_of(workspace)

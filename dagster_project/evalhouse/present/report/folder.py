@@ -6,18 +6,17 @@ from pathlib import Path
 
 from evalhouse.core.errors import EvalhouseError
 from evalhouse.core.files import write_atomically
-from evalhouse.core.workspace import Workspace
 from evalhouse.present.report.page import SIGNATURE
 
 _HEAD_BYTES = 300
 
 
-def report_path(workspace: Workspace, *versions: str) -> Path:
-    """scorecard.html, with any versions that were named. A hash keeps odd names apart."""
+def report_path(scorecard: Path, *versions: str) -> Path:
+    """The path `scorecard`, with any versions added to its name. A hash keeps odd names apart."""
     words = [re.sub(r"[^A-Za-z0-9._-]+", "_", version)[:60] for version in versions]
     if words != list(versions):
         words.append(hashlib.sha256(repr(versions).encode()).hexdigest()[:8])
-    return workspace.scorecard.with_stem("-".join([workspace.scorecard.stem, *words]))
+    return scorecard.with_stem("-".join([scorecard.stem, *words]))
 
 
 def write_report(path: Path, page: str) -> None:
@@ -29,17 +28,17 @@ def write_report(path: Path, page: str) -> None:
         raise EvalhouseError(f"Cannot write {path}: {error.strerror}.") from None
 
 
-def remove_reports(workspace: Workspace) -> int:
-    """They quote traces that may since have been erased. Files of other origin stay."""
-    reports = [path for path in workspace.reports.rglob("*") if _is_report(path)]
+def remove_reports(folder: Path) -> int:
+    """Delete the reports, which quote traces that may since have been erased. Other files stay."""
+    reports = [path for path in folder.rglob("*") if _is_report(path)]
     for path in reports:
         path.unlink(missing_ok=True)
     return len(reports)
 
 
-def other_files(workspace: Workspace) -> list[Path]:
+def other_files(folder: Path) -> list[Path]:
     """What `remove_reports` leaves, such as the files that `gate` was asked to write."""
-    paths = sorted(workspace.reports.rglob("*"))
+    paths = sorted(folder.rglob("*"))
     return [path for path in paths if path.is_file() and not _is_report(path)]
 
 

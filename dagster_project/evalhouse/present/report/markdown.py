@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from evalhouse.analyse.gates.wording import gate_text, reason_text
 from evalhouse.analyse.metrics import catalog
+from evalhouse.core.config.release import Release
 from evalhouse.core.storage.connections import Connection
 from evalhouse.core.text import markdown_table, markdown_text, number_text, one_line
 from evalhouse.core.workspace import Workspace
@@ -43,9 +44,8 @@ def of_scorecard(db: Connection, workspace: Workspace) -> Parts:
     return _of_ruling(ruling) | _of_forests(gated, *pair)
 
 
-def of_deltas(db: Connection, workspace: Workspace) -> Parts:
+def of_deltas(db: Connection, release: Release) -> Parts:
     """The newest version's changes, from `paired_deltas` alone."""
-    release = workspace.config.release
     if not (pair := chosen_pair(db, release)):
         return {}
     measures = Measures(catalog(db), gated=[gate.metric for gate in release.gates])
