@@ -17,6 +17,7 @@ from evalhouse.enrich.judges.selection import Selection, changed_subjects, compa
 from evalhouse.enrich.judges.store import Request, Store
 from evalhouse.enrich.judges.versions import declare_versions
 from evalhouse.ingest.redaction import redactor_of
+from evalhouse.ingest.redaction.redactor import Redactor
 
 
 @dataclass
@@ -34,7 +35,7 @@ class Estimate:
 def judge_runs(db: Connection, workspace: Workspace) -> None:
     """Call the configured judge, if any, within the budget."""
     if panel := load_panel(workspace):
-        write_outcome(db, _call_judge(db, workspace, panel))
+        write_outcome(db, _call_judge(db, workspace.config, redactor_of(workspace), panel))
     versions = [duty.question.version for duty in panel.duties] if panel else []
     declare_versions(db, workspace.config, versions)
 
@@ -60,10 +61,10 @@ def estimate(db: Connection, workspace: Workspace, panel: Panel) -> Estimate:
     return found
 
 
-def _call_judge(db: Connection, workspace: Workspace, panel: Panel) -> Outcome:
+def _call_judge(db: Connection, config: Config, redactor: Redactor, panel: Panel) -> Outcome:
     from evalhouse.enrich.judges.sending import Sender  # The openai client is slow to import.
 
-    store, budget = Store(db, panel.judge, redactor_of(workspace)), Budget(panel.judge, panel.price)
+    store, budget = Store(db, panel.judge, redactor), Budget(panel.judge, panel.price)
     _withdraw_outdated(db, panel, store)
     with closing(Sender(panel.judge, budget, store)) as sender:
 
@@ -74,19 +75,19 @@ def _call_judge(db: Connection, workspace: Workspace, panel: Panel) -> Outcome:
             sender.send(calls, failed)
 
         schedule = Schedule(db, store, budget, send)
-        sizes = [_settle_sample(each) for each in schedule.run(workspace.config, panel)]
+        sizes = [_settle_sample(each) for each in schedule.run(config, panel)]
     return Outcome(
         model=panel.judge.model,
         calls=sender.answered + sender.failed,
         failed_calls=sender.failed,
         cost_usd=budget.spent if panel.price else None,
-        stopped_by=sender.stopped_by and redactor_of(workspace).text(sender.stopped_by),
-        limits=_limits(db, workspace.config, panel, sizes, schedule),
+        stopped_by=sender.stopped_by and redactor.text(sender.stopped_by),
+        limits=_limits(db, config, panel, sizes, schedule),
     )
 
 
 def _withdraw_outdated(db: Connection, panel: Panel, store: Store) -> None:
-    """A verdict on what a run used to be must go, whether or not the budget buys a new one."""
+    """Withdraw the verdicts on runs that have changed, even if the budget buys no new ones."""
     for question in panel.questions:
         subjects = changed_subjects(db, question.version)
         for start in range(0, len(subjects), RENDERED_AT_ONCE):
