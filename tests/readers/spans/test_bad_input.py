@@ -22,7 +22,7 @@ NAMES = sorted(
     {
         name + suffix
         for c in _CONVENTIONS
-        for names in (*c.fields.values(), *c.payloads, *c.steps, c.tool_names, c.renames, c.hints)
+        for names in (*c.fields.values(), *c.payloads, *c.fillers, c.tool_names, c.renames, c.hints)
         for name in names
         for suffix in (SUFFIXES if name.endswith(".") else [""])
     }
