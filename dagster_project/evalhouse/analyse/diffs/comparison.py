@@ -61,11 +61,11 @@ select count(*) {SUITE_RUNS}
 
 
 class MissingStepsError(EvalhouseError):
-    """Runs whose steps are not published would pass for runs that took none."""
+    """Paths cannot be compared, because some runs' steps are no longer published."""
 
 
 class Example(NamedTuple):
-    """Of a row of `trace_diffs`, whose schema describes each field."""
+    """One task of a cause: a row of `trace_diffs`, whose schema describes each field."""
 
     task_id: str
     is_regressed: bool
@@ -115,7 +115,7 @@ class VersionDiff:
 
 
 def diff_versions(db: Connection, baseline: str, candidate: str) -> VersionDiff:
-    """From the rows of `trace_diffs`: the stored ones, or else computed now in the same way."""
+    """Group the differences of two versions by cause, from stored rows or else computed now."""
     check_versions(db, baseline, candidate)
     if found := has_table(db, "compared_tasks") and _read(db, baseline, candidate):
         return found
@@ -165,7 +165,7 @@ def _read(db: Connection, baseline: str, candidate: str) -> VersionDiff | None:
 
 @contextmanager
 def _computed(db: Connection, pair: Pair) -> Iterator[None]:
-    """The pair's rows stand in for the stored tables meanwhile."""
+    """Compute the pair's rows, and let them stand in for the stored tables within the block."""
     from evalhouse.analyse.diffs.table import compared_rows
 
     tables = compared_rows(db, [pair])

@@ -18,7 +18,7 @@ MOST_DIFFERENCES = 20
 
 
 class _Alignment(NamedTuple):
-    """Holds for each of `comparisons`, whose runs are `old_runs` and `new_runs`."""
+    """Two aligned paths that all of `comparisons` share, with the runs of each comparison."""
 
     paths: AlignedPaths
     baseline: Variation
