@@ -7,7 +7,10 @@ import dagster as dg
 from evalhouse.analyse.notices.checks import CHECKS
 from evalhouse.analyse.notices.notice import Level, read_notices
 from evalhouse.core.storage.connections import open_working
+from evalhouse.definitions.privacy import WARNED
 from evalhouse.definitions.resources import WorkspaceParam
+from evalhouse.definitions.selection import refuse_part_of_a_build
+from evalhouse.pipeline.steps import steps_of
 
 
 @dg.multi_asset_check(
@@ -22,9 +25,15 @@ from evalhouse.definitions.resources import WorkspaceParam
     ],
     op_tags={"dagster/priority": 1},
 )
-def input_health(workspace: WorkspaceParam) -> Iterator[dg.AssetCheckResult]:
+def input_health(
+    context: dg.AssetCheckExecutionContext, workspace: WorkspaceParam
+) -> Iterator[dg.AssetCheckResult]:
+    # Run alone, the checks would show old notices as new.
+    refuse_part_of_a_build(context, [step.name for step in steps_of(workspace)])
     with open_working(workspace) as db:
         notices = read_notices(db)
+    if any(each.level is Level.WARNING for each in notices):
+        context.instance.add_run_tags(context.run.run_id, WARNED)
     for check in CHECKS:
         found = [each for each in notices if each.kind == check.__name__]
         has_passed = all(each.level is not Level.WARNING for each in found)

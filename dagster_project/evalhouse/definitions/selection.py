@@ -8,7 +8,9 @@ PUBLISH = "warehouse"
 """The step that publishes. It needs every step before it."""
 
 
-def refuse_part_of_a_build(context: dg.AssetExecutionContext, names: Sequence[str]) -> None:
+def refuse_part_of_a_build(
+    context: dg.AssetExecutionContext | dg.AssetCheckExecutionContext, names: Sequence[str]
+) -> None:
     """The steps hand work to each other and are published together, so none can run alone.
 
     Args:
