@@ -96,7 +96,7 @@ class Difference:
         """The margin in the metric's unit. A percentage is of the baseline on all planned tasks."""
         rule, baseline = self.check.rule, self.check.baseline
         if not rule.is_relative:
-            return rule.threshold
+            return float(rule.threshold)
         values = baseline.by_task("measured")[self._before]
         return rule.threshold * abs(self._quantity.level(values[~np.isnan(values)]) or 0)
 
