@@ -15,7 +15,7 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")  # Read once, when numpy loads.
 import numpy as np
 from scipy import stats
 
-from evalhouse.analyse.stats.gate import GateCell, decide
+from evalhouse.analyse.stats.gate import GateCell, decide, strictest
 from evalhouse.analyse.stats.intervals import Statistic, intervals
 from evalhouse.analyse.stats.means import sample_mean
 from evalhouse.analyse.stats.paired import paired_mean
@@ -189,7 +189,7 @@ def release(rng: Rng, tasks: int, drop: float, cohort_drop: float) -> str:
                     must_clear=is_overall,
                 )
             )
-    return decide(cells, seed=0).verdict
+    return strictest([each.reason.verdict for each in decide(cells, seed=0)])
 
 
 def coverage_table() -> bool:

@@ -112,8 +112,9 @@ def _judge(workspace: "Workspace", versions: list[str]) -> "Scorecard":
     from evalhouse.analyse.deltas.comparison import check_versions
     from evalhouse.analyse.gates.context import left_out
     from evalhouse.analyse.gates.decisions import default_baseline, scorecards
-    from evalhouse.analyse.gates.policy import check_gates, check_rules
+    from evalhouse.analyse.gates.policy import check_rules, rules_of
     from evalhouse.analyse.gates.stored import published_scorecard
+    from evalhouse.analyse.metrics import catalog
     from evalhouse.core.storage.connections import open_published
     from evalhouse.pipeline.state import Versions
 
@@ -126,7 +127,7 @@ def _judge(workspace: "Workspace", versions: list[str]) -> "Scorecard":
         if card := published_scorecard(db, workspace, (baseline, candidate), version):
             check_rules(row.rule for row in card.rows)
         else:
-            check_gates(db, workspace.config)
+            check_rules(rules_of(workspace.config, catalog(db), redact=str))
             [card] = scorecards(db, workspace, [(baseline, candidate)])
         return replace(card, notes=[*card.notes, *left_out(db, candidate)])
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from evalhouse.analyse.stats.gate import GateCell, Reason, decide
+from evalhouse.analyse.stats.gate import GateCell, Reason, decide, strictest
 from evalhouse.analyse.stats.intervals import exact_p
 from evalhouse.analyse.stats.paired import paired_mean
 from evalhouse.analyse.stats.power import smallest_detectable_drop, tasks_needed
@@ -21,13 +21,14 @@ def cell(*counts, margin=0.05, **options):
 
 
 def reason(*cells):
-    return decide(cells, seed=0).cells[0].reason
+    return decide(cells, seed=0)[0].reason
 
 
 def test_a_cohorts_regression_blocks_though_the_overall_mean_hides_it():
-    decision = decide([cell(12, 12, 476), cell(0, 12, 28, **COHORT)], seed=0)
-    assert [c.verdict for c in decision.cells] == ["pass", "block"]
-    assert decision.verdict == "block"
+    decisions = decide([cell(12, 12, 476), cell(0, 12, 28, **COHORT)], seed=0)
+    verdicts = [each.reason.verdict for each in decisions]
+    assert verdicts == ["pass", "block"]
+    assert strictest(verdicts) == "block"
 
 
 @pytest.mark.parametrize(
@@ -66,7 +67,7 @@ def test_doubled_latency_blocks_even_among_many_cohorts():
 
 
 def test_nothing_to_measure_never_passes():
-    assert decide([], seed=0).verdict == "review"
+    assert strictest(decide([], seed=0)) == "review"
     assert reason(GateCell(worst=None, best=None, margin=0.05, **COHORT)) == Reason.NO_EVIDENCE
     assert reason(GateCell(worst=None, best=change(0, 30, 70), margin=0.05)) == Reason.HARM
 

@@ -26,7 +26,7 @@ def every_kind(before, after, clusters):
         sample_mean(after, bounds=RATE, clusters=clusters),
         corrected_rate(
             judged=before, judge=before, human=after, probability=1 / (1 + clusters % 3)
-        ).statistic,
+        ),
     ]
 
 

@@ -32,7 +32,7 @@ def assert_interval(statistic, estimate, low, high, tolerance):
 
 
 def verdict(worst, best):
-    return decide([GateCell(worst=worst, best=best, margin=0.05)], seed=0).verdict
+    return decide([GateCell(worst=worst, best=best, margin=0.05)], seed=0)[0].reason.verdict
 
 
 @pytest.mark.parametrize(
@@ -102,8 +102,11 @@ def test_labels_correct_a_lenient_judge():
         human=np.repeat([1, 0, 1, 0, 0, 1], counts),
         probability=np.repeat([0.02, 0.02, 0.1, 0.1, 0.1, 0.1], counts),
     )
-    assert_interval(rate.statistic, 0.806137, 0.6767, 0.8992, 0.02)
-    assert (rate.trust, rate.standard_error) == approx((0.836757, 0.049863), abs=1e-5)
+    assert_interval(rate, 0.806137, 0.6767, 0.8992, 0.02)
+    trust, labels = -rate.term.correction.extremes[0], rate.term.correction.units
+    label_error = np.linalg.norm(labels.sums - labels.mean * labels.sizes) / labels.sizes.sum()
+    standard_error = np.hypot(rate.term.judged_error, label_error)
+    assert (trust, standard_error) == approx((0.836757, 0.049863), abs=1e-5)
 
 
 @pytest.mark.parametrize(

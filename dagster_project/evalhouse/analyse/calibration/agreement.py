@@ -11,23 +11,19 @@ import pyarrow.compute as pc
 
 from evalhouse.analyse.calibration.columns import (
     COHORT,
-    COUNT,
-    FLAG,
     JUDGE,
-    NUMBER,
-    TEXT,
+    PASS_FAIL,
     estimate,
     rate,
     with_interval,
 )
-from evalhouse.analyse.calibration.scales import PASS_FAIL
 from evalhouse.analyse.stats.agreement import cohen_kappa
 from evalhouse.analyse.stats.intervals import Z
 from evalhouse.analyse.stats.means import wilson
 from evalhouse.core.arrays import Bounds, Floats, Ints
 from evalhouse.core.numbering import group_codes
 from evalhouse.core.storage.connections import Connection
-from evalhouse.core.storage.tables import described
+from evalhouse.core.storage.tables import COUNT, FLAG, NUMBER, TEXT, described
 
 CALIBRATION = described(
     "One row per judge version, criterion and cohort. The criterion `all` pools the others.",

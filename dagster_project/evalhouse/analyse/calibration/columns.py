@@ -4,8 +4,10 @@ import pyarrow as pa
 
 from evalhouse.analyse.stats.means import wilson
 from evalhouse.core.arrays import Bounds
+from evalhouse.core.storage.tables import NUMBER, TEXT
 
-TEXT, COUNT, NUMBER, FLAG = pa.string(), pa.int64(), pa.float64(), pa.bool_()
+PASS_FAIL: Bounds = (0.0, 1.0)
+
 Column = tuple[pa.DataType, str]
 
 JUDGE: dict[str, Column] = {

@@ -7,22 +7,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from evalhouse.analyse.calibration.columns import (
-    COUNT,
-    FLAG,
-    INTERVAL,
-    JUDGE,
-    NUMBER,
-    TEXT,
-    VERSIONS,
-)
+from evalhouse.analyse.calibration.columns import INTERVAL, JUDGE, VERSIONS
 from evalhouse.analyse.calibration.estimator import Ratings, corrected
 from evalhouse.analyse.calibration.ratings import read_ratings
 from evalhouse.analyse.stats.intervals import Statistic, intervals
 from evalhouse.analyse.stats.unpaired import difference
 from evalhouse.core.arrays import Bounds
 from evalhouse.core.storage.connections import Connection
-from evalhouse.core.storage.tables import described
+from evalhouse.core.storage.tables import COUNT, FLAG, NUMBER, TEXT, described
 
 _ORIGIN = (TEXT, "`suite` or `production`.")
 RATES = described(

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 
 import pyarrow as pa
 
-from evalhouse.analyse.calibration.columns import COHORT, COUNT, FLAG, INTERVAL, JUDGE, NUMBER, TEXT
+from evalhouse.analyse.calibration.columns import COHORT, INTERVAL, JUDGE
 from evalhouse.analyse.stats.intervals import intervals
 from evalhouse.analyse.stats.paired import paired_mean
 from evalhouse.core.arrays import Bounds, stable_mean
 from evalhouse.core.storage.connections import Connection
-from evalhouse.core.storage.tables import described
+from evalhouse.core.storage.tables import COUNT, FLAG, NUMBER, TEXT, described
 
 DRIFT = described(
     "One row per pair of judge versions, criterion and cohort, over the runs that both scored.",

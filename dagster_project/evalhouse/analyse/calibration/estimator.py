@@ -96,7 +96,7 @@ def _with_judge(judged: Floats, judge: Floats, human: Floats, chances: Floats) -
     Under a blended queue, unseen errors hide among the quiet runs, whose labels weigh the most.
     Two more pseudo-labels bring that allowance up to the weight behind a typical run.
     """
-    found = corrected_rate(judged=judged, judge=judge, human=human, probability=chances).statistic
+    found = corrected_rate(judged=judged, judge=judge, human=human, probability=chances)
     weights = 1 / chances
     lacking = np.average(weights, weights=weights) ** 2 - weights.mean() ** 2
     if lacking < 1:
@@ -107,7 +107,7 @@ def _with_judge(judged: Floats, judge: Floats, human: Floats, chances: Floats) -
         human=np.append(human, (0, 1)),
         probability=np.append(chances, [lacking**-0.5] * 2),
     )
-    return replace(found, term=padded.statistic.term)
+    return replace(found, term=padded.term)
 
 
 def _by_unit(scores: Floats, ratings: Ratings) -> Floats:

@@ -6,23 +6,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from evalhouse.analyse.calibration.columns import (
-    COUNT,
-    INTERVAL,
-    JUDGE,
-    NUMBER,
-    TEXT,
-    VERSIONS,
-    rate,
-    with_interval,
-)
+from evalhouse.analyse.calibration.columns import INTERVAL, JUDGE, VERSIONS, rate, with_interval
 from evalhouse.analyse.stats.agreement import cohen_kappa
 from evalhouse.analyse.stats.intervals import interval
 from evalhouse.analyse.stats.paired import paired_mean
 from evalhouse.core.arrays import Floats, Ints, group_sums
 from evalhouse.core.numbering import group_codes
 from evalhouse.core.storage.connections import Connection
-from evalhouse.core.storage.tables import described
+from evalhouse.core.storage.tables import COUNT, NUMBER, TEXT, described
 
 RESULTS = described(
     "One row per judge version, criterion and pair of agent versions that it set side by side.",

@@ -1,16 +1,19 @@
 """Writes every table that says how far the judges can be trusted."""
 
+from collections.abc import Mapping
+
 import pyarrow as pa
 
 from evalhouse.analyse.calibration.agreement import calibration
-from evalhouse.analyse.calibration.columns import FLAG, JUDGE, NUMBER, TEXT
+from evalhouse.analyse.calibration.columns import JUDGE, PASS_FAIL
 from evalhouse.analyse.calibration.correction import corrections
 from evalhouse.analyse.calibration.drift import drift
 from evalhouse.analyse.calibration.pairwise import pairwise_results
-from evalhouse.analyse.calibration.scales import scales
+from evalhouse.core.arrays import Bounds
 from evalhouse.core.config import Config
+from evalhouse.core.config.rubric import Criterion
 from evalhouse.core.storage.connections import Connection
-from evalhouse.core.storage.tables import described, replace_table
+from evalhouse.core.storage.tables import FLAG, NUMBER, TEXT, described, replace_table
 from evalhouse.core.versions import default_pairs, ordered_versions
 
 _SAMPLES = described(
@@ -26,13 +29,24 @@ from raw.judge_samples
 semi join agent_runs using (run_id)
 """
 
+_RANGES = """
+select criterion, min(score), max(score)
+from (
+    select criterion, score from llm_judge_results
+    union all
+    select criterion, score from human_labels
+)
+where isfinite(score)
+group by criterion
+"""
+
 
 def write_tables(db: Connection, config: Config) -> dict[str, int]:
     """Replace the tables about judges, and return each one's number of rows."""
     baseline, seed = config.release.baseline, config.release.seed
     samples = db.sql(_SAMPLE_ROWS).to_arrow_table().cast(_SAMPLES)
     replace_table(db, "judge_samples", samples)
-    ranges = scales(db, config.rubric)
+    ranges = _scales(db, config.rubric)
     versions = sorted(ordered_versions(db), key=lambda version: version != baseline)
     tables: dict[str, pa.Table] = {}
     tables["judge_calibration"], tables["judge_disagreements"] = calibration(db, ranges)
@@ -44,3 +58,12 @@ def write_tables(db: Connection, config: Config) -> dict[str, int]:
     for name, rows in tables.items():
         replace_table(db, name, rows)
     return {name: rows.num_rows for name, rows in tables.items()}
+
+
+def _scales(db: Connection, rubric: Mapping[str, Criterion]) -> dict[str, Bounds]:
+    """The rubric's scale, else 0 to 1, widened to hold every score that was given."""
+    found = {}
+    for criterion, lowest, highest in db.execute(_RANGES).fetchall():
+        low, high = rubric[criterion].scale if criterion in rubric else PASS_FAIL
+        found[criterion] = (float(min(low, lowest)), float(max(high, highest)))
+    return found

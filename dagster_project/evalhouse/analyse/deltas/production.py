@@ -75,9 +75,4 @@ def _mix_columns(strata: dict[Cohort, Stratum]) -> dict[str, Any]:
 
 def _remainder(whole: Stratum, parts: list[Stratum]) -> Stratum:
     """The runs that lack the attribute, as one more value of it."""
-    return Stratum(
-        whole.baseline_count - sum(part.baseline_count for part in parts),
-        whole.baseline_sum - sum(part.baseline_sum for part in parts),
-        whole.candidate_count - sum(part.candidate_count for part in parts),
-        whole.candidate_sum - sum(part.candidate_sum for part in parts),
-    )
+    return Stratum(*(total - sum(known) for total, *known in zip(whole, *parts, strict=True)))

@@ -20,27 +20,27 @@ from evalhouse.analyse.pairing.selection import Cohort
 from evalhouse.analyse.stats.intervals import Statistic
 from evalhouse.analyse.stats.quantiles import QuantileTerm
 from evalhouse.analyse.stats.resampling import MeanTerm, PooledMean, Term
-from evalhouse.core.storage.tables import described
+from evalhouse.core.storage.tables import COUNT, NUMBER, TEXT, described
 
 TABLE = "production_summaries"
-_TEXT, _COUNT, _NUMBER, _NUMBERS = pa.string(), pa.int64(), pa.float64(), pa.list_(pa.float64())
+_NUMBERS = pa.list_(NUMBER)
 SCHEMA = described(
     "What later builds need of a version's settled production runs, to compare it without reading "
     "them. One row per version, scorer, cohort value and statistic. Query `paired_deltas` instead.",
-    agent_version=(_TEXT, "The agent version."),
-    metric=(_TEXT, "A metric of run_metrics."),
-    scorer_version=(_TEXT, "As in `paired_deltas`."),
-    cohort=(_TEXT, "The attribute that the runs are sliced by, or 'all'."),
-    cohort_value=(_TEXT, "The attribute's value, or 'all'."),
-    name=(_TEXT, "The metric itself for its mean, or one of its quantiles."),
-    measured=(_COUNT, "Runs that have a value."),
-    clusters=(_COUNT, "The conversations or runs that those form."),
-    estimate=(_NUMBER, "The mean or quantile."),
+    agent_version=(TEXT, "The agent version."),
+    metric=(TEXT, "A metric of run_metrics."),
+    scorer_version=(TEXT, "As in `paired_deltas`."),
+    cohort=(TEXT, "The attribute that the runs are sliced by, or 'all'."),
+    cohort_value=(TEXT, "The attribute's value, or 'all'."),
+    name=(TEXT, "The metric itself for its mean, or one of its quantiles."),
+    measured=(COUNT, "Runs that have a value."),
+    clusters=(COUNT, "The conversations or runs that those form."),
+    estimate=(NUMBER, "The mean or quantile."),
     limits=(_NUMBERS, "The lowest and highest that it could be."),
     terms=(_NUMBERS, "A mean's residuals, or the values around a quantile. Null if too few."),
     sizes=(_NUMBERS, "For a mean, the runs behind each residual."),
     counts=(_NUMBERS, "The units that share each residual, or lie above and below the quantile."),
-    first_rank=(_COUNT, "For a quantile, how many values lie below `terms`."),
+    first_rank=(COUNT, "For a quantile, how many values lie below `terms`."),
 )
 
 Measures = dict[tuple[Cohort, str], tuple[int, Statistic]]
@@ -78,12 +78,11 @@ def store(
 def read(
     db: DuckDBPyConnection, metric: Metric, versions: Collection[str]
 ) -> dict[str, ProductionSummary]:
+    if not versions:
+        return {}
     by_version: dict[str, ProductionSummary] = {version: {} for version in versions}
     query = f"from {TABLE} where metric = ? and list_contains(?, agent_version)"
-    rows = (
-        db.sql(query, params=[metric.name, [*by_version]]).to_arrow_table() if by_version else None
-    )
-    for row in rows.to_pylist() if rows else ():
+    for row in db.sql(query, params=[metric.name, [*by_version]]).to_arrow_table().to_pylist():
         statistic = Statistic(
             row["estimate"], "stored", row["clusters"], _term(row), limits=tuple(row["limits"])
         )

@@ -8,51 +8,50 @@ from typing import Any
 import pyarrow as pa
 
 from evalhouse.analyse.stats.intervals import Statistic, intervals
-from evalhouse.core.storage.tables import described
+from evalhouse.core.storage.tables import COUNT, FLAG, NUMBER, TEXT, described
 
 _ROWS_AT_ONCE = 10_000
 
 
-_TEXT, _COUNT, _NUMBER = pa.string(), pa.int64(), pa.float64()
 _SLICE = {
-    "origin": (_TEXT, "suite or production. The two are never pooled."),
-    "cohort": (_TEXT, "The attribute that the runs are sliced by, or 'all'."),
-    "cohort_value": (_TEXT, "The attribute's value, or 'all'."),
+    "origin": (TEXT, "suite or production. The two are never pooled."),
+    "cohort": (TEXT, "The attribute that the runs are sliced by, or 'all'."),
+    "cohort_value": (TEXT, "The attribute's value, or 'all'."),
     "metric": (
-        _TEXT,
+        TEXT,
         "A metric of run_metrics, or one derived from it: NAME.p50, NAME.p95, NAME.pass@K "
         "(any of K trials passes) or NAME.pass^K (all K pass).",
     ),
     "scorer_version": (
-        _TEXT,
+        TEXT,
         "The one judge version behind the row. For other metrics, the scorer's version, or empty "
         "when there is none or there are several.",
     ),
-    "direction": (_TEXT, "Which way is better: higher or lower. Null when unknown."),
+    "direction": (TEXT, "Which way is better: higher or lower. Null when unknown."),
 }
 _INTERVAL = {
-    "ci_low": (_NUMBER, "Lower end of the 95% interval. Null with too little data."),
-    "ci_high": (_NUMBER, "Upper end of the 95% interval. Null with too little data."),
+    "ci_low": (NUMBER, "Lower end of the 95% interval. Null with too little data."),
+    "ci_high": (NUMBER, "Upper end of the 95% interval. Null with too little data."),
     "clusters": (
-        _COUNT,
+        COUNT,
         "Independent units behind the interval: task clusters or tasks in a suite, conversations "
         "or runs in production.",
     ),
-    "method": (_TEXT, "How the interval was made. Null when nothing was measured."),
+    "method": (TEXT, "How the interval was made. Null when nothing was measured."),
 }
 
 AGGREGATES = described(
     "One row per agent version, origin, cohort value and metric.",
-    agent_version=(_TEXT, "The agent version."),
+    agent_version=(TEXT, "The agent version."),
     **_SLICE,
-    runs=(_COUNT, "Runs in the cohort, measured or not."),
-    measured=(_COUNT, "Runs whose value is part of the mean."),
+    runs=(COUNT, "Runs in the cohort, measured or not."),
+    measured=(COUNT, "Runs whose value is part of the mean."),
     crashed=(
-        _COUNT,
+        COUNT,
         "Runs in the cohort that crashed. One without a value scores 0 on task success.",
     ),
     mean=(
-        _NUMBER,
+        NUMBER,
         "The mean over measured runs, in the metric's unit; the quantile for p50 and p95; "
         "the mean over tasks for pass@K and pass^K. Null when nothing was measured.",
     ),
@@ -61,42 +60,42 @@ AGGREGATES = described(
 
 DELTAS = described(
     "One row per pair of versions, origin, cohort value and metric.",
-    baseline=(_TEXT, "The version compared against."),
-    candidate=(_TEXT, "The version being judged."),
+    baseline=(TEXT, "The version compared against."),
+    candidate=(TEXT, "The version being judged."),
     **_SLICE,
     is_paired=(
-        pa.bool_(),
+        FLAG,
         "True for suite runs, compared task by task. False for production runs, where the "
         "difference is observational unless traffic was assigned at random.",
     ),
-    tasks=(_COUNT, "Tasks measured on both sides. Null when unpaired."),
+    tasks=(COUNT, "Tasks measured on both sides. Null when unpaired."),
     baseline_mean=(
-        _NUMBER,
+        NUMBER,
         "The baseline's mean (or quantile) over the paired tasks, or over its measured runs "
         "when unpaired. Null when there are none.",
     ),
-    candidate_mean=(_NUMBER, "The same for the candidate."),
-    delta=(_NUMBER, "Candidate minus baseline. Null when either has no value."),
+    candidate_mean=(NUMBER, "The same for the candidate."),
+    delta=(NUMBER, "Candidate minus baseline. Null when either has no value."),
     **_INTERVAL,
     tasks_better=(
-        _COUNT,
+        COUNT,
         "Paired tasks that moved the better way; up, when the direction is unknown.",
     ),
     tasks_worse=(
-        _COUNT,
+        COUNT,
         "Paired tasks that moved the worse way; down, when the direction is unknown.",
     ),
-    tasks_baseline_only=(_COUNT, "Tasks left out: only the baseline has a value."),
-    tasks_candidate_only=(_COUNT, "Tasks left out: only the candidate has a value."),
-    baseline_runs=(_COUNT, "The baseline's measured runs behind the row."),
-    candidate_runs=(_COUNT, "The candidate's measured runs behind the row."),
+    tasks_baseline_only=(COUNT, "Tasks left out: only the baseline has a value."),
+    tasks_candidate_only=(COUNT, "Tasks left out: only the candidate has a value."),
+    baseline_runs=(COUNT, "The baseline's measured runs behind the row."),
+    candidate_runs=(COUNT, "The candidate's measured runs behind the row."),
     mix=(
-        _NUMBER,
+        NUMBER,
         "The part of delta due to the shares of mix_cohort's values changing. Set on the "
         "'all' rows of production means, when the runs have a cohort.",
     ),
-    within=(_NUMBER, "The rest of delta: change within mix_cohort's values."),
-    mix_cohort=(_TEXT, "The cohort whose mix explains the most of delta."),
+    within=(NUMBER, "The rest of delta: change within mix_cohort's values."),
+    mix_cohort=(TEXT, "The cohort whose mix explains the most of delta."),
 )
 
 

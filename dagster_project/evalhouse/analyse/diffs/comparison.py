@@ -2,8 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -121,7 +120,12 @@ def diff_versions(db: Connection, baseline: str, candidate: str) -> VersionDiff:
         return found
     _some_tasks_in_common(db, (baseline, candidate))
     _require_steps(db, (baseline, candidate))
-    with _computed(db, (baseline, candidate)):
+    from evalhouse.analyse.diffs.table import compared_rows
+
+    with ExitStack() as stand_ins:  # for the stored tables
+        for name, rows in compared_rows(db, [(baseline, candidate)]).items():
+            db.register(name, rows)
+            stand_ins.callback(db.unregister, name)
         computed = _read(db, baseline, candidate)
     assert computed, "a task in common has a row"
     return computed
@@ -161,21 +165,6 @@ def _read(db: Connection, baseline: str, candidate: str) -> VersionDiff | None:
     [(unexplained,)] = db.execute(_UNEXPLAINED, pair).fetchall()
     found = [Cause(words, regressed, ids, examples[words]) for words, regressed, ids in causes]
     return VersionDiff(count, found, unexplained or [])
-
-
-@contextmanager
-def _computed(db: Connection, pair: Pair) -> Iterator[None]:
-    """Compute the pair's rows, and let them stand in for the stored tables within the block."""
-    from evalhouse.analyse.diffs.table import compared_rows
-
-    tables = compared_rows(db, [pair])
-    for name, rows in tables.items():
-        db.register(name, rows)
-    try:
-        yield
-    finally:
-        for name in tables:
-            db.unregister(name)
 
 
 def _require_steps(db: Connection, pair: Pair, task_id: str | None = None) -> None:

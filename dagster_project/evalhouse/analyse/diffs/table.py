@@ -10,14 +10,14 @@ from evalhouse.analyse.diffs.tasks import MOST_DIFFERENCES, divergences
 from evalhouse.analyse.diffs.trials import Trials
 from evalhouse.analyse.pairing.selection import Pair
 from evalhouse.core.storage.connections import Connection
-from evalhouse.core.storage.tables import described
+from evalhouse.core.storage.tables import FLAG, TEXT, described
 
-_TEXT, _TEXTS = pa.string(), pa.list_(pa.string())
+_TEXTS = pa.list_(TEXT)
 _TASK_OF_PAIR = {
-    "baseline": (_TEXT, "The version compared against."),
-    "candidate": (_TEXT, "The version being judged."),
-    "task_id": (_TEXT, "The task."),
-    "is_regressed": (pa.bool_(), "Whether worse_metrics names any."),
+    "baseline": (TEXT, "The version compared against."),
+    "candidate": (TEXT, "The version being judged."),
+    "task_id": (TEXT, "The task."),
+    "is_regressed": (FLAG, "Whether worse_metrics names any."),
     "worse_metrics": (
         _TEXTS,
         "The grade roll-ups and outcomes whose mean over the task's trials got worse, and "
@@ -29,7 +29,7 @@ COMPARED_TASKS = described(
     "One row per pair of versions and task that both ran, unless it is retired.",
     **_TASK_OF_PAIR,
     has_arguments=(
-        pa.bool_(),
+        FLAG,
         "Whether tool arguments are part of its paths. False once a run's have expired.",
     ),
 )
@@ -38,14 +38,14 @@ TRACE_DIFFS = described(
     "One row per pair of versions and task on which the candidate took a path that none of the "
     "baseline's trials accounts for.",
     **_TASK_OF_PAIR,
-    cause=(_TEXT, "The first new difference, in words that tasks with the same cause share."),
-    change=(_TEXT, "Its kind: added, removed, replaced, moved, repeated, retried or changed."),
+    cause=(TEXT, "The first new difference, in words that tasks with the same cause share."),
+    change=(TEXT, "Its kind: added, removed, replaced, moved, repeated, retried or changed."),
     differences=(_TEXTS, f"The first {MOST_DIFFERENCES} new differences, with their values."),
     difference_count=(pa.int32(), "How many new differences there are in all."),
-    baseline_run_id=(_TEXT, "Of the baseline's best trials, the nearest to candidate_run_id."),
-    baseline_span_id=(_TEXT, "The cause's span in that run. Null if it has no such step."),
-    candidate_run_id=(_TEXT, "The candidate's worst trial among those with a new difference."),
-    candidate_span_id=(_TEXT, "The cause's span in that run. Null if it has no such step."),
+    baseline_run_id=(TEXT, "Of the baseline's best trials, the nearest to candidate_run_id."),
+    baseline_span_id=(TEXT, "The cause's span in that run. Null if it has no such step."),
+    candidate_run_id=(TEXT, "The candidate's worst trial among those with a new difference."),
+    candidate_span_id=(TEXT, "The cause's span in that run. Null if it has no such step."),
 )
 
 SCHEMAS = {"compared_tasks": COMPARED_TASKS, "trace_diffs": TRACE_DIFFS}

@@ -1,8 +1,7 @@
 """Finds the tasks on which a candidate took a path that its baseline does not take."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
-from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +14,8 @@ from evalhouse.analyse.diffs.wording import worded_alike
 from evalhouse.core.arrays import Ints
 
 MOST_DIFFERENCES = 20
+_IN_WORDS = ("cause", "change", "differences", "difference_count")
+_POSITIONS = ("comparison", "baseline_run", "baseline_step", "candidate_run", "candidate_step")
 
 
 class _Alignment(NamedTuple):
@@ -27,24 +28,12 @@ class _Alignment(NamedTuple):
     new_runs: Ints
 
 
-class _Divergence(NamedTuple):
-    """A comparison's new differences in words, with their positions in `Trials`."""
-
-    comparison: int
-    cause: str
-    change: str
-    differences: tuple[str, ...]
-    difference_count: int
-    baseline_run: int
-    baseline_step: int | None
-    candidate_run: int
-    candidate_step: int | None
-
-
 def divergences(trials: Trials, groups: GroupPairs) -> tuple[Ints, dict[str, Any]]:
     """The comparisons with a new difference, and their columns of `trace_diffs` that tell of it."""
-    rows = [row for each in _alignments(trials, groups) for row in _divergences(trials, each)]
-    found = {name: [row[n] for row in rows] for n, name in enumerate(_Divergence._fields)}
+    found: dict[str, Any] = {name: [] for name in (*_IN_WORDS, *_POSITIONS)}
+    for alignment in _alignments(trials, groups):
+        for name, values in _columns(trials, alignment).items():
+            found[name] += values
     for side in ("baseline", "candidate"):
         runs, steps = (pa.array(found.pop(f"{side}_{of}"), pa.int64()) for of in ("run", "step"))
         found[f"{side}_run_id"] = trials.runs["run_id"].take(runs)
@@ -75,10 +64,11 @@ def _alignments(trials: Trials, groups: GroupPairs) -> Iterator[_Alignment]:
             yield from map(alignment, [alike] if is_shared else alike[:, np.newaxis])
 
 
-def _divergences(trials: Trials, alignment: _Alignment) -> Iterator[tuple[Any, ...]]:
-    """A tuple of the fields of `_Divergence` for each comparison, if its path is new."""
+def _columns(trials: Trials, alignment: _Alignment) -> dict[str, Iterable[Any]]:
+    """Each comparison's new differences in words, and their positions in `trials`, if any."""
     if (first := alignment.paths.divergence) is None:
-        return iter(())
+        return {}
+    count = len(alignment.comparisons)
     starts = trials.first_steps[alignment.old_runs], trials.first_steps[alignment.new_runs]
 
     def words(line: AlignedStep) -> tuple[list[str], list[str]]:
@@ -95,18 +85,18 @@ def _divergences(trials: Trials, alignment: _Alignment) -> Iterator[tuple[Any, .
     ]
     worded = {line: words(line) for line in {first, *lines[:MOST_DIFFERENCES]}}
     old_steps, new_steps = (
-        repeat(None) if place is None else (start + place).tolist()
+        [None] * count if place is None else (start + place).tolist()
         for start, place in zip(starts, first.places, strict=True)
     )
     differences = [worded[line][1] for line in lines[:MOST_DIFFERENCES]]
-    return zip(
-        alignment.comparisons.tolist(),
-        worded[first][0],
-        repeat(first.change),
-        zip(*differences, strict=True) if differences else repeat(()),
-        repeat(len(lines)),
-        alignment.old_runs.tolist(),
-        old_steps,
-        alignment.new_runs.tolist(),
-        new_steps,
-    )
+    return {
+        "comparison": alignment.comparisons.tolist(),
+        "cause": worded[first][0],
+        "change": [first.change] * count,
+        "differences": zip(*differences, strict=True) if differences else [()] * count,
+        "difference_count": [len(lines)] * count,
+        "baseline_run": alignment.old_runs.tolist(),
+        "baseline_step": old_steps,
+        "candidate_run": alignment.new_runs.tolist(),
+        "candidate_step": new_steps,
+    }

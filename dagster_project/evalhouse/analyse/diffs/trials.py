@@ -40,6 +40,7 @@ class Trials:
     def __init__(self, suite: Suite, steps: pa.Table) -> None:
         self._suite, self.runs = suite, suite.runs
         self.steps = steps.select(PathStep._fields).combine_chunks()
+        self._run_ids, self._step_columns = self.runs["run_id"], self.steps.columns
         self._versions = number_values(suite.runs["agent_version"])
         self.first_runs = bounds_of(suite.tasks, self._versions)
         self.first_steps = bounds_of(steps["run"].to_numpy())
@@ -106,14 +107,6 @@ class Trials:
         """The detail of each step, such as its arguments."""
         details: NDArray[np.object_] = self.steps["detail"].to_numpy()
         return details
-
-    @cached_property
-    def _run_ids(self) -> pa.ChunkedArray:
-        return self.runs["run_id"]
-
-    @cached_property
-    def _step_columns(self) -> list[pa.ChunkedArray]:
-        return list(self.steps.columns)
 
     def _runs_of(self, group: int) -> slice:
         return slice(*self.first_runs[group : group + 2].tolist())

@@ -32,7 +32,7 @@ with shown as (
 select number, metric, run_id, task_id, grader, evidence_span_id, reason
 from shown
 inner join agent_runs using (run_id)
-order by run_id, grader
+order by number, run_id, grader
 """
 
 _RUNS = """
@@ -133,18 +133,15 @@ def failures(db: Connection, row_lists: Sequence[Sequence[Row]]) -> list[list[Fa
     failing = [
         (place, row) for place, rows in enumerate(row_lists) for row in rows if row.failed_runs
     ]
-    by_row = defaultdict(list)
+    found: list[list[Failure]] = [[] for _ in row_lists]
     if failing:
         lists = [(n, row.rule.metric, row.failed_runs) for n, (_, row) in enumerate(failing)]
         db.register(
             "failed_lists", pa.table([*zip(*lists, strict=True)], ["number", "metric", "runs"])
         )
         for number, *failure in db.execute(_FAILURES, {"most": MOST_FAILURES}).fetchall():
-            by_row[number].append(Failure(*failure))
+            found[failing[number][0]].append(Failure(*failure))
         db.unregister("failed_lists")
-    found: list[list[Failure]] = [[] for _ in row_lists]
-    for number, (place, _) in enumerate(failing):
-        found[place] += by_row[number]
     return [list(dict.fromkeys(each)) for each in found]
 
 

@@ -73,7 +73,6 @@ def scorecards(db: Connection, workspace: Workspace, pairs: Sequence[Pair]) -> l
                 baseline=baseline,
                 candidate=candidate,
                 rows=findings.rows,
-                failures=[],
                 confounders=confounders,
                 notes=list(_notes(evidence)),
                 decision=decision,

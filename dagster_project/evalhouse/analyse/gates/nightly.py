@@ -14,7 +14,7 @@ from evalhouse.analyse.gates.gathering import REFUSED_TASK_FILES, TASKS
 from evalhouse.analyse.gates.log import Log
 from evalhouse.analyse.gates.policy import rules_of, success_rule
 from evalhouse.analyse.gates.scorecard import Pair, Scorecard
-from evalhouse.analyse.gates.tables import decisions_table, scorecard_table
+from evalhouse.analyse.gates.tables import DECISIONS, SCORECARD, scorecard_rows
 from evalhouse.analyse.metrics import SUCCESS_METRICS, catalog
 from evalhouse.core.storage.connections import Connection
 from evalhouse.core.versions import default_pairs, ordered_versions
@@ -47,9 +47,11 @@ def release_tables(db: Connection, workspace: Workspace) -> tuple[dict[str, pa.T
     due = [pair for pair in pairs if pair not in by_pair]
     by_pair.update(zip(due, scorecards(db, workspace, due) if due else [], strict=True))
     cards = [by_pair[pair] for pair in pairs]
+    rows = [row for card in cards for row in scorecard_rows(card)]
+    decisions = [msgspec.structs.asdict(entry) for entry in Log(workspace.decisions).entries]
     tables = {
-        "release_scorecard": scorecard_table(cards),
-        "release_decisions": decisions_table(Log(workspace.decisions).entries),
+        "release_scorecard": pa.Table.from_pylist(rows, SCORECARD),
+        "release_decisions": pa.Table.from_pylist(decisions, DECISIONS),
         stored.TABLE: stored.stored_table(cards, bases),
     }
     return tables, len(due)

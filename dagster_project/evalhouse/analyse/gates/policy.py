@@ -7,18 +7,10 @@ from typing import Any
 from msgspec.structs import replace
 
 from evalhouse.analyse.gates.evidence import Rule, Scope
-from evalhouse.analyse.metrics import (
-    QUANTILES,
-    SUCCESS_METRICS,
-    Metric,
-    catalog,
-    direction,
-    stored_name,
-)
+from evalhouse.analyse.metrics import QUANTILES, SUCCESS_METRICS, Metric, direction, stored_name
 from evalhouse.core.config import Config
 from evalhouse.core.config.release import Gate
 from evalhouse.core.errors import EvalhouseError, suggest
-from evalhouse.core.storage.connections import Connection
 from evalhouse.enrich.graders.catalog import RESERVED_NAMES
 
 POLICY = "grade.policy"
@@ -46,12 +38,8 @@ def rules_of(
     return list(dict.fromkeys(rules))
 
 
-def check_gates(db: Connection, config: Config) -> None:
-    """Refuse gates that cannot be applied. A build only reports them, and still publishes."""
-    check_rules(rules_of(config, catalog(db), redact=str))
-
-
 def check_rules(rules: Iterable[Rule]) -> None:
+    """Refuse gates that cannot be applied. A build only reports them, and still publishes."""
     if mistakes := dict.fromkeys(rule.mistake for rule in rules if rule.mistake):
         raise EvalhouseError(f"evalhouse.yml, release.gates: {' '.join(mistakes)}")
 

@@ -1,85 +1,82 @@
 """`release_scorecard` and `release_decisions`."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import msgspec
 import pyarrow as pa
 
-from evalhouse.analyse.gates.log import Entry
 from evalhouse.analyse.gates.scorecard import Row, Scorecard
 from evalhouse.analyse.gates.wording import gate_text, reason_text
 from evalhouse.analyse.pairing.selection import ALL
-from evalhouse.core.storage.tables import described
+from evalhouse.core.storage.tables import COUNT, FLAG, NUMBER, TEXT, described
 
-_TEXT, _COUNT, _NUMBER, _FLAG = pa.string(), pa.int64(), pa.float64(), pa.bool_()
 PAIR = {
-    "baseline": (_TEXT, "The version compared against. Null when there is none."),
-    "candidate": (_TEXT, "The version being judged."),
+    "baseline": (TEXT, "The version compared against. Null when there is none."),
+    "candidate": (TEXT, "The version being judged."),
 }
-_CONFOUNDERS = (pa.list_(_TEXT), "What else differs between the two sides, such as the model.")
-EVIDENCE_ID = (_TEXT, "A hash of all that the verdict rests on.")
+_CONFOUNDERS = (pa.list_(TEXT), "What else differs between the two sides, such as the model.")
+EVIDENCE_ID = (TEXT, "A hash of all that the verdict rests on.")
 
 SCORECARD = described(
     "One row per pair of versions and gate, and one per cohort or task that holds the release.",
     **PAIR,
-    position=(_COUNT, "The reading order within the pair, from 1: the most serious comes first."),
-    gate=(_TEXT, "The gate in words."),
-    verdict=(_TEXT, "This row's verdict: pass, review or block."),
-    reason=(_TEXT, "Why, in words."),
-    metric=(_TEXT, "The gated metric."),
-    rule=(_TEXT, "min, max or margin; or no_drop, which applies when there are no gates."),
-    threshold=(_NUMBER, "The min, max or margin, in the metric's unit unless is_relative."),
-    is_relative=(_FLAG, "Whether threshold is a share of the baseline's value."),
-    better=(_TEXT, "The direction that the row takes as better: higher or lower."),
-    is_default=(_FLAG, "Whether the gate holds without being configured."),
-    is_atomic=(_FLAG, "Whether one failed run is enough to block."),
-    origin=(_TEXT, "suite or production."),
-    cohort=(_TEXT, "'all', a cohort, 'set' or 'task'; or 'each' on a row that sums up many."),
-    cohort_value=(_TEXT, "The cohort's value, the set or the task id; or what 'each' splits by."),
-    tasks=(_COUNT, "Tasks measured, on both sides for a margin. In production, runs."),
-    baseline_mean=(_NUMBER, "The baseline's measured value. Null when it has none."),
-    candidate_mean=(_NUMBER, "The candidate's measured value. Null when it has none."),
-    delta=(_NUMBER, "Candidate minus baseline, on what both measured. Null for min and max."),
-    ci_low=(_NUMBER, "Lower end of the 95% interval of delta, or else of candidate_mean."),
-    ci_high=(_NUMBER, "Its upper end."),
-    worst_case=(_NUMBER, "That estimate with gaps scored against the candidate. Null if no bound."),
-    best_case=(_NUMBER, "The same with gaps scored in its favour."),
-    skipped_tasks=(_COUNT, "Planned tasks that the candidate did not run."),
-    ungraded_runs=(_COUNT, "The candidate's trials that are absent or have no value."),
-    baseline_gaps=(_COUNT, "The baseline's trials that are absent or have no value."),
-    crashed_runs=(_COUNT, "The candidate's crashed runs, which count as failures."),
-    unpaired_tasks=(_COUNT, "Tasks left out of a comparison because they were not planned."),
-    more_tasks_needed=(_COUNT, "On a review: how many more tasks would probably decide it."),
-    detectable_drop=(_NUMBER, "With no gates: the drop that this suite catches 4 times in 5."),
-    judge_version=(_TEXT, "The one judge version behind a judge's metric."),
-    run_id=(_TEXT, "On a failed atomic gate: one of the runs that fail it."),
-    evidence_span_id=(_TEXT, "The span of that run which shows the failure."),
+    position=(COUNT, "The reading order within the pair, from 1: the most serious comes first."),
+    gate=(TEXT, "The gate in words."),
+    verdict=(TEXT, "This row's verdict: pass, review or block."),
+    reason=(TEXT, "Why, in words."),
+    metric=(TEXT, "The gated metric."),
+    rule=(TEXT, "min, max or margin; or no_drop, which applies when there are no gates."),
+    threshold=(NUMBER, "The min, max or margin, in the metric's unit unless is_relative."),
+    is_relative=(FLAG, "Whether threshold is a share of the baseline's value."),
+    better=(TEXT, "The direction that the row takes as better: higher or lower."),
+    is_default=(FLAG, "Whether the gate holds without being configured."),
+    is_atomic=(FLAG, "Whether one failed run is enough to block."),
+    origin=(TEXT, "suite or production."),
+    cohort=(TEXT, "'all', a cohort, 'set' or 'task'; or 'each' on a row that sums up many."),
+    cohort_value=(TEXT, "The cohort's value, the set or the task id; or what 'each' splits by."),
+    tasks=(COUNT, "Tasks measured, on both sides for a margin. In production, runs."),
+    baseline_mean=(NUMBER, "The baseline's measured value. Null when it has none."),
+    candidate_mean=(NUMBER, "The candidate's measured value. Null when it has none."),
+    delta=(NUMBER, "Candidate minus baseline, on what both measured. Null for min and max."),
+    ci_low=(NUMBER, "Lower end of the 95% interval of delta, or else of candidate_mean."),
+    ci_high=(NUMBER, "Its upper end."),
+    worst_case=(NUMBER, "That estimate with gaps scored against the candidate. Null if no bound."),
+    best_case=(NUMBER, "The same with gaps scored in its favour."),
+    skipped_tasks=(COUNT, "Planned tasks that the candidate did not run."),
+    ungraded_runs=(COUNT, "The candidate's trials that are absent or have no value."),
+    baseline_gaps=(COUNT, "The baseline's trials that are absent or have no value."),
+    crashed_runs=(COUNT, "The candidate's crashed runs, which count as failures."),
+    unpaired_tasks=(COUNT, "Tasks left out of a comparison because they were not planned."),
+    more_tasks_needed=(COUNT, "On a review: how many more tasks would probably decide it."),
+    detectable_drop=(NUMBER, "With no gates: the drop that this suite catches 4 times in 5."),
+    judge_version=(TEXT, "The one judge version behind a judge's metric."),
+    run_id=(TEXT, "On a failed atomic gate: one of the runs that fail it."),
+    evidence_span_id=(TEXT, "The span of that run which shows the failure."),
     confounders=_CONFOUNDERS,
-    release_verdict=(_TEXT, "The verdict on the pair: its strictest row's, or a person's."),
-    resolved_by=(_TEXT, "The person who resolved a review. Null if nobody did."),
+    release_verdict=(TEXT, "The verdict on the pair: its strictest row's, or a person's."),
+    resolved_by=(TEXT, "The person who resolved a review. Null if nobody did."),
     evidence_id=EVIDENCE_ID,
 )
 
 DECISIONS = described(
     "One row per decision, or resolution of one. It only grows.",
-    decision_id=(_TEXT, "The id that `evalhouse replay` and `evalhouse resolve` take."),
+    decision_id=(TEXT, "The id that `evalhouse replay` and `evalhouse resolve` take."),
     decided_at=(pa.timestamp("us", tz="UTC"), "When it was recorded."),
     **PAIR,
-    verdict=(_TEXT, "pass, review or block."),
-    reason=(_TEXT, "The gates that decided it, or the person's reason."),
-    decided_by=(_TEXT, "The person who resolved a review. Null when the gates decided."),
-    resolves=(_TEXT, "The decision_id of that review."),
+    verdict=(TEXT, "pass, review or block."),
+    reason=(TEXT, "The gates that decided it, or the person's reason."),
+    decided_by=(TEXT, "The person who resolved a review. Null when the gates decided."),
+    resolves=(TEXT, "The decision_id of that review."),
     evidence_id=EVIDENCE_ID,
-    baseline_runs=(_COUNT, "The baseline's runs behind it. `evalhouse replay --runs` lists them."),
-    candidate_runs=(_COUNT, "The candidate's runs behind it."),
-    tasks_version=(_TEXT, "A hash of the ids, versions and cohorts of the tasks in tasks/."),
-    policy_version=(_TEXT, "A hash of the gates and the seed."),
-    policy=(_TEXT, "The configured gates, as JSON."),
-    grader_versions=(_TEXT, "Each grader's version, or a hash of its versions, as JSON."),
-    judge_versions=(_TEXT, "By criterion, as JSON: the version gated on, else all that scored."),
+    baseline_runs=(COUNT, "The baseline's runs behind it. `evalhouse replay --runs` lists them."),
+    candidate_runs=(COUNT, "The candidate's runs behind it."),
+    tasks_version=(TEXT, "A hash of the ids, versions and cohorts of the tasks in tasks/."),
+    policy_version=(TEXT, "A hash of the gates and the seed."),
+    policy=(TEXT, "The configured gates, as JSON."),
+    grader_versions=(TEXT, "Each grader's version, or a hash of its versions, as JSON."),
+    judge_versions=(TEXT, "By criterion, as JSON: the version gated on, else all that scored."),
     confounders=_CONFOUNDERS,
-    evalhouse_version=(_TEXT, "The release of evalhouse that recorded it."),
+    evalhouse_version=(TEXT, "The release of evalhouse that recorded it."),
 )
 
 
@@ -98,14 +95,6 @@ def scorecard_rows(card: Scorecard) -> list[dict[str, Any]]:
         for position, row in enumerate(card.rows, start=1)
     )
     return [{name: row[name] for name in SCORECARD.names} for row in rows]
-
-
-def scorecard_table(cards: Iterable[Scorecard]) -> pa.Table:
-    return pa.Table.from_pylist([row for card in cards for row in scorecard_rows(card)], SCORECARD)
-
-
-def decisions_table(entries: Iterable[Entry]) -> pa.Table:
-    return pa.Table.from_pylist([msgspec.structs.asdict(entry) for entry in entries], DECISIONS)
 
 
 def row_columns(row: Row) -> dict[str, Any]:

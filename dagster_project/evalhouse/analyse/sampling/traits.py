@@ -1,9 +1,8 @@
 """The prompts, tools, paths and cohorts of the runs that are new to the queue."""
 
-from evalhouse.core.storage.connections import Connection
-
+# Makes `traits` from `candidate_calls`, and `new_traits` of those that no round has met.
 # Many runs take the same path, so it is spelled out for only one of those with its checksum.
-_TRAITS = """
+FIND_TRAITS = """
 create or replace temp table paths as
 select place, sum(hash(hash(position, tool_name))) as checksum
 from candidate_calls
@@ -58,8 +57,3 @@ from traits
 group by trigger, name
 having trait not in (from raw.review_traits)
 """
-
-
-def find_traits(db: Connection) -> None:
-    """Make `traits` from `candidate_calls`, and `new_traits` of those that no round has met."""
-    db.execute(_TRAITS)

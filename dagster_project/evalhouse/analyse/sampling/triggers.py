@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 
 import pyarrow as pa
 
-from evalhouse.analyse.sampling.traits import find_traits
+from evalhouse.analyse.sampling.traits import FIND_TRAITS
 from evalhouse.core.config import Config
 from evalhouse.core.storage.connections import Connection
 
@@ -215,7 +215,7 @@ def find_triggers(db: Connection, risky_patterns: Iterable[str]) -> pa.Table:
         for (name,) in db.execute("select distinct tool_name from candidate_calls").fetchall()
         if any(fnmatchcase(name.lower(), pattern) for pattern in patterns)
     ]
-    find_traits(db)
+    db.execute(FIND_TRAITS)
     [(disputes,)] = db.execute(_DISPUTES).fetchall()
     db.execute(_LIKENESSES, {"has_disputes": disputes > 0})
     return db.sql(_TRIGGERS, params={"risky_tools": risky_tools}).to_arrow_table()

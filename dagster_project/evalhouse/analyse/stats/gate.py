@@ -42,7 +42,7 @@ class Reason(StrEnum):
 class GateCell:
     """One gated metric, over all tasks or in one cohort. Differences are candidate minus baseline.
 
-    `worst` and `best` fill the gaps against and in favour of the candidate (see `missing`).
+    `worst` and `best` fill the gaps against and in favour of the candidate.
     Without gaps they are the same statistic. None means that there is none.
     """
 
@@ -61,23 +61,11 @@ class CellDecision:
     reason: Reason
     worst: Interval | None
     best: Interval | None
-    p: float | None
-    """The best case's one-sided p-value. None when it did not drop by the margin."""
     threshold: float
     """The p at or below which this cell blocks."""
 
-    @property
-    def verdict(self) -> Verdict:
-        return self.reason.verdict
 
-
-@dataclass(frozen=True)
-class Decision:
-    verdict: Verdict
-    cells: tuple[CellDecision, ...]
-
-
-def decide(cells: Sequence[GateCell], *, seed: int) -> Decision:
+def decide(cells: Sequence[GateCell], *, seed: int) -> list[CellDecision]:
     """Give each cell of a release its verdict.
 
     The overall cells share one rate of false blocks, and so do the cohorts. Only the best case can
@@ -87,7 +75,7 @@ def decide(cells: Sequence[GateCell], *, seed: int) -> Decision:
     family_size = {True: overall, False: len(cells) - overall}
     cases = list(dict.fromkeys(s for cell in cells for s in (cell.worst, cell.best) if s))
     ends = dict(zip(cases, intervals(cases, seed=seed), strict=True))
-    p: dict[tuple[Statistic | None, bool, bool], float] = {}
+    p: dict[tuple[Statistic, bool, bool], float] = {}
     for is_overall, size in family_size.items():
         drops = [
             (s, cell.is_higher_better)
@@ -99,21 +87,30 @@ def decide(cells: Sequence[GateCell], *, seed: int) -> Decision:
         found = p_values(drops, seed=seed, thresholds=thresholds)
         p |= {(*drop, is_overall): value for drop, value in zip(drops, found, strict=True)}
 
-    def evidence(case: Statistic | None, cell: GateCell) -> tuple[Interval | None, float | None]:
+    def shows_drop(case: Statistic | None, cell: GateCell, level: float) -> bool:
+        """Whether the case lost the margin, with a p within the cell's share of `level`."""
         if case is None or not _is_drop(case.estimate, cell):
-            return ends[case] if case else None, None
-        return ends[case], p[case, cell.is_higher_better, cell.is_overall]
+            return False
+        share = level / family_size[cell.is_overall]
+        return p[case, cell.is_higher_better, cell.is_overall] <= share
 
-    decisions = tuple(
-        _decide_cell(
-            cell,
-            *evidence(cell.worst, cell),
-            *evidence(cell.best, cell),
-            family_size[cell.is_overall],
-        )
-        for cell in cells
-    )
-    return Decision(strictest([decision.verdict for decision in decisions]), decisions)
+    def decision(cell: GateCell) -> CellDecision:
+        worst, best = (ends[case] if case else None for case in (cell.worst, cell.best))
+        if shows_drop(cell.best, cell, BLOCK_LEVEL):
+            reason = Reason.HARM
+        elif worst is None:
+            reason = Reason.NO_EVIDENCE
+        elif _clears_margin(worst, cell):
+            reason = Reason.MARGIN_CLEARED
+        elif cell.must_clear:
+            reason = Reason.MARGIN_NOT_CLEARED
+        elif shows_drop(cell.worst, cell, SUSPICION_LEVEL):
+            reason = Reason.SUSPECTED_HARM
+        else:
+            reason = Reason.NO_HARM_SHOWN
+        return CellDecision(reason, worst, best, BLOCK_LEVEL / family_size[cell.is_overall])
+
+    return [decision(cell) for cell in cells]
 
 
 def strictest(verdicts: Sequence[Verdict]) -> Verdict:
@@ -121,30 +118,6 @@ def strictest(verdicts: Sequence[Verdict]) -> Verdict:
     if "block" in verdicts:
         return "block"
     return "review" if "review" in verdicts or not verdicts else "pass"
-
-
-def _decide_cell(
-    cell: GateCell,
-    worst: Interval | None,
-    worst_p: float | None,
-    best: Interval | None,
-    best_p: float | None,
-    family_size: int,
-) -> CellDecision:
-    threshold = BLOCK_LEVEL / family_size
-    if best_p is not None and best_p <= threshold:
-        reason = Reason.HARM
-    elif worst is None:
-        reason = Reason.NO_EVIDENCE
-    elif _clears_margin(worst, cell):
-        reason = Reason.MARGIN_CLEARED
-    elif cell.must_clear:
-        reason = Reason.MARGIN_NOT_CLEARED
-    elif worst_p is not None and worst_p <= SUSPICION_LEVEL / family_size:
-        reason = Reason.SUSPECTED_HARM
-    else:
-        reason = Reason.NO_HARM_SHOWN
-    return CellDecision(reason, worst, best, best_p, threshold)
 
 
 def _clears_margin(ends: Interval, cell: GateCell) -> bool:

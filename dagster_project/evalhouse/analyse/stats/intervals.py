@@ -12,7 +12,6 @@ from evalhouse.analyse.stats.resampling import MeanTerm, PooledMean, Term, draw_
 from evalhouse.analyse.stats.weights import Stream
 from evalhouse.core.arrays import Bounds, Floats
 
-CONFIDENCE = 0.95
 TAIL = 0.025
 Z = NormalDist().inv_cdf(1 - TAIL)
 DRAWS = 10_000
@@ -69,7 +68,8 @@ def intervals(statistics: Iterable[Statistic], *, seed: int, draws: int = DRAWS)
     Small cohorts often hold the same values, and are then drawn only once.
     """
     found, tails = [], dict[Hashable, Bounds]()
-    for batch in _batches(_pooled(each, seed) for each in statistics):
+    remaining = (_pooled(each, seed) for each in statistics)
+    while batch := list(islice(remaining, _BATCH)):
         keys = {s: _key(s) for s in batch if s.term and not s.exact_ends}
         new = {key: s for s, key in keys.items() if key not in tails}
         drawn = _draw(list(new.values()), Stream(seed, draws))
@@ -137,12 +137,6 @@ def _is_near(count: int, expected: float) -> bool:
     """Whether chance could put a count so far from its expectation, by Chernoff's bound."""
     surprise = expected - count + (count * math.log(count / expected) if count else 0)
     return surprise < -math.log(_DOUBT)
-
-
-def _batches(statistics: Iterable[Statistic]) -> Iterator[list[Statistic]]:
-    remaining = iter(statistics)
-    while batch := list(islice(remaining, _BATCH)):
-        yield batch
 
 
 def _draw(statistics: list[Statistic], stream: Stream) -> dict[Statistic, Floats]:

@@ -4,7 +4,7 @@ import math
 
 from numpy.typing import ArrayLike
 
-from evalhouse.analyse.stats.intervals import UNBOUNDED, Statistic, Z
+from evalhouse.analyse.stats.intervals import Statistic, Z
 from evalhouse.analyse.stats.resampling import MeanTerm, Units
 from evalhouse.core.arrays import Bounds, as_values, is_pass_fail
 
@@ -24,7 +24,7 @@ def sample_mean(
         if sample.min() == sample.max():
             reach = abs(mean) or 1.0
         term = MeanTerm(units, (mean - reach, mean + reach)) if len(units) > 1 else None
-        return Statistic(mean, "bootstrap", len(units), term, limits=UNBOUNDED)
+        return Statistic(mean, "bootstrap", len(units), term)
     term = MeanTerm(units, bounds)
     if tuple(bounds) == (0, 1) and len(units) == len(sample) and is_pass_fail(sample):
         ends = wilson(int(sample.sum()), len(sample))

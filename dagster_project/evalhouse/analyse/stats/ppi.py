@@ -12,15 +12,6 @@ from evalhouse.analyse.stats.weights import Stream, normal
 from evalhouse.core.arrays import Floats, as_pairs, as_values, stable_mean
 
 
-@dataclass(frozen=True)
-class CorrectedRate:
-    statistic: Statistic
-    """For `interval`, or for `difference` with another version's."""
-    trust: float
-    """The weight that the judge earns, from 0 (labels alone) to 1. The paper's lambda."""
-    standard_error: float
-
-
 @dataclass(frozen=True, eq=False)
 class _CorrectedTerm:
     judged_mean: float
@@ -33,7 +24,7 @@ class _CorrectedTerm:
 
 def corrected_rate(
     *, judged: ArrayLike, judge: ArrayLike, human: ArrayLike, probability: ArrayLike
-) -> CorrectedRate:
+) -> Statistic:
     """The rate that people would have given on all runs. Scores lie in [0, 1].
 
     `judged` is the judge's score on every run. The other three have an entry for each labelled
@@ -50,7 +41,7 @@ def corrected_rate(
     def centred(values: Floats) -> Floats:
         return weights * (values - float(np.average(values, weights=weights)))
 
-    trust = 1.0
+    trust = 1.0  # The paper's lambda: the weight that the judge earns, from 0 (labels alone) to 1.
     if scores.min() < scores.max():
         slope = (centred(labels) * centred(scores)).sum() / np.square(centred(scores)).sum()
         trust = float(np.clip(slope, 0, 1))
@@ -58,12 +49,10 @@ def corrected_rate(
     units = Units.ordered(weights * errors, weights)
     judged_mean = trust * stable_mean(everything)
     judged_variance = trust**2 * float(np.sort(everything).var()) / len(everything)
-    label_variance = float(np.square(centred(errors)).sum() / weights.sum() ** 2)
-    statistic = Statistic(
+    return Statistic(
         min(max(judged_mean + units.mean, 0.0), 1.0),
         "weighted PPI++",
         len(units),
         _CorrectedTerm(judged_mean, math.sqrt(judged_variance), MeanTerm(units, (-trust, 1.0))),
         limits=(0.0, 1.0),
     )
-    return CorrectedRate(statistic, trust, math.sqrt(judged_variance + label_variance))

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from evalhouse.analyse.stats.intervals import Statistic
 
 
-@dataclass(frozen=True)
-class Stratum:
+class Stratum(NamedTuple):
     """One cohort's number of values, and their sum, on each side."""
 
     baseline_count: int

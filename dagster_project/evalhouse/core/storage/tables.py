@@ -9,6 +9,9 @@ import pyarrow as pa
 from evalhouse.core.storage.connections import Connection, has_table, quote
 from evalhouse.core.storage.steps import derived_table
 
+TEXT, COUNT, NUMBER, FLAG = pa.string(), pa.int64(), pa.float64(), pa.bool_()
+"""The usual types of the columns that are `described`."""
+
 _COMMENTS = """
 select null, comment from duckdb_tables() where (database_name, table_name) = ($database, $name)
 union all

@@ -27,7 +27,7 @@ def rows(checks: Sequence[Check], *, seed: int) -> Iterator[Row]:
         for found in _differences(check):
             if cells.setdefault((whole, found.part), found) is found:
                 by_check.setdefault(check, []).append(found)
-    decided = decide([_cell(each) for each in cells.values()], seed=seed).cells
+    decided = decide([_cell(each) for each in cells.values()], seed=seed)
     decisions = dict(zip(cells.values(), decided, strict=True))
     for check, differences in by_check.items():
         cohorts = [each for each in differences if each.part != ALL]
@@ -105,7 +105,7 @@ def _more_tasks(
     """How many more tasks would decide. None if filling the gaps would be enough."""
     if difference.missing.has_gaps:
         cell = replace(_cell(difference), worst=difference.measured, best=difference.measured)
-        if decide([cell], seed=seed).verdict != "review":
+        if decide([cell], seed=seed)[0].reason.verdict != "review":
             return None
     gain = ends.estimate if difference.check.rule.better == "higher" else -ends.estimate
     spread = difference.spread(ends)
