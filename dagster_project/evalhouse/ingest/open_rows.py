@@ -5,7 +5,7 @@ the `0.` of `0.75`. So the row is noted, and taken back if the file later goes o
 """
 
 import hmac
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -48,37 +48,31 @@ def open_row(key: bytes, file_id: int, record_number: int, content: bytes) -> Op
 
 def settle_open_rows(db: "Connection", root: Path, key: bytes, changed: Iterable[InputFile]) -> int:
     """Take back, and count, the rows that turn out to be cut. Call it before storing new ones."""
+    files = {file.name: file for file in changed}
+    noted = db.execute("select path, kind, open_rows.* from open_rows join files using (file_id)")
     count = 0
-    for row, table, is_cut in list(_outgrown(db, root, key, {file.name: file for file in changed})):
+    for name, table, *values in noted.fetchall():
+        if name not in files:
+            continue
+        row = OpenRow(*values)
+        try:
+            with open_input(root, files[name]) as stream:
+                former, following = stream.read(row.file_size), stream.read(1)
+        except SourceError:
+            raise
+        except Exception:  # its reader rejects the file, and the row stays open
+            continue
+        if not following:
+            continue
         place = {"file_id": row.file_id, "record_number": row.record_number}
         db.execute(f"delete from open_rows where {_PLACE}", place)
+        is_cut = _digest(key, former) == row.file_digest and following not in b"\r\n"
         if is_cut:
             db.execute(f"delete from copies where {_PLACE}", place)
             db.execute(_HAND_OVER.format(table=table), place)
             db.execute(f"delete from {table} where {_PLACE}", place)
             count += 1
     return count
-
-
-def _outgrown(
-    db: "Connection", root: Path, key: bytes, changed: dict[str, InputFile]
-) -> Iterator[tuple[OpenRow, str, bool]]:
-    """The rows whose file is longer now, with their table and whether their own line grew."""
-    noted = db.execute("select path, kind, open_rows.* from open_rows join files using (file_id)")
-    for name, kind, *values in noted.fetchall():
-        if name not in changed:
-            continue
-        row = OpenRow(*values)
-        try:
-            with open_input(root, changed[name]) as stream:
-                former, following = stream.read(row.file_size), stream.read(1)
-        except SourceError:
-            raise
-        except Exception:  # its reader rejects the file, and the row stays open
-            continue
-        if following:
-            is_same = _digest(key, former) == row.file_digest
-            yield row, kind, is_same and following not in b"\r\n"
 
 
 def _digest(key: bytes, content: bytes) -> str:

@@ -81,7 +81,8 @@ def fetching_ahead(files: Iterable[InputFile]) -> Iterator[None]:
 def read_whole(stream: BinaryIO) -> bytes:
     content = io.BytesIO()
     while block := stream.read(_BLOCK_BYTES):
-        if content.write(block) and content.tell() > MAX_WHOLE_FILE_BYTES:
+        content.write(block)
+        if content.tell() > MAX_WHOLE_FILE_BYTES:
             raise BadRecordError(
                 f"The file holds more than {MAX_WHOLE_FILE_BYTES >> 30} GB. Split it in parts."
             )

@@ -1,20 +1,35 @@
 """The Arrow form of each raw table, and which of its columns hold users' text."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 import pyarrow as pa
+from msgspec import Struct, structs
 
-from evalhouse.core.records import Feedback, Judgment, Label, Outcome, Task
+from evalhouse.core.records import Feedback, Judgment, Label, Message, Outcome, Span, Task
 from evalhouse.ingest.redaction.redactor import OWN_JSON
 
-_ID = pa.string()
-_WORD = pa.string()  # one of our own words, such as a status
 _TEXT = pa.large_string()  # anything that a user or an agent wrote: always redacted
-_NUMBER = pa.float64()
-_TOKENS = pa.uint32()
-_INSTANT = pa.timestamp("us", tz="UTC")
 _DIGEST = pa.uuid()
 _RECORD = {"file_id": pa.int64(), "record_number": pa.int64(), "digest": _DIGEST}
+
+_SPAN_IDS = ("trace_id", "span_id", "parent_span_id", "part")
+_IDS = (*_SPAN_IDS, "run_id", "other_run_id", "task_id", "cluster_id")
+_OWN_WORDS = ("kind", "status", "guardrail_action", "role")
+# A field's column has the type for its name, or else for its annotation. Any other is `_TEXT`.
+_TYPE_BY_NAME = {
+    **dict.fromkeys((*_IDS, *_OWN_WORDS), pa.string()),
+    **dict.fromkeys(("tool_calls", "expected_tools", "contract"), OWN_JSON),
+    **dict.fromkeys(("started_ns", "ended_ns"), pa.uint64()),
+    **dict.fromkeys(("input_message_ids", "output_message_ids"), pa.list_(_DIGEST)),
+}
+_TYPE_BY_ANNOTATION = {
+    bool: pa.bool_(),
+    float: pa.float64(),
+    float | None: pa.float64(),
+    int | None: pa.uint32(),  # tokens
+    datetime | None: pa.timestamp("us", tz="UTC"),
+}
 
 
 def is_text(field: pa.Field) -> bool:
@@ -30,122 +45,37 @@ class RawTable:
     key: str | None = None
 
 
-def _records(name: str, key: str | None, /, **columns: pa.DataType) -> RawTable:
+def _columns(record: type[Struct]) -> dict[str, pa.DataType]:
+    """A column for each field of the record. A span holds its messages by their ids."""
+    named = {f.name.replace("_messages", "_message_ids"): f.type for f in structs.fields(record)}
+    return {
+        name: _TYPE_BY_NAME.get(name, _TYPE_BY_ANNOTATION.get(annotation, _TEXT))
+        for name, annotation in named.items()
+    }
+
+
+def _records(name: str, columns: dict[str, pa.DataType], key: str | None = None) -> RawTable:
     return RawTable(name, pa.schema(_RECORD | columns), key)
 
 
+_PLACE_IN_RUN = {"is_whole": pa.bool_(), "is_unnamed": pa.bool_(), "position": pa.int32()}
 SPANS = _records(
     "spans",
+    _PLACE_IN_RUN | _columns(Span) | {"task_id": pa.string()},
     "trace_id, case when is_whole then null else (span_id, part) end",
-    is_whole=pa.bool_(),
-    is_unnamed=pa.bool_(),
-    position=pa.int32(),
-    trace_id=_ID,
-    span_id=_ID,
-    parent_span_id=_ID,
-    kind=_WORD,
-    name=_TEXT,
-    status=_WORD,
-    error=_TEXT,
-    started_ns=pa.uint64(),
-    ended_ns=pa.uint64(),
-    latency_ms=_NUMBER,
-    model=_TEXT,
-    response_id=_TEXT,
-    input_tokens=_TOKENS,
-    output_tokens=_TOKENS,
-    cache_read_tokens=_TOKENS,
-    cache_write_tokens=_TOKENS,
-    reasoning_tokens=_TOKENS,
-    cost_usd=_NUMBER,
-    call_id=_TEXT,
-    input=_TEXT,
-    output=_TEXT,
-    answer=_TEXT,
-    doc_ids=_TEXT,
-    guardrail_action=_WORD,
-    defect=_TEXT,
-    part=_ID,
-    input_message_ids=pa.list_(_DIGEST),
-    output_message_ids=pa.list_(_DIGEST),
-    attributes=_TEXT,
-    resource=_TEXT,
-    task_id=_ID,
 )
-MESSAGES = RawTable(
-    "messages",
-    pa.schema(
-        {
-            "message_id": _DIGEST,
-            "role": _WORD,
-            "content": _TEXT,
-            "tool_calls": OWN_JSON,
-            "tool_call_id": _TEXT,
-            "is_error": pa.bool_(),
-        }
-    ),
-)
-LABELS = _records(
-    "labels",
-    "run_id, criterion, reviewer",
-    run_id=_ID,
-    criterion=_TEXT,
-    score=_NUMBER,
-    reviewer=_TEXT,
-    labeled_at=_INSTANT,
-    span_id=_ID,
-    severity=_TEXT,
-    note=_TEXT,
-    adjudicated=pa.bool_(),
-    criterion_version=_TEXT,
-    withdrawn=pa.bool_(),
-)
-JUDGMENTS = _records(
-    "judgments",
-    "run_id, criterion, judge_version, other_run_id, is_swapped",
-    run_id=_ID,
-    criterion=_TEXT,
-    score=_NUMBER,
-    judge_version=_TEXT,
-    judged_at=_INSTANT,
-    confidence=_NUMBER,
-    reason=_TEXT,
-    span_id=_ID,
-    other_run_id=_ID,
-    is_swapped=pa.bool_(),
-)
-FEEDBACK = _records(
-    "feedback",
-    "run_id, signal, span_id",
-    run_id=_ID,
-    signal=_TEXT,
-    value=_NUMBER,
-    text=_TEXT,
-    created_at=_INSTANT,
-    span_id=_ID,
-)
-OUTCOMES = _records(
-    "outcomes", "run_id, name", run_id=_ID, name=_TEXT, value=_NUMBER, observed_at=_INSTANT
-)
-TASKS = _records(
-    "tasks",
-    None,
-    task_id=_ID,
-    input=_TEXT,
-    ideal=_TEXT,
-    expected_tools=OWN_JSON,
-    contract=OWN_JSON,
-    cluster_id=_ID,
-    cohorts=_TEXT,
-    sets=_TEXT,
-    attributes=_TEXT,
-)
+MESSAGES = RawTable("messages", pa.schema({"message_id": _DIGEST} | _columns(Message)))
+TASKS = _records("tasks", _columns(Task))
 
 TABLE_OF_RECORD: dict[type, RawTable] = {
-    Label: LABELS,
-    Judgment: JUDGMENTS,
-    Feedback: FEEDBACK,
-    Outcome: OUTCOMES,
+    Label: _records("labels", _columns(Label), "run_id, criterion, reviewer"),
+    Judgment: _records(
+        "judgments",
+        _columns(Judgment),
+        "run_id, criterion, judge_version, other_run_id, is_swapped",
+    ),
+    Feedback: _records("feedback", _columns(Feedback), "run_id, signal, span_id"),
+    Outcome: _records("outcomes", _columns(Outcome), "run_id, name"),
     Task: TASKS,
 }
 RECORD_TABLES = (SPANS, *TABLE_OF_RECORD.values())

@@ -171,7 +171,7 @@ semi join (
 
 
 def store(db: Connection, folder: Path, first_file_id: int) -> None:
-    """Append the rows under `folder`.
+    """Append the rows under `folder`, and to `deliveries` the summary of each run's new spans.
 
     The files of this load, from `first_file_id` on, must already be in `files`.
     """
@@ -183,7 +183,14 @@ def store(db: Connection, folder: Path, first_file_id: int) -> None:
     place = ", (file_index::bigint << 32) + file_row_number as place"
     if _open_parquet(db, folder, MESSAGES, place):
         has_removals = bool(erasable or db.execute("from kept_runs limit 1").fetchall())
-        _append_messages(db, first_file_id, has_removals=has_removals)
+        if has_removals:
+            db.execute(_WANT_MESSAGES, {"first_file_id": first_file_id})
+            db.execute(_DELETE_EXPIRED_MESSAGES)
+        is_wanted = "message_id in (from wanted_messages)" if has_removals else "true"
+        db.execute(_APPEND_MESSAGES.format(is_wanted=is_wanted))
+    db.execute(
+        "insert into deliveries from deliveries_in_spans where file_id >= ?", [first_file_id]
+    )
 
 
 def _open_parquet(db: Connection, folder: Path, table: RawTable, extra_columns: str = "") -> bool:
@@ -209,11 +216,3 @@ def _append(db: Connection, table: RawTable, first_file_id: int, is_erased: str)
     db.execute(_FIND_FAMILIAR.format(table=table.name, key=table.key, is_first_row=is_first_row))
     db.execute(_CLASSIFY.format(table=table.name, key=table.key), {"first_file_id": first_file_id})
     db.execute(_APPEND_RECORDS.format(table=table.name))
-
-
-def _append_messages(db: Connection, first_file_id: int, *, has_removals: bool) -> None:
-    if has_removals:
-        db.execute(_WANT_MESSAGES, {"first_file_id": first_file_id})
-        db.execute(_DELETE_EXPIRED_MESSAGES)
-    is_wanted = "message_id in (from wanted_messages)" if has_removals else "true"
-    db.execute(_APPEND_MESSAGES.format(is_wanted=is_wanted))

@@ -14,10 +14,10 @@ from evalhouse.core.records import Rejection
 from evalhouse.core.storage.connections import Connection, delete_derived, open_raw
 from evalhouse.core.workspace import Workspace
 from evalhouse.ingest.counts import records_after
-from evalhouse.ingest.deliveries import store_with_deliveries
 from evalhouse.ingest.digests import add_digests
 from evalhouse.ingest.inputs import InputFile
 from evalhouse.ingest.open_rows import settle_open_rows
+from evalhouse.ingest.store import store
 from evalhouse.ingest.worker import PieceReport
 from evalhouse.pipeline.cluster.loading import gather_deliveries, store_on_shards
 from evalhouse.pipeline.cluster.resharding import reshard
@@ -72,7 +72,7 @@ def _load(workspace: Workspace, incoming: Incoming) -> Load:
         _insert(db, "files", file_rows)
         _insert(db, "open_rows", open_rows)
         _insert(db, "rejections", rejections)
-        store_with_deliveries(db, incoming.folder, first_id)
+        store(db, incoming.folder, first_id)
         db.commit()
         new_records = records_after(db, first_id - 1)
     if withdrawn:  # dbt finds its night's work among new rows, and cannot see one that has gone

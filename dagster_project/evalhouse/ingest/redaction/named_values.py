@@ -33,7 +33,6 @@ _HARMLESS_NAME = re.compile(
     r"|(?:page|next|continuation|pagination|sync|idempotency|client|[be]os|pad|stop)[ _.-]?token$"
     r"|(?:prior|pre|payment|return|requires|needs)[ _-]?authorization$"
 )
-_MEANINGS: tuple[Meaning, ...] = tuple(_ENDINGS)
 
 _SCHEME = re.compile(r"\s*(?i:(bearer)|basic|token) ")
 _RANDOM = re.compile(r"(?!/)[\w~+/=-]{8}[\w.~+/=:-]{8,}", re.ASCII)
@@ -70,7 +69,7 @@ def _meaning(name: str) -> Meaning | None:
     ending = _ENDING.search(name)
     if not ending or _HARMLESS_NAME.search(name[: ending.end(ending.lastgroup or 0)]):
         return None
-    return next(meaning for meaning in _MEANINGS if ending[meaning])
+    return next(meaning for meaning in _ENDINGS if ending[meaning])
 
 
 def meaning_of(name: str) -> Meaning | None:

@@ -22,7 +22,6 @@ from evalhouse.ingest.redaction.rules import KIND, Finding, Rule, user_rule
 PSEUDONYM = re.compile(rf"\[({KIND}):[0-9a-f]{{16}}\]")
 """Finds a pseudonym, with its kind as group 1. `PSEUDONYM.pattern` also works in DuckDB."""
 
-CREDENTIAL_KINDS = ("api_key", "private_key", "secret")
 
 OWN_JSON = pa.json_(pa.large_string())
 """A column of calls or contracts. Their keys are ours, so `drop` applies to arguments alone."""

@@ -16,8 +16,8 @@ from evalhouse.core.storage.connections import Connection, attached, open_raw
 from evalhouse.core.storage.migrations import migrate
 from evalhouse.core.workspace import Workspace
 from evalhouse.ingest import s3
-from evalhouse.ingest.deliveries import store_with_deliveries
 from evalhouse.ingest.pieces import Piece
+from evalhouse.ingest.store import store
 from evalhouse.ingest.worker import PieceReport, read_job
 from evalhouse.pipeline.cluster.routing import messages_of, route
 from evalhouse.pipeline.cluster.workers import on_shards, on_workers
@@ -96,7 +96,7 @@ def _store(shard: Workspace, folder: Path, files: pa.Table, first_id: int) -> No
         if files.num_rows:
             db.register("new_files", files)
             db.execute("insert into files by name from new_files")
-        store_with_deliveries(db, folder / f"shard={shard.shard.number}", first_id)
+        store(db, folder / f"shard={shard.shard.number}", first_id)
         db.commit()
 
 
