@@ -1,7 +1,7 @@
 import pytest
 
 from evalhouse.core.records import Message, ToolRequest
-from evalhouse.readers.transcript import transcript_spans
+from evalhouse.readers.transcript import end_run, transcript_spans
 
 
 def asks(*calls):
@@ -59,5 +59,6 @@ def test_a_result_without_a_call_is_a_defect():
     ],
 )
 def test_a_run_is_open_until_it_answers_fails_or_ends(last, options, status, answer):
-    root = transcript_spans([Message("user", "Hi"), last], **options)[0]
+    root = transcript_spans([Message("user", "Hi"), last])[0]
+    end_run(root, **{"error": None, "has_ended": False} | options)
     assert (root.input, root.status, root.answer) == ("Hi", status, answer)

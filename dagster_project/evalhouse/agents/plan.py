@@ -37,7 +37,7 @@ class Trial:
     def offered(self) -> dict[str, Any]:
         """The input, and what else the agent gets if it has a parameter of that name."""
         task = self.task
-        whole = _columns(task) | {
+        whole = json.loads(task.attributes or "{}") | {
             "id": task.task_id,
             "input": task.input,
             "expected_tools": json.loads(task.expected_tools or "null"),
@@ -79,7 +79,8 @@ def reason_to_hold(task: Task) -> str | None:
     """Why the task must not be sent as it stands."""
     if pseudonym := PSEUDONYM.search(task.input or ""):
         return f"its input holds the pseudonym {pseudonym[0]}. Write a value in its place."
-    marks = (cell for name, cell in _columns(task).items() if folded(name) == _EDIT_MARK)
+    columns = json.loads(task.attributes or "{}")
+    marks = (cell for name, cell in columns.items() if folded(name) == _EDIT_MARK)
     try:
         needs_editing = any(map(parse_flag, marks))
     except BadRecordError:
@@ -111,8 +112,3 @@ def _free_trials(version: str, task: Task, runs: Mapping[str, str | None]) -> It
     return (
         trial for trial in trials if str(trial.number) not in taken and trial.run_id not in runs
     )
-
-
-def _columns(task: Task) -> dict[str, Any]:
-    columns: dict[str, Any] = json.loads(task.attributes or "{}")
-    return columns

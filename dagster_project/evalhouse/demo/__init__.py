@@ -3,7 +3,7 @@
 import csv
 import shutil
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from random import Random
@@ -57,7 +57,10 @@ def write_demo(folder: Path, *, now: datetime, seed: int = _SEED) -> None:
     for name, rows in tables.items():
         path = folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        (_write_csv if path.suffix == ".csv" else _write_lines)(path, rows)
+        if path.suffix == ".csv":
+            _write_csv(path, rows)
+        else:
+            path.write_bytes(msgspec.json.Encoder().encode_lines(rows))
 
 
 def write_queue_labels(path: Path, run_ids: Collection[str], *, now: datetime) -> int:
@@ -74,10 +77,6 @@ def _draw_runs(rng: Random, now: datetime) -> tuple[dict[str, Case], list[DemoRu
     """The tasks, suite runs and production runs. `now` moves their times and nothing else."""
     tasks = suite.draw_tasks(rng)
     return tasks, suite.run_suite(rng, tasks, now), traffic.run_traffic(rng, now)
-
-
-def _write_lines(path: Path, rows: Iterable[dict[str, Any]]) -> None:
-    path.write_bytes(msgspec.json.Encoder().encode_lines(rows))
 
 
 def _write_csv(path: Path, rows: Sequence[dict[str, Any]]) -> None:

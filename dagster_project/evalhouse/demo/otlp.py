@@ -2,9 +2,7 @@
 
 from typing import Any
 
-from evalhouse.core.values import as_text, canonical_json, epoch_ns, flatten
-
-Json = dict[str, Any]
+from evalhouse.core.values import Json, as_text, canonical_json, epoch_ns, flatten
 
 _ERROR_STATUS = 2
 _VALUE_KEYS = {bool: "boolValue", int: "intValue", float: "doubleValue", str: "stringValue"}

@@ -4,11 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from random import Random
-from typing import Any
 
+from evalhouse.core.values import Json
 from evalhouse.demo.agent import DemoRun, Fault
-
-Row = dict[str, Any]
 
 _FAILED_BY: dict[str, set[Fault]] = {
     "task_completion": {"misread", "guess", "refund", "loop", "outage"},
@@ -54,7 +52,7 @@ _ABSTENTION_RATE = 0.005
 _POSITION_BIAS = 0.25
 
 
-def labels(rng: Random, runs: Sequence[DemoRun], now: datetime) -> Iterator[Row]:
+def labels(rng: Random, runs: Sequence[DemoRun], now: datetime) -> Iterator[Json]:
     """Runs with a fault are labelled more often, as they are when people choose."""
     for run in runs:
         if rng.random() >= (0.6 if run.fault == "refund" else 0.25 if run.fault else 0.1):
@@ -70,13 +68,13 @@ def labels(rng: Random, runs: Sequence[DemoRun], now: datetime) -> Iterator[Row]
                 yield row
 
 
-def queue_labels(rng: Random, runs: Sequence[DemoRun], now: datetime) -> Iterator[Row]:
+def queue_labels(rng: Random, runs: Sequence[DemoRun], now: datetime) -> Iterator[Json]:
     """Every run is labelled at once, whatever its fault, as the review queue asks."""
     for run in runs:
         yield from _labels(rng, run, replace(_FIRST_REVIEWER, delay=timedelta()), now)
 
 
-def judgments(rng: Random, runs: Sequence[DemoRun], judge: Scorer, now: datetime) -> Iterator[Row]:
+def judgments(rng: Random, runs: Sequence[DemoRun], judge: Scorer, now: datetime) -> Iterator[Json]:
     for run in runs:
         for row in _scores(rng, run, judge, "judged_at", now):
             if rng.random() < _ABSTENTION_RATE:
@@ -90,7 +88,7 @@ def judgments(rng: Random, runs: Sequence[DemoRun], judge: Scorer, now: datetime
             }
 
 
-def preferences(rng: Random, runs: Sequence[DemoRun], judge: Scorer) -> Iterator[Row]:
+def preferences(rng: Random, runs: Sequence[DemoRun], judge: Scorer) -> Iterator[Json]:
     """Each run against v1's of the same task, in both orders. Ties lean to the one shown first."""
     baselines = {r.record["task_id"]: r for r in runs if r.record["agent_version"] == "v1"}
     for run in runs:
@@ -111,7 +109,7 @@ def preferences(rng: Random, runs: Sequence[DemoRun], judge: Scorer) -> Iterator
             }
 
 
-def ratings(rng: Random, runs: Sequence[DemoRun], now: datetime) -> Iterator[Row]:
+def ratings(rng: Random, runs: Sequence[DemoRun], now: datetime) -> Iterator[Json]:
     """Stars from a survey that a few customers answer."""
     for run in runs:
         if rng.random() < 0.07:
@@ -123,7 +121,7 @@ def ratings(rng: Random, runs: Sequence[DemoRun], now: datetime) -> Iterator[Row
             }
 
 
-def thumbs(rng: Random, runs: Sequence[DemoRun], now: datetime) -> Iterator[Row]:
+def thumbs(rng: Random, runs: Sequence[DemoRun], now: datetime) -> Iterator[Json]:
     """Few customers vote, the unhappy ones more often, and some dislike a right answer."""
     for run in runs:
         if rng.random() < (0.4 if run.fault else 0.18):
@@ -137,7 +135,7 @@ def thumbs(rng: Random, runs: Sequence[DemoRun], now: datetime) -> Iterator[Row]
             }
 
 
-def reopened_tickets(rng: Random, runs: Sequence[DemoRun], now: datetime) -> Iterator[Row]:
+def reopened_tickets(rng: Random, runs: Sequence[DemoRun], now: datetime) -> Iterator[Json]:
     for run in runs:
         if (observed_at := run.record["ended_at"] + _REOPENING_TIME) <= now:
             yield {
@@ -148,7 +146,7 @@ def reopened_tickets(rng: Random, runs: Sequence[DemoRun], now: datetime) -> Ite
             }
 
 
-def _labels(rng: Random, run: DemoRun, reviewer: Scorer, now: datetime) -> Iterator[Row]:
+def _labels(rng: Random, run: DemoRun, reviewer: Scorer, now: datetime) -> Iterator[Json]:
     for row in _scores(rng, run, reviewer, "labeled_at", now):
         yield row | {
             "reviewer": reviewer.name,
@@ -158,14 +156,14 @@ def _labels(rng: Random, run: DemoRun, reviewer: Scorer, now: datetime) -> Itera
         }
 
 
-def _seen(run: DemoRun, row: Row) -> Fault | None:
+def _seen(run: DemoRun, row: Json) -> Fault | None:
     """The run's fault, if it bears on the row's criterion."""
     return run.fault if run.fault in _FAILED_BY[row["criterion"]] else None
 
 
 def _scores(
     rng: Random, run: DemoRun, scorer: Scorer, time_key: str, now: datetime
-) -> Iterator[Row]:
+) -> Iterator[Json]:
     if (scored_at := run.record["ended_at"] + scorer.delay) <= now:
         for criterion in _FAILED_BY:
             yield {

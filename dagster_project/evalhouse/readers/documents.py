@@ -30,7 +30,7 @@ _CUT_OFF = (
     "otherwise export it again."
 )
 
-_decode_keys = msgspec.json.Decoder(dict[str, Raw]).decode
+decode_keys = msgspec.json.Decoder(dict[str, Raw]).decode
 _decode_any = msgspec.json.Decoder(Raw).decode
 
 
@@ -52,10 +52,6 @@ Shortcut = Callable[[bytes], Any]
 
 class _DamageError(Exception):
     """The value at the scanner's position is no JSON object."""
-
-
-def document_of(content: bytes, line: int = 1) -> Document:
-    return Document(line, content, _decode_keys(content))
 
 
 def starts_as_json(head: bytes) -> bool:
@@ -139,7 +135,7 @@ class Scanner:
                 yield Document(self.line, content, {}, value)
             else:
                 try:
-                    keys = _decode_keys(content)
+                    keys = decode_keys(content)
                 except (msgspec.DecodeError, UnicodeError, RecursionError):
                     return
                 yield Document(self.line, content, keys)
@@ -276,7 +272,7 @@ def _is_unfinished_object(content: memoryview) -> bool:
 
 def _keys_of(content: bytes) -> dict[str, Raw]:
     try:
-        return _decode_keys(content)
+        return decode_keys(content)
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         raise _DamageError("The record is not a JSON object in UTF-8. Fix or remove it.") from None
 

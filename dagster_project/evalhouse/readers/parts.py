@@ -10,6 +10,7 @@ from msgspec import Raw
 
 from evalhouse.core.errors import BadRecordError, SourceError
 from evalhouse.core.records import Record, Rejection
+from evalhouse.readers.documents import decode_keys
 
 Part = TypeVar("Part")
 
@@ -17,7 +18,6 @@ UNREADABLE = (BadRecordError, msgspec.DecodeError, UnicodeError, RecursionError)
 """The errors by which a reader refuses its input."""
 
 _decode_list = msgspec.json.Decoder(list[Raw]).decode
-_decode_object = msgspec.json.Decoder(dict[str, Raw]).decode
 
 
 def read_each(
@@ -60,6 +60,6 @@ def first_object(array: Raw | None) -> dict[str, Raw] | None:
         return None
     try:
         items = _decode_list(array)
-        return _decode_object(items[0]) if items else {}
+        return decode_keys(items[0]) if items else {}
     except (msgspec.DecodeError, UnicodeError):
         return None

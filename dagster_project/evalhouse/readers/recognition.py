@@ -1,8 +1,9 @@
 """The trace formats, and which of them a JSON object is in."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections import UserDict
+from collections.abc import Mapping
 from functools import lru_cache
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from msgspec import Raw
 
@@ -59,18 +60,16 @@ def _candidates(names: tuple[str, ...]) -> list[tuple[JsonFormat, bool]]:
     # A label that shows its run's input and output would otherwise replace that run.
     excluded = runs.FORMATS if table_kind(names) else ()
     verdicts = (
-        (each, _verdict(each.recognises, names))
+        (each, _verdict(each, names))
         for each in FORMATS
         if isinstance(each, JsonFormat) and each not in excluded
     )
     return [(each, verdict is True) for each, verdict in verdicts if verdict is not False]
 
 
-def _verdict(
-    recognises: Callable[[Mapping[str, Raw]], bool], names: tuple[str, ...]
-) -> bool | None:
+def _verdict(candidate: JsonFormat, names: tuple[str, ...]) -> bool | None:
     try:
-        return recognises(_NamesOnly(names))
+        return candidate.recognises(_NamesOnly(dict.fromkeys(names)))
     except _ValueNeededError:
         return None
 
@@ -79,18 +78,8 @@ class _ValueNeededError(Exception):
     pass
 
 
-class _NamesOnly(Mapping[str, Raw]):
-    def __init__(self, names: tuple[str, ...]) -> None:
-        self._names = dict.fromkeys(names)
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._names
+class _NamesOnly(UserDict[str, Any]):
+    """An object's keys. Asking for the value of one raises `_ValueNeededError`."""
 
     def __getitem__(self, name: str) -> NoReturn:
-        raise _ValueNeededError if name in self._names else KeyError(name)
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._names)
-
-    def __len__(self) -> int:
-        return len(self._names)
+        raise _ValueNeededError if name in self else KeyError(name)

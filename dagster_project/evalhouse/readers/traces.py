@@ -10,7 +10,7 @@ from msgspec import Raw
 from evalhouse.core.errors import BadRecordError
 from evalhouse.core.records import Record, Rejection, Run
 from evalhouse.readers import exports
-from evalhouse.readers.documents import Document, Scanner, document_of, holds_json, starts_as_json
+from evalhouse.readers.documents import Document, Scanner, decode_keys, holds_json, starts_as_json
 from evalhouse.readers.format import FileFormat, JsonFormat
 from evalhouse.readers.misplaced import header_names
 from evalhouse.readers.parts import UNREADABLE, reason_for
@@ -142,7 +142,8 @@ def _parquet_rows(stream: BinaryIO) -> Iterator[dict[str, Any]]:
 
 def _document(value: Any, number: int) -> Document | Rejection:
     try:
-        return document_of(msgspec.json.encode(value), number)
+        content = msgspec.json.encode(value)
+        return Document(number, content, decode_keys(content))
     except (TypeError, *UNREADABLE) as error:
         return Rejection(f"The record must be a dict of JSON values ({error}).", number)
 

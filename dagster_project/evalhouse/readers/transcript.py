@@ -32,16 +32,11 @@ class OpenCalls:
         return None
 
 
-def transcript_spans(
-    messages: Sequence[Message], *, error: str | None = None, has_ended: bool = False
-) -> list[Span]:
+def transcript_spans(messages: Sequence[Message]) -> list[Span]:
     """The root, then a model span for each assistant turn and a tool span for each request.
 
     A span's id gives its place: `m2` is the second model turn and `t3` the third tool call.
-
-    Args:
-        error: Why the run crashed.
-        has_ended: The source says that the run is over, whether or not it gave an answer.
+    The root's status is left to `end_run`.
     """
     root = Span("", ROOT_ID, kind="agent", input_messages=tuple(messages))
     spans = [root]
@@ -64,12 +59,15 @@ def transcript_spans(
                 spans += calls
         elif message.role == "tool":
             if call := open_calls.answered_by(message.tool_call_id):
-                _record_result(call, message)
+                call.output = message.content
+                if message.is_error:
+                    call.status, call.error = "error", message.content
+                else:
+                    call.status = "ok"
             else:
                 spans.append(_stray_result(message, position))
         elif message.role == "user" and root.input is None:
             root.input = message.content
-    end_run(root, error=error, has_ended=has_ended)
     return spans
 
 
@@ -80,12 +78,6 @@ def end_run(root: Span, *, error: str | None, has_ended: bool) -> None:
         root.status = "error"
     else:
         root.status = "ok" if has_ended or root.answer is not None else "open"
-
-
-def _record_result(call: Span, result: Message) -> None:
-    call.output = result.content
-    call.status = "error" if result.is_error else "ok"
-    call.error = result.content if result.is_error else None
 
 
 def _stray_result(result: Message, position: int) -> Span:

@@ -5,8 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evalhouse.core.errors import BadRecordError
-from evalhouse.readers.tables.cells import parse_number, parse_rating, parse_score
-from evalhouse.readers.tables.habits import Habits
+from evalhouse.readers.tables.cells import Habits, parse_number, parse_rating, parse_score
 from evalhouse.readers.tables.times import parse_time
 
 

@@ -81,7 +81,7 @@ def sample_run(spec: Eval, sample: Sample) -> Run:
         root = Span("", ROOT_ID, kind="agent", input=_question(sample, content))
     else:
         messages = content.messages(msgspec.json.decode(sample.messages))
-        root, *steps = transcript_spans(messages, has_ended=True)
+        root, *steps = transcript_spans(messages)
         root.model = (sample.output and sample.output.model) or spec.model
         set_tokens(root, list(sample.model_usage.values()))
     root.name = spec.task or None

@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from evalhouse.core.records import Attributes, Span, SpanKind
+from evalhouse.core.records import Attributes, Span
 from evalhouse.core.values import (
     Amount,
     Count,
@@ -21,15 +21,9 @@ from evalhouse.core.values import (
 )
 from evalhouse.readers.exports.metadata import attributes_of
 from evalhouse.readers.payloads import set_payloads, tool_step
+from evalhouse.readers.spans.conventions.langfuse import KINDS
 from evalhouse.readers.usage import langfuse_cost, set_langfuse_tokens
 
-_KINDS: dict[str, SpanKind] = {
-    "AGENT": "agent",
-    "GENERATION": "model",
-    "TOOL": "tool",
-    "RETRIEVER": "retrieval",
-    "GUARDRAIL": "guardrail",
-}
 _TOOL_NAME_KEYS = ("gen_ai.tool.name", "tool.name", "ai.toolCall.name")
 _CALL_ID_KEYS = ("gen_ai.tool.call.id", "ai.toolCall.id", "tool.id", "tool_call_id")
 # Langfuse keeps the OpenTelemetry attributes from which it took a span's input and output.
@@ -135,7 +129,7 @@ def observation_span(source: Observation) -> Span:
 
 
 def _classify(span: Span, source: Observation, metadata: Attributes, returned: Any) -> None:
-    span.kind, span.name = _KINDS.get(source.type.upper(), "other"), source.name
+    span.kind, span.name = KINDS.get(source.type.lower(), "other"), source.name
     tool_name = as_text(first(metadata, *_TOOL_NAME_KEYS))
     reply = as_object(returned)
     # Before Langfuse had a type for tools they were plain spans.
@@ -174,12 +168,9 @@ def _split_metadata(value: Any) -> tuple[Attributes, Attributes | None]:
             if key == "metadata":
                 own = {**flatten(as_object(structured(item))), **own}
             else:
-                own.setdefault(_unprefixed(key), item)
+                name = key.partition("metadata.")[2] if key.startswith(_USER_PREFIXES) else key
+                own.setdefault(name, item)
     return own, resource or None
-
-
-def _unprefixed(key: str) -> str:
-    return key.partition("metadata.")[2] if key.startswith(_USER_PREFIXES) else key
 
 
 def _attributes(

@@ -98,19 +98,15 @@ def read(document: bytes | Raw) -> Iterator[Record]:
     if item.key is not None:
         yield _feedback(item, item.key)
     elif item.post is None and item.patch is None and item.runs is None:
-        yield _run(item)
+        span = _span(item)
+        if span.ended_ns is None and span.status == "ok" and not item.outputs:
+            span.status = "open"
+        yield span
         if item.child_runs:
             yield from read_each("child run", item.child_runs, read)
     else:
         yield from read_each("run", item.post or item.runs or (), read)
         yield from read_each("patch", item.patch or (), _read_patch)
-
-
-def _run(run: _Item) -> Span:
-    span = _span(run)
-    if span.ended_ns is None and span.status == "ok" and not run.outputs:
-        span.status = "open"
-    return span
 
 
 def _read_patch(document: Raw) -> Iterator[Span]:

@@ -25,7 +25,7 @@ def score_record(
     name: str,
     value: Any,
     author: str,
-    scored_at: str | datetime | None,
+    scored_at: str | None,
     comment: str | None,
     span_id: str | None,
 ) -> Label | Judgment | Outcome | Feedback:
@@ -68,9 +68,7 @@ def _rating(value: Any) -> float | None:
         return None
 
 
-def _instant(time: str | datetime | None) -> datetime | None:
-    nanoseconds = epoch_ns(time)
-    # Clients write the year 1 for a time that was never set.
-    if nanoseconds is None or not 0 < nanoseconds < 2**63:
-        return None
-    return _EPOCH + timedelta(microseconds=nanoseconds // 1000)
+def _instant(time: str | None) -> datetime | None:
+    # Clients write the start of 1970 for a time that was never set.
+    nanoseconds = epoch_ns(time) or 0
+    return _EPOCH + timedelta(microseconds=nanoseconds // 1000) if nanoseconds > 0 else None

@@ -1,6 +1,6 @@
 """The words of the event vocabulary, and how one event reads by itself."""
 
-from typing import Any
+from typing import Any, get_args
 
 from evalhouse.core.errors import BadRecordError
 from evalhouse.core.records import Span, SpanKind
@@ -38,18 +38,8 @@ _TYPE_SYNONYMS = {
 EVENT_TYPES = {
     name: kind for kind, synonyms in _TYPE_SYNONYMS.items() for name in (kind, *synonyms.split())
 }
-KINDS: dict[str, SpanKind] = {
-    "model_call": "model",
-    "tool_requested": "tool",
-    "argument_validated": "argument_validated",
-    "effect_claimed": "effect_claimed",
-    "effect_completed": "effect_completed",
-    "retrieval": "retrieval",
-    "guardrail": "guardrail",
-    "handoff": "handoff",
-    "approval": "approval",
-    "agent": "agent",
-}
+KINDS: dict[str, SpanKind] = {"model_call": "model", "tool_requested": "tool"}
+KINDS |= {kind: kind for kind in get_args(SpanKind) if kind in _TYPE_SYNONYMS}
 
 
 def _doc_ids(documents: Any) -> tuple[str, ...]:

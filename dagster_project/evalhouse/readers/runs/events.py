@@ -40,7 +40,8 @@ class EventLog:
         if not isinstance(event, dict):
             raise BadRecordError(f"it must be an object with a 'type', not {shown(event)}.")
         stated = take_first(event, TYPE_KEYS)
-        kind = stated if type(stated) is str and stated in KINDS else _event_type(stated)
+        is_own_word = type(stated) is str and stated in KINDS
+        kind = stated if is_own_word else EVENT_TYPES.get(word(stated), "")
         span = Span("", f"event-{len(self.spans) + 1}", None, KINDS.get(kind, "other"))
         if not kind:
             span.name = None if stated is None else checked("type", text, stated)
@@ -154,10 +155,6 @@ class EventLog:
             self.has_ended = True
         if span.kind == "other" and span.name is None:
             span.name = kind
-
-
-def _event_type(stated: Any) -> str:
-    return EVENT_TYPES.get(word(stated), "")
 
 
 @lru_cache(maxsize=64)

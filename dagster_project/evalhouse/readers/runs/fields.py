@@ -158,9 +158,3 @@ def lifted(values: Json) -> Json:
     if type(metadata := values.get("metadata")) is dict:
         return lifted(metadata) | flatten({**values, "metadata": None})
     return flatten(values)
-
-
-def listed(key: str, value: Any) -> list[Any]:
-    if not isinstance(value, list):
-        raise BadRecordError(f"'{key}' must be a list, not {shown(value)}.")
-    return value

@@ -36,7 +36,8 @@ def read(data: bytes) -> Iterator[Span | Run]:
         return
     sent = read_messages(request)
     # Responses are timed to the second, so within one the longer history is the later call.
-    digest = blake2b(_identity(envelope, request, response), digest_size=4).hexdigest()
+    identity = response.get("id") or (envelope, request, response)
+    digest = blake2b(msgspec.json.encode(identity, order="sorted"), digest_size=4).hexdigest()
     span = Span(run_id, f"m{len(sent):04}-{digest}", ROOT_ID, "model")
     span.input_messages = sent
     span.output_messages = _reply(response)
@@ -51,10 +52,6 @@ def read(data: bytes) -> Iterator[Span | Run]:
 def _reply(response: Json) -> tuple[Message, ...]:
     """The response's messages, without the request's instructions that a Responses body repeats."""
     return tuple(message for message in read_messages(response) if message.role != "system")
-
-
-def _identity(envelope: Json, request: Json, response: Json) -> bytes:
-    return msgspec.json.encode(response.get("id") or (envelope, request, response), order="sorted")
 
 
 def _measure(span: Span, request: Json, response: Json) -> None:

@@ -13,7 +13,7 @@ from evalhouse.readers.messages import is_message, read_messages
 from evalhouse.readers.runs.envelope import conclude, describe, run_id_of
 from evalhouse.readers.runs.event_fields import listed_call
 from evalhouse.readers.runs.events import EventLog
-from evalhouse.readers.runs.fields import decode, listed, opens_with
+from evalhouse.readers.runs.fields import decode, opens_with
 from evalhouse.readers.tables.cells import shown
 from evalhouse.readers.transcript import transcript_spans
 from evalhouse.readers.usage import set_provider_usage
@@ -155,8 +155,10 @@ def _is_typed_item(item: Any) -> bool:
 
 
 def _each(key: str, value: Json, read: Callable[[Any, int], T]) -> list[T]:
+    if not isinstance(items := value[key], list):
+        raise BadRecordError(f"'{key}' must be a list, not {shown(items)}.")
     results = []
-    for number, item in enumerate(listed(key, value[key]), 1):
+    for number, item in enumerate(items, 1):
         try:
             results.append(read(item, number))
         except BadRecordError as error:

@@ -8,8 +8,7 @@ import base64
 import hashlib
 
 from evalhouse.core.errors import BadRecordError
-from evalhouse.readers.tables.cells import parse_id, shown
-from evalhouse.readers.tables.habits import ALONE, Habits
+from evalhouse.readers.tables.cells import ALONE, Habits, parse_id, shown
 
 PREFIX = "hidden-id-"
 _CHECK_BYTES = 4

@@ -8,7 +8,7 @@ from typing import Any
 from evalhouse.core.errors import BadRecordError, suggest
 from evalhouse.readers.tables import cells, tasks
 from evalhouse.readers.tables.aliases import parse_id_or_alias
-from evalhouse.readers.tables.habits import Habits
+from evalhouse.readers.tables.cells import Habits
 from evalhouse.readers.tables.times import parse_time
 
 

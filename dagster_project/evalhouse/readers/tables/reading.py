@@ -2,19 +2,19 @@
 
 import codecs
 import io
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache, partial
 from typing import Any
 
 from evalhouse.core.errors import BadRecordError
 from evalhouse.core.records import Feedback, Judgment, Label, Outcome, Rejection, Task
-from evalhouse.readers.tables.cells import is_blank
+from evalhouse.readers.tables import label_studio
+from evalhouse.readers.tables.cells import ALONE, Habits, is_blank
 from evalhouse.readers.tables.columns import Column, Schema, folded
 from evalhouse.readers.tables.delimited import delimited_table
 from evalhouse.readers.tables.documents import Document, is_json, json_documents
-from evalhouse.readers.tables.habits import ALONE, Habits
-from evalhouse.readers.tables.objects import object_rows
-from evalhouse.readers.tables.table import Table
+from evalhouse.readers.tables.table import Row, Table
 from evalhouse.readers.tables.tasks import add_other_columns
 from evalhouse.readers.tables.workbook import workbook_tables
 from evalhouse.readers.tables.yaml_documents import is_yaml, yaml_documents
@@ -28,6 +28,7 @@ _RECORDS: dict[str, Callable[..., TableRecord]] = {
     "outcomes": Outcome,
     "tasks": Task,
 }
+_STEP = re.compile(r"[^.\[\]]+")
 
 
 def read_table(
@@ -58,7 +59,7 @@ def read_table(
 
 def _tables(content: bytes, schema: Schema) -> list[Table]:
     def objects(read: Callable[[bytes], Iterable[Document | Rejection]]) -> list[Table]:
-        return [Table(lambda: object_rows(read(content), schema))]
+        return [Table(lambda: _object_rows(read(content), schema))]
 
     if not content or content.isspace():
         return []
@@ -200,3 +201,40 @@ def _check_preference(judgment: Judgment) -> None:
         raise BadRecordError(
             "score: beside an other_run_id, write 1 if run_id won, 0 if it lost, or 0.5 for a tie."
         )
+
+
+def _object_rows(
+    documents: Iterable[Document | Rejection], schema: Schema
+) -> Iterator[Row | Rejection]:
+    paths = {path: steps for path in schema.paths if len(steps := _STEP.findall(path)) > 1}
+    for document in documents:
+        if isinstance(document, Rejection):
+            yield document
+            continue
+        line, value = document
+        if not isinstance(value, dict):
+            yield Rejection("The row is not an object. Write it as {column: value, ...}.", line)
+            continue
+        for path, steps in paths.items():
+            if path not in value and (found := _follow(value, steps)) is not None:
+                value[path] = found
+        if schema.kind == "labels" and label_studio.is_task(value):
+            for row in label_studio.rows(value, schema.paths):
+                yield line, tuple(row), tuple(row.values())
+            continue
+        if schema.kind == "tasks" and isinstance(value.get("item"), dict) and "input" not in value:
+            value |= value.pop("item")
+        yield line, tuple(value), tuple(value.values())
+
+
+def _follow(value: Any, steps: list[str]) -> Any:
+    if steps[0] not in value and isinstance(value.get("item"), dict):
+        value = value["item"]
+    for step in steps:
+        if isinstance(value, list) and step.isdecimal() and int(step) < len(value):
+            value = value[int(step)]
+        elif isinstance(value, dict):
+            value = value.get(step)
+        else:
+            return None
+    return value

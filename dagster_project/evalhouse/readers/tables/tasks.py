@@ -7,9 +7,8 @@ from typing import Any
 from evalhouse.core.errors import BadRecordError
 from evalhouse.core.records import Task
 from evalhouse.core.values import canonical_json
-from evalhouse.readers.tables.cells import is_blank, parse_name, shown
+from evalhouse.readers.tables.cells import ALONE, Habits, is_blank, parse_name, shown
 from evalhouse.readers.tables.documents import decode_json
-from evalhouse.readers.tables.habits import ALONE, Habits
 
 _LIST_SEPARATOR = re.compile(r"[,;|\n]")
 _KEY_COLUMN = re.compile(r"\s*(cohorts|contract)\.(.+)", re.IGNORECASE)

@@ -7,8 +7,7 @@ from decimal import Decimal
 from dateutil import parser
 
 from evalhouse.core.errors import BadRecordError
-from evalhouse.readers.tables.cells import parse_name, shown
-from evalhouse.readers.tables.habits import ALONE, DAY_AND_MONTH, Habits
+from evalhouse.readers.tables.cells import ALONE, DAY_AND_MONTH, Habits, parse_name, shown
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)

@@ -16,7 +16,7 @@ from evalhouse.readers.spans.containers.envelope import (
     mark_failure,
     plain_id,
 )
-from evalhouse.readers.spans.conventions.genai_events import LogEvent, LogFragments
+from evalhouse.readers.spans.conventions.genai_events import LogFragments
 from evalhouse.readers.spans.conventions.interpret import interpret
 
 
@@ -65,7 +65,7 @@ def _read(document: bytes) -> tuple[Span, ...]:
 
 
 def _fragment(printed: _Printed) -> tuple[Span, ...]:
-    event = LogEvent(
+    return LogFragments().read(
         plain_id(printed.trace_id),
         plain_id(printed.span_id),
         epoch_ns(printed.timestamp or printed.observed_timestamp),
@@ -73,7 +73,6 @@ def _fragment(printed: _Printed) -> tuple[Span, ...]:
         printed.body,
         printed.attributes or {},
     )
-    return LogFragments().read(event)
 
 
 @lru_cache(maxsize=16)

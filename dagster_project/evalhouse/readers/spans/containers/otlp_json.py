@@ -15,7 +15,7 @@ from evalhouse.readers.format import JsonFormat
 from evalhouse.readers.parts import UNREADABLE, read_each
 from evalhouse.readers.spans.containers import otlp_schema as otlp
 from evalhouse.readers.spans.containers.envelope import mark_failure, plain_id
-from evalhouse.readers.spans.conventions.genai_events import LogEvent, LogFragments
+from evalhouse.readers.spans.conventions.genai_events import LogFragments
 from evalhouse.readers.spans.conventions.interpret import interpret
 
 _LARGEST_WHOLE = 32 << 20
@@ -113,14 +113,12 @@ def _span(resource: Attributes, is_cut: bool, source: otlp.Span | Raw) -> tuple[
 def _fragment(fragments: LogFragments, data: Raw) -> tuple[Span, ...]:
     record = _LOG_RECORD.decode(data)
     return fragments.read(
-        LogEvent(
-            plain_id(record.trace_id or ""),
-            plain_id(record.span_id or ""),
-            record.time_unix_nano or record.observed_time_unix_nano,
-            record.event_name,
-            record.body.plain() if record.body else None,
-            otlp.plain_attributes(record.attributes),
-        )
+        plain_id(record.trace_id or ""),
+        plain_id(record.span_id or ""),
+        record.time_unix_nano or record.observed_time_unix_nano,
+        record.event_name,
+        record.body.plain() if record.body else None,
+        otlp.plain_attributes(record.attributes),
     )
 
 

@@ -17,7 +17,7 @@ from evalhouse.readers.limits import check_expansion
 from evalhouse.readers.parts import UNREADABLE, read_each, reason_for
 from evalhouse.readers.spans.containers.envelope import mark_failure
 from evalhouse.readers.spans.containers.otlp_json import read_export
-from evalhouse.readers.spans.conventions.genai_events import LogEvent, LogFragments
+from evalhouse.readers.spans.conventions.genai_events import LogFragments
 from evalhouse.readers.spans.conventions.interpret import interpret
 
 if TYPE_CHECKING:
@@ -160,14 +160,12 @@ def _span(resource: Attributes, source: "ProtoSpan") -> tuple[Span, ...]:
 
 def _fragment(fragments: LogFragments, record: "LogRecord") -> tuple[Span, ...]:
     return fragments.read(
-        LogEvent(
-            record.trace_id.hex(),
-            record.span_id.hex(),
-            record.time_unix_nano or record.observed_time_unix_nano,
-            record.event_name,
-            _plain(record.body),
-            _attributes(record.attributes),
-        )
+        record.trace_id.hex(),
+        record.span_id.hex(),
+        record.time_unix_nano or record.observed_time_unix_nano,
+        record.event_name,
+        _plain(record.body),
+        _attributes(record.attributes),
     )
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
 from zlib import crc32
 
 import msgspec
@@ -69,15 +69,6 @@ def _messages(name: str, body: Attributes) -> tuple[Message, ...]:
     return tuple(each for each in messages if each.content or each.tool_calls or each.tool_call_id)
 
 
-class LogEvent(NamedTuple):
-    trace_id: str
-    span_id: str
-    time_ns: int | None
-    name: str | None
-    body: Any
-    attributes: Attributes
-
-
 class LogFragments:
     """Turns the log records of one batch into fragments of the model spans that they describe."""
 
@@ -85,13 +76,21 @@ class LogFragments:
         # A coarse clock stamps a whole prompt with one time, and only the batch keeps its order.
         self._ties: Counter[tuple[str, str, int | None]] = Counter()
 
-    def read(self, event: LogEvent) -> tuple[Span, ...]:
+    def read(
+        self,
+        trace_id: str,
+        span_id: str,
+        time_ns: int | None,
+        name: Any,
+        body: Any,
+        attributes: Attributes,
+    ) -> tuple[Span, ...]:
         """The fragment that holds the record's messages. Any other record gives none."""
-        name = event.name or event.attributes.get("event.name")
-        if not (event.trace_id and event.span_id and isinstance(name, str)):
+        name = name or attributes.get("event.name")
+        if not (trace_id and span_id and isinstance(name, str)):
             return ()
-        span = Span(event.trace_id, event.span_id, kind="model")
-        fields = {**event.attributes, **parsed_object(event.body)}
+        span = Span(trace_id, span_id, kind="model")
+        fields = {**attributes, **parsed_object(body)}
         if name in DETAILS:
             genai.read_conversation(span, fields)
         else:
@@ -99,9 +98,9 @@ class LogFragments:
         messages = span.input_messages + span.output_messages
         if not messages:
             return ()
-        moment = event.trace_id, event.span_id, event.time_ns
+        moment = trace_id, span_id, time_ns
         self._ties[moment] += 1
         checksum = crc32(msgspec.json.encode(messages))
-        span.part = f"{event.time_ns or 0:020d}-{self._ties[moment]:06d}-{checksum:08x}"
+        span.part = f"{time_ns or 0:020d}-{self._ties[moment]:06d}-{checksum:08x}"
         span.kind = "other"  # The span itself says what it is.
         return (span,)

@@ -1,11 +1,18 @@
 """The attributes that Langfuse's SDKs put on OpenTelemetry spans."""
 
-from evalhouse.core.records import Attributes, Span
+from evalhouse.core.records import Attributes, Span, SpanKind
 from evalhouse.core.values import as_count, flatten, identifier, parsed, parsed_object
 from evalhouse.readers.spans.conventions.content import read_payloads
 from evalhouse.readers.spans.conventions.convention import Convention
 from evalhouse.readers.usage import langfuse_cost, set_langfuse_tokens
 
+KINDS: dict[str, SpanKind] = {
+    "generation": "model",
+    "tool": "tool",
+    "agent": "agent",
+    "retriever": "retrieval",
+    "guardrail": "guardrail",
+}
 _OBSERVATION = "langfuse.observation."
 _METADATA = ("langfuse.trace.metadata", f"{_OBSERVATION}metadata")
 _USAGE = f"{_OBSERVATION}usage_details"
@@ -50,15 +57,7 @@ def _read_trace_payloads(span: Span, attributes: Attributes) -> None:
 
 
 CONVENTION = Convention(
-    kinds={
-        f"{_OBSERVATION}type": {
-            "generation": "model",
-            "tool": "tool",
-            "agent": "agent",
-            "retriever": "retrieval",
-            "guardrail": "guardrail",
-        }
-    },
+    kinds={f"{_OBSERVATION}type": KINDS},
     hints={f"{_OBSERVATION}model.name": "model"},
     fields={"model": (f"{_OBSERVATION}model.name",)},
     payloads=((f"{_OBSERVATION}input", f"{_OBSERVATION}output"),),
