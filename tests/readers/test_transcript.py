@@ -1,7 +1,8 @@
 import pytest
 
 from evalhouse.core.records import Message, ToolRequest
-from evalhouse.readers.transcript import end_run, transcript_spans
+from evalhouse.readers.runs.envelope import conclude
+from evalhouse.readers.transcript import transcript_spans
 
 
 def asks(*calls):
@@ -60,5 +61,6 @@ def test_a_result_without_a_call_is_a_defect():
 )
 def test_a_run_is_open_until_it_answers_fails_or_ends(last, options, status, answer):
     root = transcript_spans([Message("user", "Hi"), last])[0]
-    end_run(root, **{"error": None, "has_ended": False} | options)
+    root.error = options.get("error")
+    conclude(root, {}, has_ended=options.get("has_ended", False))
     assert (root.input, root.status, root.answer) == ("Hi", status, answer)

@@ -30,7 +30,7 @@ def kind_and_stamp(file: InputFile) -> str:
 
 def add_digests(path: Path, hashed: Iterable[tuple[InputFile, Sequence[int | None]]]) -> None:
     """Store the digests of the files just loaded, from the hashes of their stretches."""
-    _write(path, _read(path) | _entries(hashed))
+    write_atomically(path, msgspec.json.encode(_read(path) | _entries(hashed)))
 
 
 def settle_digests(db: Connection, workspace: Workspace) -> None:
@@ -43,7 +43,8 @@ def settle_digests(db: Connection, workspace: Workspace) -> None:
         if file.name not in known and kind_and_stamp(file) == loaded.get(file.name)
     ]
     kept = {_key(name, loaded[name]): digest for name, digest in known.items()}
-    _write(workspace.file_digests, kept | _digests_of(workspace.root, lacking))
+    digests = kept | _digests_of(workspace.root, lacking)
+    write_atomically(workspace.file_digests, msgspec.json.encode(digests))
 
 
 def unloaded_files(db: Connection, workspace: Workspace) -> list[str]:
@@ -93,7 +94,3 @@ def _read(path: Path) -> Digests:
         return msgspec.json.decode(path.read_bytes(), type=Digests)
     except (FileNotFoundError, ValueError):
         return {}
-
-
-def _write(path: Path, digests: Digests) -> None:
-    write_atomically(path, msgspec.json.encode(digests))

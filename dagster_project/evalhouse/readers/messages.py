@@ -259,9 +259,8 @@ def _result(fields: Json, content: Any, call_id: str | None) -> Message:
 
 def _is_content_block(block: Any) -> bool:
     """Tells a result written as blocks from a result that is a list of data."""
-    if not isinstance(block, dict):
-        return False
-    return bool(_type(block)) and (_type(block) in _TEXT_BLOCKS or _type(block) in _MEDIA_BLOCKS)
+    kind = _type(as_object(block))
+    return bool(kind) and (kind in _TEXT_BLOCKS or kind in _MEDIA_BLOCKS)
 
 
 def _visible(text: str | None, role: Role) -> str | None:

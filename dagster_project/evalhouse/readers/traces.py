@@ -9,8 +9,8 @@ from msgspec import Raw
 
 from evalhouse.core.errors import BadRecordError
 from evalhouse.core.records import Record, Rejection, Run
-from evalhouse.readers import exports
 from evalhouse.readers.documents import Document, Scanner, decode_keys, holds_json, starts_as_json
+from evalhouse.readers.exports import langfuse, langsmith
 from evalhouse.readers.format import FileFormat, JsonFormat
 from evalhouse.readers.misplaced import header_names
 from evalhouse.readers.parts import UNREADABLE, reason_for
@@ -78,8 +78,11 @@ class TraceReader:
 
     def knows(self, stream: BinaryIO) -> bool:
         """Whether a file among the tables is for this reader: it is named, or a tool's scores."""
+        if self._named:
+            return True
         try:
-            return self._named is not None or exports.holds_scores(_first_keys(stream))
+            keys = _first_keys(stream)
+            return langfuse.holds_scores(keys) or langsmith.holds_scores(keys)
         except UNREADABLE:
             return False
         finally:

@@ -36,7 +36,7 @@ def transcript_spans(messages: Sequence[Message]) -> list[Span]:
     """The root, then a model span for each assistant turn and a tool span for each request.
 
     A span's id gives its place: `m2` is the second model turn and `t3` the third tool call.
-    The root's status is left to `end_run`.
+    The root's status is left to the caller, who knows whether the run has ended.
     """
     root = Span("", ROOT_ID, kind="agent", input_messages=tuple(messages))
     spans = [root]
@@ -69,15 +69,6 @@ def transcript_spans(messages: Sequence[Message]) -> list[Span]:
         elif message.role == "user" and root.input is None:
             root.input = message.content
     return spans
-
-
-def end_run(root: Span, *, error: str | None, has_ended: bool) -> None:
-    """Sets the root's status. A run is `open` if it stops with no answer, error or stated end."""
-    root.error = error
-    if error is not None:
-        root.status = "error"
-    else:
-        root.status = "ok" if has_ended or root.answer is not None else "open"
 
 
 def _stray_result(result: Message, position: int) -> Span:

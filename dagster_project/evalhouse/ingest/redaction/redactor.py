@@ -2,8 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Collection, Mapping, Sequence
-from functools import partial
+from collections.abc import Collection, Mapping, Sequence
 from hashlib import blake2b
 from itertools import compress
 from operator import itemgetter
@@ -52,8 +51,6 @@ _CONTRACT_PATH = re.compile(r"arguments\.[^.]*|.*", re.DOTALL)
 _MAX_NESTING = 8
 _MAX_RESCANS = 6
 
-_Redact = Callable[[str, Sequence[Rule]], str]
-
 
 class Redactor:
     """Replaces secrets and personal identifiers with keyed pseudonyms.
@@ -99,27 +96,28 @@ class Redactor:
         A column may hold JSON, so a string that is one bare number gets its pseudonym in quotes.
         """
         if texts.type == OWN_JSON:
-            return self._column(texts.storage, partial(self._redact, is_own=True)).cast(OWN_JSON)
-        return self._column(texts, self._redact)
+            return self._column(texts.storage, is_own=True).cast(OWN_JSON)
+        return self._column(texts, is_own=False)
 
-    def _column(self, texts: pa.Array, redact: _Redact) -> pa.Array:
+    def _column(self, texts: pa.Array, *, is_own: bool) -> pa.Array:
         triggers = [*self._wide_triggers, *(rule.trigger for rule in _RULES)]
         is_hit = _matches(texts, ["|".join(triggers), *self._user_triggers])
         hits = texts.filter(is_hit)
         if len(hits) == 0:
             return texts
         distinct = hits.dictionary_encode()
-        redacted = pa.array(self._redact_hits(distinct.dictionary, redact), texts.type)
+        redacted = pa.array(self._redact_hits(distinct.dictionary, is_own=is_own), texts.type)
         return pc.replace_with_mask(texts, is_hit, redacted.take(distinct.indices))
 
-    def _redact_hits(self, hits: pa.Array, redact: _Redact) -> list[str]:
+    def _redact_hits(self, hits: pa.Array, *, is_own: bool) -> list[str]:
         needs_all = _matches(hits, ["|".join(self._wide_triggers), *self._user_triggers])
         fired = zip(*(_matches(hits, [rule.trigger]).to_pylist() for rule in _RULES), strict=True)
         redacted = []
         for text, is_wide, flags in zip(
             hits.to_pylist(), needs_all.to_pylist(), fired, strict=True
         ):
-            new = redact(text, self._rules if is_wide else tuple(compress(_RULES, flags)))
+            rules = self._rules if is_wide else tuple(compress(_RULES, flags))
+            new = self._redact(text, rules, is_own=is_own)
             is_replaced_number = new != text and _BARE_NUMBER.fullmatch(text)
             redacted.append(json.dumps(new.strip()) if is_replaced_number else new)
         return redacted

@@ -1,17 +1,6 @@
 """The exports of tracing and evaluation tools."""
 
-from collections.abc import Mapping
-
-from msgspec import Raw
-
-from evalhouse.readers.exports import (
-    inspect_log,
-    langfuse,
-    langfuse_csv,
-    langsmith,
-    mlflow,
-    openai_agents,
-)
+from evalhouse.readers.exports import inspect_log, langfuse, langsmith, mlflow, openai_agents
 from evalhouse.readers.format import FileFormat, Format, JsonFormat
 
 FORMATS: tuple[Format, ...] = (
@@ -21,10 +10,5 @@ FORMATS: tuple[Format, ...] = (
     JsonFormat("langsmith", langsmith.recognises, langsmith.read),
     JsonFormat("langfuse", langfuse.recognises, langfuse.read),
     FileFormat("inspect", inspect_log.recognises_archive, inspect_log.read_archive),
-    FileFormat("langfuse", langfuse_csv.recognises, langfuse_csv.read),
+    FileFormat("langfuse", langfuse.recognises_csv, langfuse.read_csv),
 )
-
-
-def holds_scores(keys: Mapping[str, Raw]) -> bool:
-    """Whether a record is beyond doubt a tool's scores, and not a row of a user's own table."""
-    return langfuse.holds_scores(keys) or langsmith.holds_scores(keys)

@@ -4,10 +4,12 @@ The API writes camelCase and blob files snake_case, with objects as JSON text. E
 brought to one spelling.
 """
 
+import csv
+import io
 import re
 from collections.abc import Collection, Iterator, Mapping
-from functools import lru_cache
-from typing import Any
+from functools import lru_cache, partial
+from typing import Any, BinaryIO
 
 import msgspec
 from msgspec import Raw, Struct
@@ -22,13 +24,18 @@ from evalhouse.readers.exports.langfuse_spans import (
     trace_span,
 )
 from evalhouse.readers.exports.scores import Source, score_record
+from evalhouse.readers.format import Tally
+from evalhouse.readers.misplaced import header_names
 from evalhouse.readers.parts import first_object, read_each
+from evalhouse.readers.tables.delimited import MAX_CELL_CHARACTERS
 
 _SOURCES: dict[str | None, Source] = {"ANNOTATION": "person", "EVAL": "judge"}
 _OBJECT_FIELDS = ("metadata", "usage", "usage_details", "cost_details", "model_parameters", "tags")
 # Langfuse has none of these, and the tables of labels and outcomes may have any of its names.
 _TABLE_COLUMNS = ("run_id", "criterion", "signal")
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
+# ClickHouse, which writes the blob files, spells a null this way.
+_CSV_NULL = r"\N"
 
 
 class _Subject(Struct, rename="camel"):
@@ -60,7 +67,7 @@ def _snake_case(key: str) -> str:
     return _WORD_START.sub("_", key).lower()
 
 
-def record_type(keys: Collection[str]) -> type[Observation | Trace | _Score] | None:
+def _record_type(keys: Collection[str]) -> type[Observation | Trace | _Score] | None:
     """Which of Langfuse's records has these keys or columns."""
     names = set(map(_snake_case, keys))
     if not names.isdisjoint(_TABLE_COLUMNS):
@@ -81,14 +88,14 @@ def record_type(keys: Collection[str]) -> type[Observation | Trace | _Score] | N
 
 
 def recognises(fields: Mapping[str, Raw]) -> bool:
-    if record_type(fields) is not None:
+    if _record_type(fields) is not None:
         return True
     if event := first_object(fields.get("batch")):
         return "type" in event and "body" in event
     rows = first_object(fields.get("data") if "data" in fields else fields.get("observations"))
     if rows == {}:
         return "meta" in fields or "trace" in fields
-    return rows is not None and record_type(rows) is not None
+    return rows is not None and _record_type(rows) is not None
 
 
 def holds_scores(fields: Mapping[str, Raw]) -> bool:
@@ -97,32 +104,32 @@ def holds_scores(fields: Mapping[str, Raw]) -> bool:
         return bytes(event.get("type", b"")) == b'"score-create"'
     row = first_object(fields.get("data")) or fields
     names = set(map(_snake_case, row))
-    return record_type(row) is _Score and names >= {"id", "source", "data_type"}
+    return _record_type(row) is _Score and names >= {"id", "source", "data_type"}
 
 
 def read(document: bytes) -> Iterator[Record]:
     fields = msgspec.json.decode(document, type=dict[str, Any])
-    if record_type(fields) is not None:
-        yield from read_row(fields)
+    if _record_type(fields) is not None:
+        yield from _read_row(fields)
     elif isinstance(events := fields.get("batch"), list):
         yield from read_each("event", events, _read_event)
     elif isinstance(page := fields.get("data"), list):
-        yield from read_each("record", page, read_row)
+        yield from read_each("record", page, _read_row)
     elif isinstance(observations := fields.get("observations"), list):
         if trace := as_object(fields.get("trace")):
             # A trace downloaded from the UI may list its observations in both places.
             listed = observations or trace.get("observations")
-            yield from read_each("trace", [{**trace, "observations": None}], read_row)
+            yield from read_each("trace", [{**trace, "observations": None}], _read_row)
             observations = listed if isinstance(listed, list) else []
-        yield from read_each("observation", observations, read_row)
-        yield from read_each("score", _embedded(fields, "scores"), read_row)
+        yield from read_each("observation", observations, _read_row)
+        yield from read_each("score", _embedded(fields, "scores"), _read_row)
     else:
-        yield from read_row(fields)
+        yield from _read_row(fields)
 
 
-def read_row(row: Any) -> Iterator[Record]:
+def _read_row(row: Any) -> Iterator[Record]:
     """One trace, observation or score, with whatever it embeds."""
-    kind = record_type(row) if isinstance(row, dict) else None
+    kind = _record_type(row) if isinstance(row, dict) else None
     if kind is None:
         raise BadRecordError(
             "it is not a Langfuse trace, observation or score. Export it with all of its fields."
@@ -140,8 +147,8 @@ def read_row(row: Any) -> Iterator[Record]:
         yield _score(record)
     else:
         yield trace_span(record)
-        yield from read_each("observation", _embedded(fields, "observations"), read_row)
-        yield from read_each("score", _embedded(fields, "scores"), read_row)
+        yield from read_each("observation", _embedded(fields, "observations"), _read_row)
+        yield from read_each("score", _embedded(fields, "scores"), _read_row)
 
 
 def _embedded(fields: dict[str, Any], key: str) -> list[Any]:
@@ -153,7 +160,7 @@ def _embedded(fields: dict[str, Any], key: str) -> list[Any]:
 def _read_event(event: Any) -> Iterator[Record]:
     match event:
         case {"type": "score-create", "body": dict(body)}:
-            yield from read_row({"dataType": None, "timestamp": event.get("timestamp"), **body})
+            yield from _read_row({"dataType": None, "timestamp": event.get("timestamp"), **body})
         case _:
             raise BadRecordError(
                 "only score-create events are read from a batch. "
@@ -185,3 +192,28 @@ def _score(score: _Score) -> Record:
         comment=score.comment,
         span_id=span_id,
     )
+
+
+def recognises_csv(head: bytes) -> bool:
+    return _record_type(header_names(head)) is not None
+
+
+def read_csv(file: BinaryIO, tally: Tally) -> Iterator[Record]:
+    """An export as CSV: the same records, one to a row."""
+    # A cell holds a whole prompt, which passes the default limit of 128 kB.
+    csv.field_size_limit(MAX_CELL_CHARACTERS)
+    text = io.TextIOWrapper(file, encoding="utf-8-sig", errors="replace", newline="")
+    try:
+        yield from read_each("row", csv.DictReader(text), partial(_read_cells, tally))
+    except csv.Error as error:
+        raise BadRecordError(f"the CSV cannot be read on: {error}. Export it again.") from None
+    finally:
+        if not file.closed:
+            text.detach()
+
+
+def _read_cells(tally: Tally, row: dict[Any, Any]) -> Iterator[Record]:
+    if None in row or None in row.values():
+        raise BadRecordError("it does not have one cell for each column. Export the file again.")
+    tally(sum(map(len, row.values())))
+    return _read_row({name: None if cell == _CSV_NULL else cell for name, cell in row.items()})

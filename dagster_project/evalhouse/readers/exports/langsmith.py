@@ -85,6 +85,7 @@ def recognises(fields: Mapping[str, Raw]) -> bool:
 
 
 def holds_scores(fields: Mapping[str, Raw]) -> bool:
+    """Whether the row is beyond doubt LangSmith's feedback, and not of a user's own table."""
     return "feedback_source" in fields and "key" in fields and recognises(fields)
 
 

@@ -42,7 +42,10 @@ def score_record(
     at = _instant(scored_at)
     comment, span_id = comment or None, span_id or None
     if source == "unstated":
-        number = _rating(value)
+        try:
+            number = parse_rating(value)
+        except BadRecordError:
+            number = None
         if number is not None and not _USER_REACTION.search(_CAPITAL.sub(" ", name).lower()):
             return Outcome(run_id, name, number, at)
         words = as_text(value) if number is None else None
@@ -59,13 +62,6 @@ def score_record(
     if score is None:
         raise BadRecordError(f"the score '{name}' of {run_id} has no value. Give it a number.")
     return Outcome(run_id, name, score, at)
-
-
-def _rating(value: Any) -> float | None:
-    try:
-        return parse_rating(value)
-    except BadRecordError:
-        return None
 
 
 def _instant(time: str | None) -> datetime | None:

@@ -18,7 +18,6 @@ from evalhouse.readers.runs.fields import (
     text,
 )
 from evalhouse.readers.tables.cells import parse_number, shown
-from evalhouse.readers.transcript import end_run
 
 _ID_KEYS = ("run_id", "trace_id", "id")
 _NAMES = {"task_id", "agent_version", "prompt_version", "conversation_id", "cluster_id", "tenant"}
@@ -52,10 +51,11 @@ def describe(span: Span, envelope: Json, skipped: Container[str] = ()) -> None:
 
 
 def conclude(root: Span, envelope: Json, *, has_ended: bool) -> None:
-    """Sets the root's status from its answer, its error and the envelope's `status`."""
+    """Sets the root's status. A run is `open` if it stops with no answer, error or stated end."""
     status = str(envelope.get("status")).lower()
-    error = root.error or (status if status in _CRASHED else None)
-    end_run(root, error=error, has_ended=has_ended or status in _ENDED or status in _STOPPED)
+    root.error = root.error or (status if status in _CRASHED else None)
+    is_over = has_ended or status in _ENDED or status in _STOPPED or root.answer is not None
+    root.status = "error" if root.error else "ok" if is_over else "open"
 
 
 def _run_attributes(values: Json) -> Attributes:

@@ -142,16 +142,13 @@ def _is_turn(item: Any) -> bool:
 
 
 def _check_message(item: Any, _: int) -> None:
-    if not is_message(item) and not read_messages(item) and not _is_typed_item(item):
+    # Responses has items of its own that are no messages, such as `mcp_list_tools`.
+    is_typed_item = isinstance(item, dict) and "type" in item and "role" not in item
+    if not (is_typed_item or is_message(item) or read_messages(item)):
         raise BadRecordError(
             f"{shown(item)} is not a message. Give it a 'content' and a 'role': "
             "system, user, assistant or tool."
         )
-
-
-def _is_typed_item(item: Any) -> bool:
-    """Whether the item is one of Responses' own, such as `mcp_list_tools`, and no message."""
-    return isinstance(item, dict) and "type" in item and "role" not in item
 
 
 def _each(key: str, value: Json, read: Callable[[Any, int], T]) -> list[T]:

@@ -19,7 +19,7 @@ _ZONE_DECORATION = re.compile(r"(?:GMT|UTC) ?(?=[+-]\d)| ?\([A-Za-z ]+\)$|\[[\w/
 # CST, IST and BST each name several zones.
 _ZONE_HOURS = {"UTC": 0, "GMT": 0, "Z": 0, "CET": 1, "CEST": 2, "JST": 9, "EST": -5, "EDT": -4}
 _ZONE_HOURS |= {"MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
-_DEFAULTS = (datetime(2000, 1, 1, tzinfo=UTC), datetime(2004, 3, 2, tzinfo=UTC))
+_DEFAULTS = (datetime(2000, 1, 1), datetime(2004, 3, 2))  # noqa: DTZ001 (a text may name no zone)
 
 
 def parse_time(value: object, habits: Habits = ALONE) -> datetime | None:
@@ -72,10 +72,7 @@ def _spelled(text: str) -> datetime:
         raise ValueError(text)
     text = _ZONE_DECORATION.sub("", text)
     # dateutil fills what is missing from a default, so a whole date is one that ignores it.
-    one, other = (
-        parser.parse(text, default=default.replace(tzinfo=None), tzinfos=_zone_offset)
-        for default in _DEFAULTS
-    )
+    one, other = (parser.parse(text, default=each, tzinfos=_zone_offset) for each in _DEFAULTS)
     if one != other:
         raise ValueError(text)
     return one

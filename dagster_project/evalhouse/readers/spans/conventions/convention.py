@@ -1,7 +1,8 @@
 """How a vocabulary of span attributes is described."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from evalhouse.core.records import Attributes, Span, SpanKind
 
@@ -12,8 +13,7 @@ Filler = Callable[[Span, Attributes], None]
 """Fills what the span still lacks, and removes the attributes that it used."""
 
 
-@dataclass(frozen=True)
-class Convention:
+class Convention(Struct, frozen=True):
     """How one instrumentor names things: tables for single attributes, and fillers for the rest.
 
     Attributes:
@@ -29,12 +29,12 @@ class Convention:
         fillers: Each runs on a span that has an attribute which starts with one of its keys.
     """
 
-    kinds: Mapping[str, Mapping[str, SpanKind]] = field(default_factory=dict)
-    hints: Mapping[str, SpanKind] = field(default_factory=dict)
-    fields: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    kinds: Mapping[str, Mapping[str, SpanKind]] = {}
+    hints: Mapping[str, SpanKind] = {}
+    fields: Mapping[str, tuple[str, ...]] = {}
     tool_names: tuple[str, ...] = ()
     payloads: tuple[tuple[str, str], ...] = ()
-    renames: Mapping[str, str] = field(default_factory=dict)
+    renames: Mapping[str, str] = {}
     wrappers: tuple[str, ...] = ()
     copies: tuple[str, ...] = ()
-    fillers: Mapping[tuple[str, ...], Filler] = field(default_factory=dict)
+    fillers: Mapping[tuple[str, ...], Filler] = {}
