@@ -42,7 +42,7 @@ def forget_modules() -> None:
     # A folder without __init__.py has no file of its own, yet holds on to its modules.
     own_tops = {_top(name) for name in list(sys.modules) if _lies_in_a_root(name)}
     for name in list(sys.modules):
-        if _top(name) != __package__ and (name in _named_modules or _top(name) in own_tops):
+        if _top(name) != "evalhouse" and (name in _named_modules or _top(name) in own_tops):
             del sys.modules[name]
     sys.path[:] = [folder for folder in sys.path if folder not in _roots]
     _roots.clear()
