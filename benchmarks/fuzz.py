@@ -30,7 +30,7 @@ import pyarrow.parquet as pq
 import yaml
 
 from benchmarks.workloads.formats import EXPORTS, INPUTS
-from evalhouse.core.config import load_config
+from evalhouse.core.config.loading import load_config
 from evalhouse.core.errors import EvalhouseError
 from evalhouse.core.workspace import Workspace
 from evalhouse.enrich.graders.answers import ideal_grader

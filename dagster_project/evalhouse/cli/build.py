@@ -1,15 +1,14 @@
 """`evalhouse build`"""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from evalhouse.cli import dagster_job
 from evalhouse.cli.options import HERE, WorkspaceOption, open_workspace
+from evalhouse.core.text import counted, counted_kinds
+from evalhouse.core.workspace import Workspace
 from evalhouse.present.terminal.output import say, warn
-
-if TYPE_CHECKING:
-    from evalhouse.core.workspace import Workspace
 
 _NOUNS = {
     "spans": "trace record",
@@ -40,7 +39,7 @@ def build(
         say(f"\nNext: {next_step(db)}")
 
 
-def warn_of_notices(workspace: "Workspace") -> None:
+def warn_of_notices(workspace: Workspace) -> None:
     """Print the notices on stderr, for a command that builds on the way to its own result."""
     from evalhouse.core.storage.connections import open_published
     from evalhouse.present.terminal.summary import notices
@@ -50,18 +49,14 @@ def warn_of_notices(workspace: "Workspace") -> None:
             warn(f"{notice}\n")
 
 
-def build_and_report(workspace: "Workspace", *, full_refresh: bool = False) -> None:
+def build_and_report(workspace: Workspace, *, full_refresh: bool = False) -> None:
     from evalhouse.core.storage.connections import open_published
-    from evalhouse.core.text import counted
     from evalhouse.pipeline.build import build
     from evalhouse.present.terminal.summary import contents, notices
 
     if result := build(workspace, dagster_job.run, full_refresh=full_refresh):
-        counts = result.new_records
-        new = ", ".join(
-            counted(counts[name], noun) for name, noun in _NOUNS.items() if counts[name]
-        )
-        say(f"Read {counted(counts['files'], 'file')}. New: {new or 'nothing'}.")
+        new = counted_kinds(result.new_records, _NOUNS) or "nothing"
+        say(f"Read {counted(result.new_records['files'], 'file')}. New: {new}.")
     else:
         say("Nothing new.")
     with open_published(workspace) as db:

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from evalhouse.cli.options import HERE, FormatOption, WorkspaceOption, open_workspace
-from evalhouse.present.terminal.output import Format, print_rows
+from evalhouse.present.terminal.output import Format, print_records
 
 
 def compare(
@@ -35,4 +35,4 @@ def compare(
     if format_ is Format.TABLE:
         print_comparison(rows, crashed, by_metric=bool(metric), by_cohort=bool(cohort))
     else:
-        print_rows(list(rows[0]), [list(row.values()) for row in rows], format_)
+        print_records(rows, format_)

@@ -4,13 +4,11 @@ import atexit
 import gc
 from functools import cache
 from importlib import import_module
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from evalhouse.core.workspace import Workspace
+from evalhouse.core.workspace import Workspace
 
 
-def run(workspace: "Workspace") -> None:
+def run(workspace: Workspace) -> None:
     _import_frameworks()
     from evalhouse.definitions import run_job
 

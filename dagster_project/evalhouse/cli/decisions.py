@@ -5,7 +5,14 @@ from typing import Annotated, Literal
 import typer
 
 from evalhouse.cli.options import HERE, FormatOption, WorkspaceOption, open_workspace
-from evalhouse.present.terminal.output import Format, print_rows, say, text_width, warn
+from evalhouse.present.terminal.output import (
+    Format,
+    print_records,
+    print_rows,
+    say,
+    text_width,
+    warn,
+)
 
 DecisionArgument = Annotated[
     str, typer.Argument(help="The id that `evalhouse gate` printed, as in release_decisions.")
@@ -67,7 +74,7 @@ def replay(
         rows = [
             pair | row_columns(row) | {"release_verdict": findings.verdict} for row in findings.rows
         ]
-        print_rows(list(rows[0]), [list(row.values()) for row in rows], format_)
+        print_records(rows, format_)
     if findings.verdict != entry.verdict:
         warn(f"The verdict differs from that of evalhouse {entry.evalhouse_version}.")
         raise typer.Exit(1)

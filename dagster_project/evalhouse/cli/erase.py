@@ -9,7 +9,7 @@ import typer
 from evalhouse.cli import dagster_job
 from evalhouse.cli.options import HERE, WorkspaceOption, open_workspace
 from evalhouse.core.errors import EvalhouseError
-from evalhouse.core.text import counted
+from evalhouse.core.text import counted_kinds, first_few
 from evalhouse.present.terminal.output import say
 
 if TYPE_CHECKING:
@@ -53,7 +53,8 @@ def erase(
     with workspace.locked():
         erasure = plan_erasure(workspace, runs or (), where or ())
         if any(erasure.counts.values()):
-            say(f"To erase: {_contents(erasure)}.\nRuns: {_listed(erasure.run_ids)}")
+            say(f"To erase: {counted_kinds(erasure.counts, _NOUNS)}.")
+            say(f"Runs: {first_few(erasure.run_ids, _IDS_SHOWN)}")
             if not is_confirmed:
                 _confirm()
             purge.announce(workspace, erasure.run_hashes)
@@ -81,20 +82,11 @@ def _name_what_remains(erasure: "Erasure", own_reports: Sequence[str]) -> None:
         say("\nThese source files still hold it. Edit or delete them, and any backups:")
         say("\n".join(f"  {name}" for name in erasure.files))
     if own_reports:
-        say(f"\nThese files of yours were left alone, and may quote it: {_listed(own_reports)}")
+        listed = first_few(own_reports, _IDS_SHOWN)
+        say(f"\nThese files of yours were left alone, and may quote it: {listed}")
     if erasure.repeating_runs:
         say(
             f"\nOther runs of the same conversation may repeat its messages, and keep them: "
-            f"{_listed(erasure.repeating_runs)}. Erase them too, by id or with "
+            f"{first_few(erasure.repeating_runs, _IDS_SHOWN)}. Erase them too, by id or with "
             "--where conversation_id=VALUE."
         )
-
-
-def _contents(erasure: "Erasure") -> str:
-    counts = erasure.counts
-    return ", ".join(counted(counts[name], noun) for name, noun in _NOUNS.items() if counts[name])
-
-
-def _listed(ids: Sequence[str]) -> str:
-    more = f" and {len(ids) - _IDS_SHOWN:,} more" if len(ids) > _IDS_SHOWN else ""
-    return ", ".join(ids[:_IDS_SHOWN]) + more

@@ -4,9 +4,8 @@ Python writes the files. The connection stays as locked as that of `evalhouse sq
 """
 
 from contextlib import redirect_stdout
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal, get_args
 
 import typer
 
@@ -19,10 +18,7 @@ if TYPE_CHECKING:
     from evalhouse.core.storage.connections import Connection
     from evalhouse.present.queries.statements import Statement
 
-
-class FileFormat(StrEnum):
-    PARQUET = "parquet"
-    CSV = "csv"
+FileFormat = Literal["parquet", "csv"]
 
 
 def export(
@@ -78,12 +74,12 @@ def _targets(sources: list[str], output: Path, format_: FileFormat | None) -> di
     if sum(not is_name(source) for source in sources) > 1:
         raise EvalhouseError("Export one query in SQL at a time, in quotes.")
     ending = output.suffix.lower().removeprefix(".")
-    if ending not in tuple(FileFormat):
+    if ending not in get_args(FileFormat):
         if ending.isalpha() and not output.is_dir():
             raise EvalhouseError(
                 f"{output} is neither a folder nor a .parquet or .csv file. Name one of those."
             )
-        suffix = format_ or FileFormat.PARQUET
+        suffix = format_ or "parquet"
         return {output / f"{each if is_name(each) else 'query'}.{suffix}": each for each in sources}
     if len(sources) > 1:
         raise EvalhouseError(f"{output} can hold one table. Name one, or give --output a folder.")

@@ -1,41 +1,35 @@
-"""`evalhouse gate`, and the commands that act on its decisions."""
+"""`evalhouse gate`"""
 
 import sys
 from contextlib import redirect_stdout
 from dataclasses import replace
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from evalhouse.cli import dagster_job
 from evalhouse.cli.build import warn_of_notices
-from evalhouse.cli.decisions import replay, resolve
 from evalhouse.cli.options import HERE, WorkspaceOption, open_workspace
 from evalhouse.core.errors import EvalhouseError
-from evalhouse.present.terminal.output import Format, print_rows, say, text_width, warn
+from evalhouse.core.workspace import Workspace
+from evalhouse.present.terminal.output import (
+    Format,
+    print_records,
+    say,
+    text_width,
+    warn,
+)
 
 if TYPE_CHECKING:
     from evalhouse.analyse.gates.scorecard import Scorecard
-    from evalhouse.core.workspace import Workspace
 
 EXIT_CODES = {"pass": 0, "block": 1, "review": 3}
+GateFormat = Literal["table", "json", "csv", "markdown", "junit"]
 
 
-class GateFormat(StrEnum):
-    TABLE = "table"
-    JSON = "json"
-    CSV = "csv"
-    MARKDOWN = "markdown"
-    JUNIT = "junit"
-
-
-def _file_option(name: str, what: str) -> typer.models.OptionInfo:
-    option: typer.models.OptionInfo = typer.Option(
-        f"--{name}", metavar="FILE", help=f"Also write {what} to this file."
-    )
-    return option
+def _file_option(name: str, what: str) -> Any:
+    return typer.Option(f"--{name}", metavar="FILE", help=f"Also write {what} to this file.")
 
 
 def gate(
@@ -55,7 +49,7 @@ def gate(
     folder: WorkspaceOption = HERE,
     format_: Annotated[
         GateFormat, typer.Option("--format", "-f", case_sensitive=False, help="What to print.")
-    ] = GateFormat.TABLE,
+    ] = "table",
 ) -> None:
     """Judge a version by the release gates. Exits 0 for pass, 1 for block and 3 for review.
 
@@ -66,36 +60,30 @@ def gate(
     workspace = open_workspace(folder)
     _bring_up_to_date(workspace, may_build=may_build)
     card = _judge(workspace, versions)
-    files = {
-        GateFormat.JSON: json_file,
-        GateFormat.JUNIT: junit_file,
-        GateFormat.MARKDOWN: markdown_file,
-    }
-    for kind, path in files.items():
+    for kind, path in (("json", json_file), ("junit", junit_file), ("markdown", markdown_file)):
         if path:
             _write(card, kind, path)
-    print_scorecard(card, format_)
+    _print_scorecard(card, format_)
     raise typer.Exit(EXIT_CODES[card.verdict])
 
 
-def print_scorecard(card: "Scorecard", format_: GateFormat = GateFormat.TABLE) -> None:
+def _print_scorecard(card: "Scorecard", format_: str) -> None:
     from evalhouse.analyse.gates.tables import scorecard_rows
     from evalhouse.present.terminal import scorecard as rendering
 
     match format_:
-        case GateFormat.TABLE:
+        case "table":
             say(rendering.as_text(card, width=text_width()))
-        case GateFormat.MARKDOWN:
+        case "markdown":
             print(rendering.as_markdown(card), end="")
-        case GateFormat.JUNIT:
+        case "junit":
             print(rendering.as_junit(card), end="")
         case _:
             extra = {"decision_id": card.decision.decision_id}
-            rows = [row | extra for row in scorecard_rows(card)]
-            print_rows(list(rows[0]), [list(row.values()) for row in rows], Format(format_))
+            print_records([row | extra for row in scorecard_rows(card)], Format(format_))
 
 
-def _bring_up_to_date(workspace: "Workspace", *, may_build: bool) -> None:
+def _bring_up_to_date(workspace: Workspace, *, may_build: bool) -> None:
     from evalhouse.pipeline.build import build
     from evalhouse.pipeline.state import reason_to_build
 
@@ -108,7 +96,7 @@ def _bring_up_to_date(workspace: "Workspace", *, may_build: bool) -> None:
         warn_of_notices(workspace)
 
 
-def _judge(workspace: "Workspace", versions: list[str]) -> "Scorecard":
+def _judge(workspace: Workspace, versions: list[str]) -> "Scorecard":
     from evalhouse.analyse.deltas.comparison import check_versions
     from evalhouse.analyse.gates.context import left_out
     from evalhouse.analyse.gates.decisions import default_baseline, scorecards
@@ -132,13 +120,10 @@ def _judge(workspace: "Workspace", versions: list[str]) -> "Scorecard":
         return replace(card, notes=[*card.notes, *left_out(db, candidate)])
 
 
-def _write(card: "Scorecard", format_: GateFormat, path: Path) -> None:
+def _write(card: "Scorecard", format_: str, path: Path) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("w", encoding="utf-8") as stream, redirect_stdout(stream):
-            print_scorecard(card, format_)
+            _print_scorecard(card, format_)
     except OSError as error:
         raise EvalhouseError(f"Cannot write {path}: {error.strerror}.") from None
-
-
-COMMANDS = (gate, resolve, replay)

@@ -8,10 +8,10 @@ from evalhouse.cli import dagster_job
 from evalhouse.cli.build import warn_of_notices
 from evalhouse.cli.options import HERE, FormatOption, WorkspaceOption, open_workspace
 from evalhouse.core.errors import EvalhouseError
-from evalhouse.present.terminal.output import Format, print_rows, say, warn
+from evalhouse.core.workspace import Workspace
+from evalhouse.present.terminal.output import Format, print_records, print_rows, say, warn
 
 if TYPE_CHECKING:
-    from evalhouse.core.workspace import Workspace
     from evalhouse.enrich.judges.panel import Panel
 
 _COUNTS = ("scored", "abstained", "errors", "pending", "labelled", "kappa")
@@ -54,7 +54,7 @@ def judge(
         raise typer.Exit(1)
 
 
-def _print_estimate(workspace: "Workspace", panel: "Panel", format_: Format) -> None:
+def _print_estimate(workspace: Workspace, panel: "Panel", format_: Format) -> None:
     from evalhouse.analyse.notices.enrichment import judge_limits
     from evalhouse.pipeline.rehearsal import rehearse
 
@@ -66,7 +66,7 @@ def _print_estimate(workspace: "Workspace", panel: "Panel", format_: Format) -> 
         warn(note)
 
 
-def _judge_and_publish(workspace: "Workspace", panel: "Panel") -> None:
+def _judge_and_publish(workspace: Workspace, panel: "Panel") -> None:
     from evalhouse.enrich.judges.endpoint import api_key
     from evalhouse.pipeline.build import build
 
@@ -76,16 +76,14 @@ def _judge_and_publish(workspace: "Workspace", panel: "Panel") -> None:
     warn_of_notices(workspace)
 
 
-def _print_coverage(
-    workspace: "Workspace", panel: "Panel", format_: Format
-) -> list[dict[str, Any]]:
+def _print_coverage(workspace: Workspace, panel: "Panel", format_: Format) -> list[dict[str, Any]]:
     from evalhouse.core.storage.connections import open_published
     from evalhouse.enrich.judges.coverage import coverage
 
     with open_published(workspace) as db:
         rows = coverage(db, workspace.config, [each.version for each in panel.questions])
-        result = db.execute(_PAIRWISE, [panel.comparing.version if panel.comparing else None])
-        columns, compared = [column[0] for column in result.description], result.fetchall()
+        version = panel.comparing.version if panel.comparing else None
+        compared = db.sql(_PAIRWISE, params=[version]).to_arrow_table().to_pylist()
     shown = ["judge_version", "criterion", *_COUNTS]
     if format_ is not Format.TABLE:
         shown += ["is_pairwise", "an_error", "shortfall"]
@@ -96,12 +94,9 @@ def _print_coverage(
     if format_ is Format.TABLE:
         if compared:
             say()
-            print_rows(columns, compared, format_)
+            print_records(compared, format_)
         errors = [f"An error: {row['an_error']}" for row in rows if row["an_error"]]
         for note in dict.fromkeys([*errors, *(row["shortfall"] for row in rows)]):
             if note:
                 say(f"\n{note}")
     return rows
-
-
-COMMANDS = (judge,)

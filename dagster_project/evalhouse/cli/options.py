@@ -1,15 +1,12 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from evalhouse.core.workspace import Workspace
 from evalhouse.present.terminal.output import Format
-
-if TYPE_CHECKING:
-    from evalhouse.core.workspace import Workspace
-
 
 HERE = Path()
 
@@ -21,9 +18,8 @@ FormatOption = Annotated[
 ]
 
 
-def open_workspace(folder: Path, *, read_only: bool = False) -> "Workspace":
+def open_workspace(folder: Path, *, read_only: bool = False) -> Workspace:
     """A command that may write is refused a workspace from a newer release."""
-    from evalhouse.core.workspace import Workspace
     from evalhouse.pipeline.recovery import refuse_newer_format
 
     workspace = Workspace.open(folder)

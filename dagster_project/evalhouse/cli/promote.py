@@ -1,8 +1,7 @@
 """`evalhouse promote`"""
 
 import json
-from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -10,15 +9,12 @@ from evalhouse.cli.options import HERE, WorkspaceOption, open_workspace
 from evalhouse.present.terminal.output import say, warn
 
 
-class TaskSet(StrEnum):
-    GOLDEN = "golden"
-    INCIDENT = "incident"
-    EXPLORATION = "exploration"
-
-
 def promote(
     run: Annotated[str, typer.Argument(help="A run's id, or the start of it.")],
-    set_: Annotated[TaskSet, typer.Option("--set", help="The set that the task joins.")],
+    set_: Annotated[
+        Literal["golden", "incident", "exploration"],
+        typer.Option("--set", help="The set that the task joins."),
+    ],
     task_id: Annotated[str | None, typer.Option("--id", help="The new task's id.")] = None,
     folder: WorkspaceOption = HERE,
 ) -> None:
@@ -34,9 +30,9 @@ def promote(
 
     workspace = open_workspace(folder)
     with open_published(workspace) as db:
-        promotion = draft_task(db, workspace, load_run(db, run), set_.value, task_id)
-    add_task(workspace, promotion.task)
-    say(json.dumps(promotion.task, indent=2, ensure_ascii=False))
+        task, advice = draft_task(db, workspace, load_run(db, run), set_, task_id)
+    add_task(workspace, task)
+    say(json.dumps(task, indent=2, ensure_ascii=False))
     warn(f"Added to {TASK_FILE}. Check the draft there, then run `evalhouse build`.")
-    for advice in promotion.advice:
-        warn(advice)
+    for line in advice:
+        warn(line)

@@ -1,35 +1,23 @@
 """`evalhouse review` and `evalhouse agreement`"""
 
 import sys
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from evalhouse.cli.options import HERE, FormatOption, WorkspaceOption, open_workspace
-from evalhouse.cli.promote import promote
 from evalhouse.core.errors import EvalhouseError
 from evalhouse.core.text import counted
+from evalhouse.core.workspace import Workspace
 from evalhouse.ingest.redaction import redactor_of
 from evalhouse.present.terminal.output import Format, print_rows, say, warn
 
-if TYPE_CHECKING:
-    from evalhouse.core.workspace import Workspace
-
-
-class Breakdown(StrEnum):
-    CRITERION = "criterion"
-    MONTH = "month"
-    PAIR = "pair"
-    RUN = "run"
-
-
 _AGREEMENT_QUERIES = {
-    Breakdown.CRITERION: "select * exclude (month) from reviewer_agreement where month = 'all'",
-    Breakdown.MONTH: "from reviewer_agreement where month != 'all'",
-    Breakdown.PAIR: "select * exclude (month) from reviewer_pairs where month = 'all'",
-    Breakdown.RUN: "from label_disagreements",
+    "criterion": "select * exclude (month) from reviewer_agreement where month = 'all'",
+    "month": "from reviewer_agreement where month != 'all'",
+    "pair": "select * exclude (month) from reviewer_pairs where month = 'all'",
+    "run": "from label_disagreements",
 }
 
 
@@ -71,7 +59,7 @@ def review(
 
 
 def _serve(
-    workspace: "Workspace", reviewer: str, adjudicating: bool, port: int, opens_browser: bool
+    workspace: Workspace, reviewer: str, adjudicating: bool, port: int, opens_browser: bool
 ) -> None:
     from evalhouse.present.review.page.desk import Desk
     from evalhouse.present.review.page.server import LOOPBACK, listen, serve
@@ -88,7 +76,7 @@ def _serve(
         serve(desk, listener)
 
 
-def _export(workspace: "Workspace", path: Path, reviewer: str, adjudicating: bool) -> None:
+def _export(workspace: Workspace, path: Path, reviewer: str, adjudicating: bool) -> None:
     from evalhouse.core.files import write_atomically
     from evalhouse.core.storage.connections import open_published
     from evalhouse.present.review.sheet import review_sheet
@@ -115,8 +103,9 @@ def _export(workspace: "Workspace", path: Path, reviewer: str, adjudicating: boo
 
 def agreement(
     by: Annotated[
-        Breakdown, typer.Option(help="`run` lists the disagreements to adjudicate.")
-    ] = Breakdown.CRITERION,
+        Literal["criterion", "month", "pair", "run"],
+        typer.Option(help="`run` lists the disagreements to adjudicate."),
+    ] = "criterion",
     folder: WorkspaceOption = HERE,
     format_: FormatOption = Format.TABLE,
 ) -> None:
@@ -132,8 +121,5 @@ def agreement(
         rows = list(found)
     print_rows(columns, rows, format_)
     if not rows:
-        is_list = by is Breakdown.RUN
+        is_list = by == "run"
         warn("Nothing waits for adjudication." if is_list else "No run has two reviewers' scores.")
-
-
-COMMANDS = (review, agreement, promote)

@@ -1,6 +1,5 @@
 """`evalhouse run`"""
 
-from collections.abc import Callable
 from contextlib import closing
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,13 +7,14 @@ import typer
 
 from evalhouse.cli.options import HERE, WorkspaceOption, open_workspace
 from evalhouse.core.errors import EvalhouseError
+from evalhouse.core.records import Task
+from evalhouse.core.text import one_line
+from evalhouse.core.workspace import Workspace
 from evalhouse.ingest.redaction import redactor_of
 from evalhouse.present.terminal.output import say, warn
 
 if TYPE_CHECKING:
     from evalhouse.agents.inbox import RunFile
-    from evalhouse.core.records import Task
-    from evalhouse.core.workspace import Workspace
 
 _SHOWN_ERRORS = 5
 
@@ -75,7 +75,7 @@ def run(
             _report(workspace, file, len(planned))
 
 
-def _sendable(tasks: list["Task"]) -> list["Task"]:
+def _sendable(tasks: list[Task]) -> list[Task]:
     from evalhouse.agents.plan import reason_to_hold
 
     sendable = []
@@ -91,9 +91,7 @@ def _sendable(tasks: list["Task"]) -> list["Task"]:
     return sendable
 
 
-def _report(workspace: "Workspace", file: "RunFile", planned_count: int) -> None:
-    from evalhouse.core.text import one_line
-
+def _report(workspace: Workspace, file: "RunFile", planned_count: int) -> None:
     if not file.run_count:
         return
     say(
@@ -104,6 +102,3 @@ def _report(workspace: "Workspace", file: "RunFile", planned_count: int) -> None
         say(f"  {count:,}: {one_line(error)}")
     is_whole = file.run_count == planned_count
     say("Next: evalhouse build" if is_whole else "--resume runs each task up to --trials runs.")
-
-
-COMMANDS: tuple[Callable[..., None], ...] = (run,)

@@ -1,15 +1,14 @@
 """`evalhouse sql`"""
 
-from typing import TYPE_CHECKING, Annotated
+from itertools import chain, islice
+from typing import Annotated
 
 import typer
 
 from evalhouse.cli.options import HERE, FormatOption, WorkspaceOption, open_workspace
 from evalhouse.core.errors import EvalhouseError
+from evalhouse.core.workspace import Workspace
 from evalhouse.present.terminal.output import Format, print_rows, say, warn
-
-if TYPE_CHECKING:
-    from evalhouse.core.workspace import Workspace
 
 _TABLE_ROWS = 200
 
@@ -77,9 +76,7 @@ def _list_queries(format_: Format) -> None:
     say("Run one with: evalhouse sql NAME -p PARAMETER=VALUE. --show explains it.")
 
 
-def _run(query: str, given: dict[str, str], workspace: "Workspace", format_: Format) -> None:
-    from itertools import chain, islice
-
+def _run(query: str, given: dict[str, str], workspace: Workspace, format_: Format) -> None:
     from evalhouse.core.storage.connections import open_published
     from evalhouse.present.queries.named import named_queries
     from evalhouse.present.queries.query import run_query

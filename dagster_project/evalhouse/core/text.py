@@ -3,7 +3,7 @@
 import math
 import re
 import textwrap
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 
 # Control characters other than tab and newline, and the marks that reorder text.
@@ -48,6 +48,11 @@ def number_text(value: float | None, *, signed: bool = False) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def counted_kinds(counts: Mapping[str, int], nouns: Mapping[str, str]) -> str:
+    """Such as `2 tasks, 1 label`, for the keys of `nouns` whose count is not zero."""
+    return ", ".join(counted(counts[key], noun) for key, noun in nouns.items() if counts[key])
 
 
 def first_few(names: Sequence[str], most: int) -> str:

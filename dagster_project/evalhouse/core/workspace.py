@@ -8,7 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from evalhouse.core.config import Config, load_config
+from evalhouse.core.config import Config
+from evalhouse.core.config.loading import load_config
 from evalhouse.core.errors import BuildError, EvalhouseError
 from evalhouse.core.files import stored_name, write_atomically
 
@@ -175,12 +176,10 @@ class Workspace:
 
         lock = FileLock(self.private / "build.lock", is_singleton=True, timeout=0)
         try:
-            lock.acquire()
+            held = lock.acquire()
         except Timeout:
             raise BuildError(
                 f"Another build is running in {self.root}. Try again when it has finished."
             ) from None
-        try:
+        with held:
             yield
-        finally:
-            lock.release()

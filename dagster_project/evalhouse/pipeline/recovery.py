@@ -14,7 +14,7 @@ from uuid import uuid4
 import duckdb
 
 from evalhouse.core.errors import EvalhouseError, UnusableFileError
-from evalhouse.core.files import replacing, write_atomically
+from evalhouse.core.files import write_atomically
 from evalhouse.core.storage.connections import (
     Connection,
     create_database,
@@ -95,9 +95,7 @@ def _create_raw(workspace: Workspace) -> None:
             f"files instead, delete {' and '.join(map(workspace.name_of, others))}."
         )
     _ = workspace.key  # made before the raw tables, whose digests depend on it
-    delete_database(path)  # a log without its database
-    with replacing(path, mode=0o600) as draft:  # DuckDB cannot open a file that it half made
-        create_database(draft)
+    create_database(path)
 
 
 def _is_derived_as_published(workspace: Workspace) -> bool:

@@ -3,7 +3,7 @@ import re
 import yaml
 
 from evalhouse.cli.scaffold import scaffold
-from evalhouse.core.config import load_config
+from evalhouse.core.config.loading import load_config
 
 # Explanations begin with a capital, and examples do not.
 EXAMPLE = re.compile(r"^( *)# (?![A-Z])", re.MULTILINE)

@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evalhouse.core.config import Config, load_config
+from evalhouse.core.config import Config
+from evalhouse.core.config.loading import load_config
 from evalhouse.core.errors import EvalhouseError
 
 

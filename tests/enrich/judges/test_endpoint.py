@@ -7,8 +7,8 @@ import pytest
 from evalhouse.core.config.judge import Judge
 from evalhouse.core.config.rubric import Criterion
 from evalhouse.core.errors import EvalhouseError
-from evalhouse.enrich.judges.calls import Call
 from evalhouse.enrich.judges.endpoint import Endpoint, api_key
+from evalhouse.enrich.judges.questions import Call
 from evalhouse.enrich.judges.rubric import Scoring
 from tests.enrich.judges.server import Answer, JudgeServer, completion, failure, verdict
 

@@ -8,7 +8,7 @@ from evalhouse.core.config.judge import Judge
 from evalhouse.core.config.rubric import Criterion
 from evalhouse.core.config.sources import Price
 from evalhouse.enrich.judges.budget import Budget
-from evalhouse.enrich.judges.calls import Call
+from evalhouse.enrich.judges.questions import Call
 from evalhouse.enrich.judges.rubric import Scoring
 from evalhouse.enrich.judges.sending import Sender
 from tests.enrich.judges.server import JudgeServer, completion, verdict

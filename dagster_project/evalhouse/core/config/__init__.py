@@ -1,21 +1,37 @@
-"""evalhouse.yml, one module per section. Read commands import this, so it stays light."""
+"""evalhouse.yml. Larger sections have a module each. Read commands need this to stay light."""
 
-from pathlib import Path
+from typing import Annotated
 
-from msgspec import field
+from msgspec import Meta, field
 
 from evalhouse.core.config.feedback import Feedback
 from evalhouse.core.config.grading import Contract, Grader, GradingRules, ScopedContract
-from evalhouse.core.config.health import Health
 from evalhouse.core.config.judge import Judge
-from evalhouse.core.config.loading import load_yaml
 from evalhouse.core.config.privacy import Privacy, Retention
 from evalhouse.core.config.release import Release
 from evalhouse.core.config.review import Review
 from evalhouse.core.config.rubric import Criterion, default_rubric
-from evalhouse.core.config.scale import Cluster, Warehouse
 from evalhouse.core.config.section import Section
 from evalhouse.core.config.sources import Price, Source, check_buckets
+
+
+class Health(Section):
+    """When the nightly checks warn."""
+
+    stale_after_hours: Annotated[float, Meta(gt=0, le=1_000_000)] = 48
+
+
+class Warehouse(Section):
+    """How much is published."""
+
+    step_days: Annotated[int, Meta(ge=1, le=100_000)] | None = None
+
+
+class Cluster(Section):
+    """Where a build works."""
+
+    scheduler: Annotated[str, Meta(min_length=1)]
+    shards: Annotated[int, Meta(ge=1, le=4096)] = 8
 
 
 class Config(Section):
@@ -42,7 +58,3 @@ class Config(Section):
         for source in self.sources:
             source.check_names(self.cohorts)
         check_buckets(self.sources)
-
-
-def load_config(path: Path) -> Config:
-    return load_yaml(path, Config)

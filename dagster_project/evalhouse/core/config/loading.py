@@ -1,16 +1,16 @@
 """Reads YAML into typed sections, with errors that name the line and the key."""
 
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 import yaml
 from msgspec import inspect
 
+from evalhouse.core.config import Config
 from evalhouse.core.errors import EvalhouseError, suggest
 from evalhouse.core.yaml_size import MAX_DEPTH, is_oversized
 
-T = TypeVar("T")
 MAX_ALIASED_CHARACTERS = 1_000_000
 
 
@@ -21,8 +21,8 @@ class _Loader(yaml.SafeLoader):
 _Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: node.value)
 
 
-def load_yaml(path: Path, schema: type[T]) -> T:
-    """The file as `schema`. Where the schema wants text, `1.10` and `007` stay as typed."""
+def load_config(path: Path) -> Config:
+    """Read evalhouse.yml. Where a section wants text, `1.10` and `007` stay as typed."""
     try:
         text = path.read_text(encoding="utf-8-sig")
         loader = _Loader(text)
@@ -32,8 +32,8 @@ def load_yaml(path: Path, schema: type[T]) -> T:
                 f"{path.name} nests more than {MAX_DEPTH} levels, or its aliases expand past "
                 f"{MAX_ALIASED_CHARACTERS // 10**6} MB. Write it out plainly."
             )
-        value = _plain(loader, node, inspect.type_info(schema), "") if node else None
-        return msgspec.convert(value or {}, schema)
+        value = _plain(loader, node, inspect.type_info(Config), "") if node else None
+        return msgspec.convert(value or {}, Config)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise EvalhouseError(f"{path.name}, line {line}: {error.problem}") from None

@@ -27,6 +27,13 @@ class Criterion(Section):
     def is_pass_fail(self) -> bool:
         return self.scale == (0, 1)
 
+    @property
+    def scale_in_words(self) -> str:
+        """For reviewers and judges alike, so a change to it makes a new judge version."""
+        return (
+            "1 for yes, 0 for no" if self.is_pass_fail else "{} (worst) to {}".format(*self.scale)
+        )
+
 
 def default_rubric() -> dict[str, Criterion]:
     questions = {

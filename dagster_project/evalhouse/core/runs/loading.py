@@ -91,17 +91,11 @@ def load_runs(
 
 
 def load_run(db: Connection, id_or_prefix: str) -> InspectedRun:
-    """Load the run that `find_run_id` finds."""
-    run_id = find_run_id(db, id_or_prefix)
-    return load_runs(db, [run_id])[run_id]
-
-
-def find_run_id(db: Connection, id_or_prefix: str) -> str:
-    """Find the run with this id, or else the only one whose id starts with it."""
+    """Load the run with this id, or else the only one whose id starts with it."""
     given = quote(id_or_prefix)
     matches = _run_ids(db, f"where starts_with(run_id, {given}) order by run_id")
     if len(matches) == 1 or id_or_prefix in matches:
-        return matches[0]
+        return load_runs(db, matches[:1])[matches[0]]
     if matches:
         raise EvalhouseError(
             f"Several run ids start with '{id_or_prefix}', such as {', '.join(matches)}. "

@@ -132,8 +132,11 @@ def attached(db: Connection, path: Path, name: str) -> Iterator[None]:
 
 
 def create_database(path: Path) -> None:
+    """Put an empty database in place of whatever is there, even a log without its database."""
     delete_database(path)
-    _connect(path).close()
+    with replacing(path, mode=0o600) as draft:  # DuckDB cannot open a file that it half made
+        delete_database(draft)
+        _connect(draft).close()
 
 
 def rewrite_database(workspace: Workspace, path: Path) -> None:

@@ -48,8 +48,11 @@ _FOUND = pa.schema(
 
 def find_with_extractor(
     db: Connection, own: Extractor, root: Path, redact: Callable[[str], str]
-) -> dict[str, str]:
-    """Add to `found`. Returns the error of each conversation that the function failed on."""
+) -> list[str]:
+    """Add to `found`. Returns the conversations that the function failed on, by their first runs.
+
+    Their errors are left in `extractor_errors`, for the build's notices.
+    """
     function = load_function(own.function, root)
     found, errors = [], {}
     turns = db.execute(_TURNS)
@@ -58,14 +61,19 @@ def find_with_extractor(
         try:
             found += list(_findings(function, list(its_rows), own, redact))
         except (Exception, SystemExit) as error:
-            errors[conversation] = f"{type(error).__name__}: {error}"
+            errors[conversation] = redact(f"{type(error).__name__}: {error}")[:300]
     source = hashlib.sha256(module_source(own.function, root)).hexdigest()
     db.register("own_findings", pa.Table.from_pylist(found, _FOUND))
     db.execute(
         "insert into found by name select *, ? as extractor_version from own_findings",
         [f"{own.function}-{source[:8]}"],
     )
-    return errors
+    db.execute(
+        "create or replace table scratch.main.extractor_errors as "
+        "select unnest(?::varchar[]) as run_id, unnest(?::varchar[]) as error",
+        [list(errors), list(errors.values())],
+    )
+    return list(errors)
 
 
 def _findings(

@@ -85,25 +85,15 @@ def extract_signals(
     db.execute(_FOUND)
     find_in_wording(db, settings)
     find_in_endings(db, settings)
-    errors: dict[str, str] = {}
+    failed: list[str] = []
     in_replies = {*_IN_REPLIES, *settings.patterns} - {"escalation", "abandonment"}
     own: set[str] = set()
     if settings.extractor:
-        errors = find_with_extractor(db, settings.extractor, root, redact)
+        failed = find_with_extractor(db, settings.extractor, root, redact)
         own = set(settings.extractor.signals) - in_replies - {"escalation", "abandonment"}
-        _keep_errors(db, errors, redact)
-    searches = {"in_replies": sorted(in_replies), "own": sorted(own), "failed": list(errors)}
+    searches = {"in_replies": sorted(in_replies), "own": sorted(own), "failed": failed}
     db.execute(_SEARCHES, searches)
     write_rules(db, settings, redact)
     [(count,)] = db.execute(_SIGNALS, {"version": rules_version(settings)}).fetchall()
     recall_signals(db)
     return int(count)
-
-
-def _keep_errors(db: Connection, errors: dict[str, str], redact: Callable[[str], str]) -> None:
-    """Leave the extractor's errors for the build's notices, by each conversation's first run."""
-    db.execute(
-        "create or replace table scratch.main.extractor_errors as "
-        "select unnest(?::varchar[]) as run_id, unnest(?::varchar[]) as error",
-        [list(errors), [redact(error)[:300] for error in errors.values()]],
-    )

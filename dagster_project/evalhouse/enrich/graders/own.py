@@ -58,7 +58,7 @@ def own_findings(
         for name, grader in graders.items()
         if not grader.criterion
     }
-    names = [[each.name for each in contract.own if not each.criterion] for contract in contracts]
+    names = [[g["grader"] for g in each.graders if g["grader"] in functions] for each in contracts]
     count = _number_runs(db, [number for number, own in enumerate(names) if own])
     with tracking("Running your graders", count) as advance:
         for start in range(0, count, _CHUNK_RUNS):

@@ -69,7 +69,6 @@ class Resolved:
     """Every setting in force for some runs, redacted as their traces are."""
 
     terms: Terms
-    own: tuple[OwnGrader, ...]
     graders: list[dict[str, Any]]
 
     @property
@@ -130,7 +129,7 @@ class Resolver:
         terms = self._redacted(_in_force(stated, (task.ideal or "").strip()))
         graders = [built_in_row(name, terms) for name in BUILT_IN if name in terms]
         graders += [self._own_rows[name] for name in own]
-        return Resolved(terms, tuple(self.own[name] for name in own), graders)
+        return Resolved(terms, graders)
 
     def _redacted(self, terms: Terms) -> Terms:
         """Redact the settings. Most are shared by many tasks, so each is done once."""

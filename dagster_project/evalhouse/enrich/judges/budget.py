@@ -5,7 +5,8 @@ from collections.abc import Collection
 
 from evalhouse.core.config.judge import Judge
 from evalhouse.core.config.sources import Price
-from evalhouse.enrich.judges.calls import Call, Reply
+from evalhouse.enrich.judges.questions import Call
+from evalhouse.enrich.judges.verdicts import Reply
 
 _USUAL_BYTES_PER_TOKEN, _FEWEST_BYTES_PER_TOKEN = 4, 2
 _USUAL_TOKENS_PER_VERDICT = 80

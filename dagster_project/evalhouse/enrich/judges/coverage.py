@@ -37,9 +37,7 @@ order by is_pairwise, judge_version, criterion
 
 def coverage(db: Connection, config: Config, versions: list[str]) -> list[dict[str, Any]]:
     """A row for each of these versions' criteria."""
-    result = db.execute(_COVERAGE, [versions])
-    columns = [column[0] for column in result.description]
-    rows = [dict(zip(columns, row, strict=True)) for row in result.fetchall()]
+    rows: list[dict[str, Any]] = db.sql(_COVERAGE, params=[versions]).to_arrow_table().to_pylist()
     for row in rows:
         lacks = shortfall(db, row["criterion"], row["judge_version"], config)
         row["shortfall"] = None if row["is_pairwise"] else lacks

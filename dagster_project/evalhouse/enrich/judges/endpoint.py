@@ -16,7 +16,8 @@ import openai
 
 from evalhouse.core.config.judge import Judge
 from evalhouse.core.errors import EvalhouseError
-from evalhouse.enrich.judges.calls import Call, Reply
+from evalhouse.enrich.judges.questions import Call
+from evalhouse.enrich.judges.verdicts import Reply
 
 _USUAL_KEY_VARIABLE = "OPENAI_API_KEY"
 _PATH = "/chat/completions"
@@ -112,7 +113,9 @@ class Endpoint:
     """
 
     def __init__(self, judge: Judge, key: str) -> None:
-        self._judge, self._key = judge, key
+        self._judge = judge
+        # The API key and what replaces it in a reply. A short key is a placeholder, and stays.
+        self._hiding = (key.encode(), b"[key]") if len(key) >= 12 else (b"", b"")
         self._refused: set[str] = set()
         self._client = openai.AsyncOpenAI(
             base_url=judge.base_url,
@@ -146,11 +149,6 @@ class Endpoint:
                     return Reply(error=str(error), is_outage=True)
             else:
                 return _read(call, response.content.replace(*self._hiding))
-
-    @property
-    def _hiding(self) -> tuple[bytes, bytes]:
-        """The API key and what replaces it in a reply. A short key is a placeholder, and stays."""
-        return (self._key.encode(), b"[key]") if len(self._key) >= 12 else (b"", b"")
 
     def _body(self, call: Call) -> dict[str, Any]:
         refused, question = self._refused, call.question

@@ -8,13 +8,14 @@ from evalhouse.core.config import Config
 from evalhouse.core.storage.connections import Connection
 from evalhouse.core.workspace import Workspace
 from evalhouse.enrich.judges.budget import Budget
-from evalhouse.enrich.judges.calls import Call, Reply
 from evalhouse.enrich.judges.outcome import Limits, Outcome, Sample, write_outcome
 from evalhouse.enrich.judges.panel import Panel, bare_model, load_panel
+from evalhouse.enrich.judges.questions import Call
 from evalhouse.enrich.judges.rendering import render
 from evalhouse.enrich.judges.schedule import RENDERED_AT_ONCE, Schedule
-from evalhouse.enrich.judges.selection import Selection, changed_subjects, compared_versions
+from evalhouse.enrich.judges.selection import changed_subjects, compared_versions
 from evalhouse.enrich.judges.store import Request, Store
+from evalhouse.enrich.judges.verdicts import Reply
 from evalhouse.enrich.judges.versions import declare_versions
 from evalhouse.ingest.redaction import redactor_of
 from evalhouse.ingest.redaction.redactor import Redactor
@@ -75,7 +76,7 @@ def _call_judge(db: Connection, config: Config, redactor: Redactor, panel: Panel
             sender.send(calls, failed)
 
         schedule = Schedule(db, store, budget, send)
-        sizes = [_settle_sample(each) for each in schedule.run(config, panel)]
+        sizes = [each.store_sample() for each in schedule.run(config, panel)]
     return Outcome(
         model=panel.judge.model,
         calls=sender.answered + sender.failed,
@@ -93,12 +94,6 @@ def _withdraw_outdated(db: Connection, panel: Panel, store: Store) -> None:
         for start in range(0, len(subjects), RENDERED_AT_ONCE):
             chunk = subjects[start : start + RENDERED_AT_ONCE]
             store.add_requests([*render(db, question, chunk).values()])
-
-
-def _settle_sample(selection: Selection) -> tuple[int, int]:
-    sizes = selection.sample()
-    selection.store_sample()
-    return sizes
 
 
 def _limits(

@@ -5,17 +5,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import msgspec
 
 from evalhouse.core.config.judge import Judge
 from evalhouse.core.runs import InspectedRun
+from evalhouse.core.values import Json
 from evalhouse.enrich.judges.projection import PROJECTION_VERSION
 from evalhouse.enrich.judges.verdicts import NoVerdictError, Verdict, reply_object
 from evalhouse.grading import Task
 
-Json = dict[str, Any]
 Shown = Sequence[tuple[InspectedRun, Task]]
 """One run with its task, or two in the order of showing."""
 
@@ -25,9 +24,23 @@ class UnjudgeableError(Exception):
 
 
 @dataclass(frozen=True)
-class Prompt:
+class Call:
+    """A question as it is put about some runs. `span_ids` are the spans behind its steps."""
+
+    question: "Question"
     messages: list[dict[str, str]]
     span_ids: Sequence[str] = ()
+
+    @cached_property
+    def key(self) -> str:
+        """What a reply is cached on."""
+        return _digest([self.question.version, self.messages])
+
+    @cached_property
+    def size(self) -> int:
+        """The call's size in bytes, with the reply's schema, which is billed as input too."""
+        texts = [str(self.question.schema), *(each["content"] for each in self.messages)]
+        return sum(len(text.encode()) for text in texts)
 
 
 class Question(ABC):
@@ -46,7 +59,7 @@ class Question(ABC):
         """All of the prompt that does not come from the run."""
 
     @abstractmethod
-    def prompt(self, shown: Shown) -> Prompt: ...
+    def prompt(self, shown: Shown) -> Call: ...
 
     @abstractmethod
     def verdict(self, criterion: str, reply: Json) -> Verdict: ...
@@ -56,7 +69,7 @@ class Question(ABC):
         """The judge version: the model, and a hash of all that could change a verdict."""
         projection = PROJECTION_VERSION, self.judge.max_trace_chars
         parts = self.judge.model, self.sampling, self.criteria, self.wording, self.schema
-        return f"{self.judge.model}-{digest([*parts, projection])[:10]}"
+        return f"{self.judge.model}-{_digest([*parts, projection])[:10]}"
 
     def read(self, content: str) -> tuple[list[Verdict], str | None]:
         """The verdicts that the reply holds, and why any is missing."""
@@ -83,5 +96,5 @@ def strict_object(properties: Mapping[str, Json]) -> Json:
     }
 
 
-def digest(value: object) -> str:
+def _digest(value: object) -> str:
     return hashlib.sha256(msgspec.json.encode(value)).hexdigest()[:32]

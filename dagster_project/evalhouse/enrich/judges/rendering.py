@@ -7,7 +7,6 @@ import msgspec
 from evalhouse.core.runs import load_runs
 from evalhouse.core.storage.connections import Connection
 from evalhouse.enrich.graders.own import TASK_AS_JSON
-from evalhouse.enrich.judges.calls import Call
 from evalhouse.enrich.judges.questions import Question, Shown, UnjudgeableError
 from evalhouse.enrich.judges.store import HAS_EXPIRED, Request
 from evalhouse.grading import Task
@@ -48,7 +47,7 @@ def _request(question: Question, subject: Subject, shown: Shown) -> Request:
                 raise UnjudgeableError(f"The trace is {run.trace_status}, so it is not judged.")
             if not (run.input or run.final_output or run.messages or run.tool_calls):
                 raise UnjudgeableError("The trace records no text.")
-        prompt = question.prompt(shown)
+        call = question.prompt(shown)
     except UnjudgeableError as obstacle:
         return Request(*about, obstacle=str(obstacle))
-    return Request(*about, Call(question, prompt.messages), prompt.span_ids)
+    return Request(*about, call, call.span_ids)

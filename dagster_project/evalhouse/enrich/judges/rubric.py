@@ -1,14 +1,15 @@
 """The rubric as a question: about one run, or about which of two is better."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 import msgspec
 
 from evalhouse.core.config.judge import Judge
 from evalhouse.core.config.rubric import Criterion
+from evalhouse.core.values import Json
 from evalhouse.enrich.judges.projection import CUTTING_RULE, Projection, project
-from evalhouse.enrich.judges.questions import Json, Prompt, Question, Shown, strict_object
+from evalhouse.enrich.judges.questions import Call, Question, Shown, strict_object
 from evalhouse.enrich.judges.verdicts import (
     NoVerdictError,
     Verdict,
@@ -76,11 +77,9 @@ class _RubricQuestion(Question):
         limit = self.judge.max_trace_chars
         return [project(run, task.input, task.ideal, limit) for run, task in shown]
 
-    def _messages(self, data: str) -> list[dict[str, str]]:
-        return [
-            {"role": "system", "content": self._instructions},
-            {"role": "user", "content": data},
-        ]
+    def _call(self, data: str, span_ids: Sequence[str] = ()) -> Call:
+        system = {"role": "system", "content": self._instructions}
+        return Call(self, [system, {"role": "user", "content": data}], span_ids)
 
 
 class Scoring(_RubricQuestion):
@@ -104,9 +103,9 @@ class Scoring(_RubricQuestion):
             }
         )
 
-    def prompt(self, shown: Shown) -> Prompt:
+    def prompt(self, shown: Shown) -> Call:
         [projection] = self._project(shown)
-        return Prompt(self._messages(projection.text), projection.span_ids)
+        return self._call(projection.text, projection.span_ids)
 
     def verdict(self, criterion: str, reply: Json) -> Verdict:
         answer = required(reply, criterion)
@@ -117,9 +116,7 @@ class Scoring(_RubricQuestion):
         return explained(criterion, score, answer)
 
     def _ask(self, criterion: Criterion) -> str:
-        low, high = criterion.scale
-        scale = "1 for yes, 0 for no" if criterion.is_pass_fail else f"{low} (worst) to {high}"
-        return f"{criterion.question} Score {scale}."
+        return f"{criterion.question} Score {criterion.scale_in_words}."
 
 
 class Comparing(_RubricQuestion):
@@ -134,11 +131,9 @@ class Comparing(_RubricQuestion):
         winner = {"winner": {"type": ["string", "null"], "enum": [*_PREFERENCES, None]}}
         return self._schema(dict.fromkeys(self.rubric, winner))
 
-    def prompt(self, shown: Shown) -> Prompt:
+    def prompt(self, shown: Shown) -> Call:
         first, second = (msgspec.Raw(each.text) for each in self._project(shown))
-        return Prompt(
-            self._messages(msgspec.json.encode({"first": first, "second": second}).decode())
-        )
+        return self._call(msgspec.json.encode({"first": first, "second": second}).decode())
 
     def verdict(self, criterion: str, reply: Json) -> Verdict:
         answer = required(reply, criterion)

@@ -8,16 +8,10 @@ from msgspec.structs import replace
 
 from evalhouse.core.config.judge import Judge
 from evalhouse.core.runs import InspectedRun
+from evalhouse.core.values import Json
 from evalhouse.enrich.graders.templates import item_of, render, sample_of
 from evalhouse.enrich.judges.projection import cut, without_reasoning
-from evalhouse.enrich.judges.questions import (
-    Json,
-    Prompt,
-    Question,
-    Shown,
-    UnjudgeableError,
-    strict_object,
-)
+from evalhouse.enrich.judges.questions import Call, Question, Shown, UnjudgeableError, strict_object
 from evalhouse.enrich.judges.verdicts import NoVerdictError, Verdict, explained, number, required
 
 _SAMPLING = ("temperature", "top_p", "seed", "reasoning_effort")
@@ -77,7 +71,7 @@ class SavedGrader(Question):
         low, high = self._range
         return _INSTRUCTIONS.format(f'"result", a number from {low} to {high}')
 
-    def prompt(self, shown: Shown) -> Prompt:
+    def prompt(self, shown: Shown) -> Call:
         [(run, task)] = shown
         item, sample = item_of(task), sample_of(_blind(run))
         system, others = [], []
@@ -92,7 +86,7 @@ class SavedGrader(Question):
                 others.append({"role": message.role, "content": text})
         # Many servers take one system message only, and only at the start.
         first = {"role": "system", "content": "\n\n".join([*system, self._instructions])}
-        return Prompt([first, *others])
+        return Call(self, [first, *others])
 
     def verdict(self, criterion: str, reply: Json) -> Verdict:
         if self._scores:

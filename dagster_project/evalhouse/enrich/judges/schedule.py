@@ -5,9 +5,8 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from evalhouse.core.config import Config
 from evalhouse.core.storage.connections import Connection
 from evalhouse.enrich.judges.budget import Budget
-from evalhouse.enrich.judges.calls import Call
 from evalhouse.enrich.judges.panel import Panel
-from evalhouse.enrich.judges.questions import Question
+from evalhouse.enrich.judges.questions import Call, Question
 from evalhouse.enrich.judges.rendering import render
 from evalhouse.enrich.judges.selection import Group, Selection, compared_versions, pairs
 from evalhouse.enrich.judges.store import Request, Store

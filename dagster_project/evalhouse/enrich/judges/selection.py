@@ -161,8 +161,9 @@ class Selection:
         ).fetchall()
         return counts[0], counts[1]
 
-    def store_sample(self) -> None:
-        """Store what `sample` last worked out. Runs that enter or leave it join the batch."""
+    def store_sample(self) -> tuple[int, int]:
+        """As `sample`, and store it. Runs that enter or leave it join the batch."""
+        sizes = self.sample()
         self._db.execute(
             "create or replace temp table old_sample as "
             "from raw.judge_samples where judge_version = ?",
@@ -170,6 +171,7 @@ class Selection:
         )
         add_to_batch(self._db, _RESAMPLED_RUNS)
         self._db.execute(_REPLACE_SAMPLE)
+        return sizes
 
     def _groups(self, condition: str, *, by: str) -> list[Group]:
         rows = self._db.execute(

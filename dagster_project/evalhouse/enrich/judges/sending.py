@@ -9,9 +9,10 @@ from evalhouse.core.config.judge import Judge
 from evalhouse.core.errors import EvalhouseError
 from evalhouse.core.progress import tracking
 from evalhouse.enrich.judges.budget import Budget
-from evalhouse.enrich.judges.calls import Call, Reply
 from evalhouse.enrich.judges.endpoint import Endpoint, api_key
+from evalhouse.enrich.judges.questions import Call
 from evalhouse.enrich.judges.store import Store, Stored
+from evalhouse.enrich.judges.verdicts import Reply
 
 _FEWEST_OUTAGES_TO_STOP = 16
 
@@ -54,7 +55,8 @@ class Sender:
                     reply = await endpoint.ask(call, self._budget.repeat)
                     self._finish(call, reply, is_repeat=call.key in failed_before)
                     advance(1)
-                    await self._save()
+                    await asyncio.sleep(0)  # Replies that arrived together share one commit.
+                    self._flush()
 
         async def work_through(advance: Callable[[int], None]) -> None:
             if self._budget.needs_probe:
@@ -83,11 +85,6 @@ class Sender:
         patience = max(_FEWEST_OUTAGES_TO_STOP, 2 * self._judge.concurrency)
         if reply.is_fatal or self._outages_in_a_row >= patience:
             self.stopped_by = self.stopped_by or reply.error
-
-    async def _save(self) -> None:
-        """Store the replies that arrived together, in one commit."""
-        await asyncio.sleep(0)
-        self._flush()
 
     def _flush(self) -> None:
         if self._unsaved:

@@ -10,7 +10,8 @@ import pyarrow as pa
 from evalhouse.core.config.judge import Judge
 from evalhouse.core.storage.changes import add_to_batch
 from evalhouse.core.storage.connections import Connection
-from evalhouse.enrich.judges.calls import Call, Reply
+from evalhouse.enrich.judges.questions import Call
+from evalhouse.enrich.judges.verdicts import Reply
 from evalhouse.ingest.redaction.redactor import Redactor
 
 MOST_UNUSABLE_REPLIES = 3

@@ -1,9 +1,8 @@
 """Reads a judge's reply. Only the reply's own structure counts, never text that it quotes."""
 
 import json
-import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 NOT_ENOUGH_EVIDENCE = "not enough evidence"
@@ -30,6 +29,21 @@ class Verdict:
     step: int | None = None
 
 
+@dataclass(frozen=True)
+class Reply:
+    """What came back from one call. `error` is None only if every criterion has a verdict."""
+
+    verdicts: list[Verdict] = field(default_factory=list)
+    error: str | None = None
+    is_outage: bool = False
+    """The endpoint failed, which says nothing about the call."""
+    is_fatal: bool = False
+    """No other call would fare better tonight."""
+    is_billable: bool = True
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+
+
 def reply_object(content: str) -> dict[str, Any]:
     """The whole reply as one JSON object, which may follow reasoning or sit in a code fence."""
     text = _LEADING_REASONING.sub("", content).strip()
@@ -44,16 +58,16 @@ def reply_object(content: str) -> dict[str, Any]:
     return value
 
 
-def required(answer: object, field: str) -> Any:
-    if not isinstance(answer, dict) or field not in answer:
-        raise NoVerdictError(f"The reply lacks `{field}`.")
-    return answer[field]
+def required(answer: object, name: str) -> Any:
+    if not isinstance(answer, dict) or name not in answer:
+        raise NoVerdictError(f"The reply lacks `{name}`.")
+    return answer[name]
 
 
 def number(value: object) -> float | None:
     if isinstance(value, bool) or not isinstance(value, int | float):
         return None
-    return float(value) if abs(value) < 1e300 and not math.isnan(value) else None
+    return float(value) if abs(value) < 1e300 else None  # NaN is not below it either
 
 
 def is_abstention(value: object) -> bool:

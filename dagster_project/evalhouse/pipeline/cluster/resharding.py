@@ -8,12 +8,10 @@ from contextlib import ExitStack
 
 from evalhouse.core.config.privacy import EXPIRED
 from evalhouse.core.errors import EvalhouseError
-from evalhouse.core.files import replacing
 from evalhouse.core.storage.connections import (
     Connection,
     attached,
     create_database,
-    delete_database,
     open_raw,
     rewrite_database,
 )
@@ -81,9 +79,7 @@ def _check(source: Workspace, last_file_id: int) -> None:
 
 def _fill_shard(shard: Workspace, sources: list[Workspace], last_file_id: int) -> None:
     is_own = belongs_to(shard)
-    delete_database(shard.raw_database)
-    with replacing(shard.raw_database, mode=0o600) as draft:
-        create_database(draft)
+    create_database(shard.raw_database)
     with open_raw(shard) as db:
         migrate(db)
         with attached(db, shard.home.raw_database, "home"):

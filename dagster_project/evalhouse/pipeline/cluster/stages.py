@@ -64,7 +64,7 @@ def build_runs(
     with open_working(workspace) as db:
         gather_scratch(db, workspace, "int_rebuilt_runs")
         gather_runs(db, workspace, "agent_runs", REBUILT_RUNS)
-    return results + _build_here(workspace, set(names) - sharded, on_finish)
+    return results + build_models(workspace, set(names) - sharded, on_finish)
 
 
 def run_python_graders(workspace: Workspace) -> int:
@@ -77,14 +77,14 @@ def build_records(
 ) -> list[Any]:
     """Like `build_models`, for the stage that derives grades and records."""
     sharded, first = set(names) & nodes_in(workspace, _ON_SHARDS), set(names) & set(_READ_BY_GRADES)
-    results = _build_here(workspace, first, on_finish)
+    results = build_models(workspace, first, on_finish)
     if not has_failed(results):
         results += _combined(on_shards(workspace, _build_grades, sharded), on_finish)
     if has_failed(results):
         return results
     with open_working(workspace) as db:
         gather_runs(db, workspace, "run_grades", CHANGED_RUNS)
-    return results + _build_here(workspace, set(names) - sharded - first, on_finish)
+    return results + build_models(workspace, set(names) - sharded - first, on_finish)
 
 
 def _build_runs(shard: Workspace, names: set[str], is_from_nothing: bool) -> list[Any]:
@@ -98,7 +98,7 @@ def _build_runs(shard: Workspace, names: set[str], is_from_nothing: bool) -> lis
                 f"create table scratch.settings.{table} as from home_scratch.settings.{table}"
             )
         take_own_traces(db, shard, "kept_runs", "kept_grades")
-    results = _build_here(shard, names)
+    results = build_models(shard, names, lambda: None)
     if not has_failed(results):
         with open_working(shard) as db:
             step_store(shard).save(db)
@@ -115,17 +115,10 @@ def _run_python_graders(shard: Workspace) -> int:
 def _build_grades(shard: Workspace, names: set[str]) -> list[Any]:
     with open_shard(shard) as db:
         db.execute(_TAKE_VERDICTS)
-    results = _build_here(shard, names)
+    results = build_models(shard, names, lambda: None)
     with open_working(shard) as db:
         db.execute("drop table llm_judge_results")  # its reasons may be about to expire
     return results
-
-
-def _build_here(
-    workspace: Workspace, names: set[str], on_finish: Callable[[], None] = lambda: None
-) -> list[Any]:
-    """Run the named nodes in this process."""
-    return build_models(workspace, sorted(names), on_finish)
 
 
 def _combined(by_shard: Iterable[list[Any]], on_finish: Callable[[], None]) -> list[Any]:

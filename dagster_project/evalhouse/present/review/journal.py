@@ -72,13 +72,9 @@ def unbuilt_labels(db: Connection, workspace: Workspace) -> Iterator[Label]:
         db.execute("select file, stamp from loaded_files where kind = 'labels'").fetchall()
     )
     for path in (workspace.inbox / _FOLDER).glob("*.jsonl"):
-        if not _is_loaded(path, stamps.get(workspace.name_of(path), "")):
+        # A stamp starts with the size that a build has read, and the file only grows.
+        if not stamps.get(workspace.name_of(path), "").startswith(f"{path.stat().st_size}:"):
             yield from _labels(path.read_bytes().splitlines())
-
-
-def _is_loaded(path: Path, stamp: str) -> bool:
-    """Whether a build has read the whole file. A stamp starts with its size, and it only grows."""
-    return stamp.startswith(f"{path.stat().st_size}:")
 
 
 def _labels(lines: Iterable[bytes]) -> Iterator[Label]:

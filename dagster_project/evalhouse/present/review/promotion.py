@@ -4,7 +4,6 @@ import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
 from evalhouse.core.errors import BadRecordError, EvalhouseError
@@ -33,18 +32,13 @@ where run_id = ?
 """
 
 
-@dataclass(frozen=True)
-class Promotion:
-    """`task` is the row to write. `advice` is what the user should look at before relying on it."""
-
-    task: dict[str, Any]
-    advice: list[str]
-
-
 def draft_task(
     db: Connection, workspace: Workspace, run: InspectedRun, set_name: str, task_id: str | None
-) -> Promotion:
-    """Draft a task from a run. It keeps the demands and the cluster of the run's own task."""
+) -> tuple[dict[str, Any], list[str]]:
+    """Draft a task from a run. It keeps the demands and the cluster of the run's own task.
+
+    Returns the row to write, and what the user should look at before relying on it.
+    """
     if not run.has_steps:
         raise EvalhouseError(
             f"A draft needs the steps of {run.run_id}, and they are {UNPUBLISHED_STEPS}. "
@@ -77,7 +71,7 @@ def draft_task(
         "needs_editing": True if PSEUDONYM.search(text) else None,
     }
     task = {key: value for key, value in task.items() if value is not None}
-    return Promotion(task, list(_advice(task, run, draft, fault)))
+    return task, list(_advice(task, run, draft, fault))
 
 
 def add_task(workspace: Workspace, task: dict[str, Any]) -> None:

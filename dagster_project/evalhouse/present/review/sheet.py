@@ -3,14 +3,13 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from evalhouse.core.config.rubric import Criterion
 from evalhouse.core.storage.connections import Connection
 from evalhouse.core.text import number_text, printable, spreadsheet_text
 from evalhouse.present.review.blind_run import BlindRun, Entry, cut, load_blind_runs
 from evalhouse.present.review.blinding import Blindfold
-from evalhouse.present.review.worklist import Assignment, Worklist
+from evalhouse.present.review.worklist import Work, Worklist
 from evalhouse.readers.tables.aliases import alias_of
 from evalhouse.readers.tables.cells import NOT_ENOUGH_EVIDENCE
 
@@ -26,7 +25,7 @@ def review_sheet(
     db: Connection, worklist: Worklist, reviewer: str, *, adjudicating: bool
 ) -> tuple[bytes, int]:
     """Make the CSV, and count its runs. Its byte order mark tells Excel that it is UTF-8."""
-    work = worklist.to_adjudicate() if adjudicating else worklist.to_label()
+    work = worklist.work(adjudicating=adjudicating)
     rows = _rows(db, work, reviewer)
     columns = ["run_id", "criterion", "question", "scale", "input", "steps", "answer", "ideal"]
     columns += ["score", "reviewer", "severity", "note", "span_id", "criterion_version"]
@@ -47,18 +46,18 @@ def sheet_id(id_: str, blindfold: Blindfold) -> str:
     return id_ if is_kept and not id_.startswith("hidden-") else alias_of(id_)
 
 
-def _rows(db: Connection, work: Sequence[Assignment], reviewer: str) -> Iterator[dict[str, str]]:
+def _rows(db: Connection, work: Work, reviewer: str) -> Iterator[dict[str, str]]:
     blindfold = Blindfold.over(db)
-    runs = load_blind_runs(db, [each.run_id for each in work], blindfold)
-    for assignment in work:
-        run = _context(runs[assignment.run_id], blindfold)
-        for name, criterion in assignment.criteria.items():
+    runs = load_blind_runs(db, list(work), blindfold)
+    for run_id, criteria in work.items():
+        run = _context(runs[run_id], blindfold)
+        for name, criterion in criteria.items():
             yield run | {
-                "id": assignment.run_id,
-                "run_id": sheet_id(assignment.run_id, blindfold),
+                "id": run_id,
+                "run_id": sheet_id(run_id, blindfold),
                 "criterion": name,
                 "question": criterion.question,
-                "scale": _scale(criterion),
+                "scale": f"Write {criterion.scale_in_words}, or: {NOT_ENOUGH_EVIDENCE}",
                 "reviewer": reviewer,
                 "criterion_version": f"version {criterion.version}",
             }
@@ -84,12 +83,6 @@ def _line(step: Entry, blindfold: Blindfold) -> str:
     has_id = step.span_id and step.kind not in ("system", "user")
     span = f" (span_id {sheet_id(step.span_id or '', blindfold)})" if has_id else ""
     return f"{heading}{span}: {texts}".removesuffix(": ")
-
-
-def _scale(criterion: Criterion) -> str:
-    lowest, highest = criterion.scale
-    scores = "1 for yes, 0 for no" if criterion.is_pass_fail else f"{lowest} (worst) to {highest}"
-    return f"Write {scores}, or: {NOT_ENOUGH_EVIDENCE}"
 
 
 def _dispute(worklist: Worklist, run_id: str, criterion: str) -> dict[str, str]:

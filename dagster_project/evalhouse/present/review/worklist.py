@@ -1,7 +1,6 @@
 """What is left for a reviewer: the published queue and labels, and the labels given since."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 
 import msgspec
 
@@ -63,12 +62,8 @@ order by queue_position
 """
 
 
-@dataclass(frozen=True)
-class Assignment:
-    """A run, and the criteria of the rubric to answer about it."""
-
-    run_id: str
-    criteria: dict[str, Criterion]
+Work = dict[str, dict[str, Criterion]]
+"""The criteria of the rubric to answer, by the id of the run, in the order of working."""
 
 
 def stored_rubric(
@@ -96,17 +91,16 @@ class Worklist:
         given = {"labels": labels, "structure": [_FIELDS]}
         db.execute(_CURRENT_LABELS, {k: msgspec.json.encode(v).decode() for k, v in given.items()})
 
-    def to_label(self) -> list[Assignment]:
-        rows = self._db.execute(_TO_LABEL, [self._reviewer]).fetchall()
-        return [Assignment(run_id, self._rubric) for (run_id,) in rows]
-
-    def to_adjudicate(self) -> list[Assignment]:
-        disputed: dict[str, dict[str, Criterion]] = {}
+    def work(self, *, adjudicating: bool) -> Work:
+        if not adjudicating:
+            rows = self._db.execute(_TO_LABEL, [self._reviewer]).fetchall()
+            return {run_id: self._rubric for (run_id,) in rows}
+        disputed: Work = {}
         query = f"select run_id, criterion from ({disagreements_in('current_labels')})"
         for run_id, name in self._db.execute(query).fetchall():
             if name in self._rubric:
                 disputed.setdefault(run_id, {})[name] = self._rubric[name]
-        return [Assignment(*each) for each in disputed.items()]
+        return disputed
 
     def labels_of(self, run_id: str) -> list[Label]:
         rows = self._db.execute(

@@ -55,6 +55,11 @@ def print_rows(columns: Sequence[str], rows: Iterable[Sequence[Any]], format_: F
             _print_table(columns, list(rows))
 
 
+def print_records(records: Sequence[dict[str, Any]], format_: Format) -> None:
+    """Print one or more rows that have the same keys, in the same order."""
+    print_rows(list(records[0]), [list(each.values()) for each in records], format_)
+
+
 def _print_json(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     print("[", end="")
     for number, row in enumerate(rows):

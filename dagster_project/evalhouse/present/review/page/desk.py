@@ -17,7 +17,7 @@ from evalhouse.present.review.blind_run import load_blind_runs
 from evalhouse.present.review.blinding import Blindfold
 from evalhouse.present.review.journal import Journal
 from evalhouse.present.review.page.form import read_label, run_named
-from evalhouse.present.review.worklist import Assignment, Worklist, stored_rubric
+from evalhouse.present.review.worklist import Work, Worklist, stored_rubric
 
 
 class Desk:
@@ -39,7 +39,7 @@ class Desk:
     def next_run(self) -> dict[str, Any]:
         """The values for label.html. A run that was just undone comes first, with its answers."""
         with self._open() as (db, worklist):
-            work = self._work(worklist)
+            work = worklist.work(adjudicating=self.adjudicating)
             saved = self._journal.last_saved(adjudicated=self.adjudicating)
             page = {
                 "left": len(work),
@@ -48,11 +48,10 @@ class Desk:
             }
             if not work:
                 return page
-            assignment = self._choose(work)
-            run_id = assignment.run_id
+            run_id = self._choose(work)
             return page | {
                 "run": run_id,
-                "criteria": assignment.criteria,
+                "criteria": work[run_id],
                 "shown": load_blind_runs(db, [run_id], Blindfold.over(db))[run_id],
                 "answers": {each.criterion: each for each in self._undone if each.run_id == run_id},
                 "disputed": worklist.labels_of(run_id) if self.adjudicating else [],
@@ -102,11 +101,8 @@ class Desk:
         with open_published(self._workspace) as db:
             yield db, Worklist(db, self._workspace, self._journal.reviewer)
 
-    def _work(self, worklist: Worklist) -> list[Assignment]:
-        return worklist.to_adjudicate() if self.adjudicating else worklist.to_label()
-
-    def _choose(self, work: list[Assignment]) -> Assignment:
-        if all(each.run_id in self._skipped for each in work):
+    def _choose(self, work: Work) -> str:
+        if self._skipped.issuperset(work):
             self._skipped.clear()
         undone = {label.run_id for label in self._undone}
-        return min(work, key=lambda each: (each.run_id not in undone, each.run_id in self._skipped))
+        return min(work, key=lambda run_id: (run_id not in undone, run_id in self._skipped))
