@@ -13,15 +13,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from duckdb import DuckDBPyConnection
-
 from evalhouse.analyse.catalog import catalog_table
 from evalhouse.analyse.metrics import CATALOG, SUCCESS_METRICS, catalog
 from evalhouse.analyse.pairing.crashes import CRASHED_TASKS
 from evalhouse.analyse.pairing.selection import TASK_CLUSTERS, PopulationKey
 from evalhouse.core.config.release import Release
 from evalhouse.core.storage.changes import CHANGED_RUNS
-from evalhouse.core.storage.connections import has_table
+from evalhouse.core.storage.connections import Connection, has_table
 
 TOUCHED_RUNS = "scratch.former.touched_runs"
 """The `run_id` of each touched run that still exists. `find_changes` makes it."""
@@ -110,21 +108,21 @@ class Changes:
         return self.keeps_results and (self.touched | self.settled).isdisjoint(populations)
 
 
-def begin_analysis(db: DuckDBPyConnection, *, has_results: bool, has_same_config: bool) -> None:
+def begin_analysis(db: Connection, *, has_results: bool, has_same_config: bool) -> None:
     """Before a build changes any table: note what the stored results, if any, were made from."""
     if has_results and has_table(db, CATALOG):
         db.execute(_REMEMBER, [has_same_config])
     db.execute(f"drop table if exists {CATALOG}")
 
 
-def is_incremental(db: DuckDBPyConnection) -> bool:
+def is_incremental(db: Connection) -> bool:
     """Whether the last build's results are stored, and were made with this code and config."""
     return has_table(db, "scratch.former.build") and bool(
         db.execute("from scratch.former.build where has_same_config").fetchall()
     )
 
 
-def find_changes(db: DuckDBPyConnection, release: Release) -> Changes:
+def find_changes(db: Connection, release: Release) -> Changes:
     """What has happened since the last build. Call it once the record models are built."""
     present, former = _populations(db, "eval_records"), []
     if has_table(db, "scratch.former.build"):
@@ -139,7 +137,7 @@ def find_changes(db: DuckDBPyConnection, release: Release) -> Changes:
 
 
 def settled_since(
-    db: DuckDBPyConnection, release: Release, started_at: datetime, settle_hours: float
+    db: Connection, release: Release, started_at: datetime, settle_hours: float
 ) -> set[PopulationKey]:
     """The populations in which other runs count as settled than did in an earlier build.
 
@@ -150,11 +148,11 @@ def settled_since(
     return set(db.execute(_SETTLED, {"earliest": min(limits), "latest": max(limits)}).fetchall())
 
 
-def _populations(db: DuckDBPyConnection, table: str) -> set[PopulationKey]:
+def _populations(db: Connection, table: str) -> set[PopulationKey]:
     return set(db.execute(f"select distinct origin, agent_version from {table}").fetchall())
 
 
-def _find_touched(db: DuckDBPyConnection, release: Release) -> None:
+def _find_touched(db: Connection, release: Release) -> None:
     db.register("new_catalog", catalog_table(catalog(db, release.directions)))
     metrics = [name for (name,) in db.execute(_CHANGED_METRICS).fetchall()]
     db.unregister("new_catalog")

@@ -5,9 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
-from duckdb import DuckDBPyConnection
-
-from evalhouse.core.storage.connections import has_table
+from evalhouse.core.storage.connections import Connection, has_table
 
 if TYPE_CHECKING:  # `compare` needs no NumPy for a stored pair
     from evalhouse.core.arrays import Bounds
@@ -103,7 +101,7 @@ class Metric:
         return self.name in SUCCESS_METRICS and self.is_pass_fail
 
 
-def catalog(db: DuckDBPyConnection, directions: Mapping[str, Direction] = {}) -> dict[str, Metric]:
+def catalog(db: Connection, directions: Mapping[str, Direction] = {}) -> dict[str, Metric]:
     """Every stored metric, by name. `directions` are those that the user stated."""
     metrics = {}
     stored = f"select * exclude (direction) from {CATALOG} order by metric"

@@ -1,15 +1,13 @@
 """The deltas of any two versions in a published warehouse."""
 
 from collections.abc import Collection, Iterable
-from typing import Any
-
-from duckdb import DuckDBPyConnection
 
 from evalhouse.core.config.release import Release
 from evalhouse.core.errors import EvalhouseError, suggest
+from evalhouse.core.storage.connections import Connection, Record, records
 
 
-def check_versions(db: DuckDBPyConnection, *versions: str) -> None:
+def check_versions(db: Connection, *versions: str) -> None:
     """Refuse a version that has no runs, and name the nearest that has."""
     if len(set(versions)) < len(versions):
         raise EvalhouseError(f"Both sides are '{versions[0]}'. Name two different versions.")
@@ -29,23 +27,20 @@ def _remedy(version: str, known: list[str]) -> str:
 
 
 def compare_versions(
-    db: DuckDBPyConnection,
+    db: Connection,
     baseline: str,
     candidate: str,
     release: Release,
     metrics: Collection[str] = (),
-) -> list[dict[str, Any]]:
+) -> list[Record]:
     """Rows of `paired_deltas`: the stored ones, or else computed now in the same way.
 
     Args:
         metrics: If the caller will show only these, others need not be computed.
     """
     check_versions(db, baseline, candidate)
-    stored = db.execute(
-        "from paired_deltas where baseline = ? and candidate = ?", [baseline, candidate]
-    )
-    columns = [column[0] for column in stored.description]
-    rows = [dict(zip(columns, row, strict=True)) for row in stored.fetchall()]
+    stored = "from paired_deltas where baseline = $baseline and candidate = $candidate"
+    rows = records(db, stored, baseline=baseline, candidate=candidate)
     if not rows:
         from evalhouse.analyse.deltas.deltas import deltas
 
@@ -61,7 +56,7 @@ def compare_versions(
     return sorted(rows, key=_reading_order)
 
 
-def crashes(db: DuckDBPyConnection, version: str) -> int:
+def crashes(db: Connection, version: str) -> int:
     """The version's suite runs that crashed, on tasks that are not retired."""
     [(count,)] = db.execute(
         "select count(*) from eval_records "
@@ -71,7 +66,7 @@ def crashes(db: DuckDBPyConnection, version: str) -> int:
     return int(count)
 
 
-def only(rows: Iterable[dict[str, Any]], column: str, wanted: list[str]) -> list[dict[str, Any]]:
+def only(rows: Iterable[Record], column: str, wanted: list[str]) -> list[Record]:
     """The rows with one of the wanted values in `column`; all rows if none is wanted."""
     rows = list(rows)
     known = {row[column] for row in rows}
@@ -83,7 +78,7 @@ def only(rows: Iterable[dict[str, Any]], column: str, wanted: list[str]) -> list
     return [row for row in rows if not wanted or row[column] in wanted]
 
 
-def verdict_in_a_word(row: dict[str, Any]) -> str:
+def verdict_in_a_word(row: Record) -> str:
     """Better, worse, up or down if the interval excludes zero, and else an empty text."""
     if row["ci_low"] is None or row["ci_low"] <= 0 <= row["ci_high"]:
         return ""
@@ -93,6 +88,6 @@ def verdict_in_a_word(row: dict[str, Any]) -> str:
     return "better" if is_up == (row["direction"] == "higher") else "worse"
 
 
-def _reading_order(row: dict[str, Any]) -> tuple[object, ...]:
+def _reading_order(row: Record) -> tuple[object, ...]:
     slice_ = (row["cohort"] != "all", row["cohort"], row["cohort_value"])
     return (row["origin"] != "suite", *slice_, row["metric"])

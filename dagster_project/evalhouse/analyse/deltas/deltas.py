@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import pyarrow as pa
-from duckdb import DuckDBPyConnection
 
 from evalhouse.analyse.deltas.production import production_cells
 from evalhouse.analyse.deltas.production_summaries import ProductionSummary, summarise
@@ -15,6 +14,7 @@ from evalhouse.analyse.pairing.populations import Scores
 from evalhouse.analyse.pairing.runs import Runs, numbered_runs
 from evalhouse.analyse.pairing.selection import ORIGINS, populations_of, versions_of
 from evalhouse.core.config.release import Release
+from evalhouse.core.storage.connections import Connection
 
 
 class Pair(NamedTuple):
@@ -63,7 +63,7 @@ class Comparisons:
 
 
 def deltas(
-    db: DuckDBPyConnection,
+    db: Connection,
     pairs: Sequence[tuple[str, str]],
     release: Release,
     *,

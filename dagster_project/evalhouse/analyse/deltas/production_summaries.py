@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from duckdb import DuckDBPyConnection
 
 from evalhouse.analyse.deltas.summaries import summaries
 from evalhouse.analyse.metrics import Metric
@@ -20,6 +19,7 @@ from evalhouse.analyse.pairing.selection import Cohort
 from evalhouse.analyse.stats.intervals import Statistic
 from evalhouse.analyse.stats.quantiles import QuantileTerm
 from evalhouse.analyse.stats.resampling import MeanTerm, PooledMean, Term
+from evalhouse.core.storage.connections import Connection
 from evalhouse.core.storage.tables import COUNT, NUMBER, TEXT, described
 
 TABLE = "production_summaries"
@@ -64,9 +64,7 @@ def summarise(
     return dict(summary)
 
 
-def store(
-    db: DuckDBPyConnection, metric: Metric, by_version: Mapping[str, ProductionSummary]
-) -> None:
+def store(db: Connection, metric: Metric, by_version: Mapping[str, ProductionSummary]) -> None:
     """Add the versions' summaries of one metric."""
     rows = [
         row for version, summary in by_version.items() for row in _rows(version, metric, summary)
@@ -75,9 +73,7 @@ def store(
         db.from_arrow(pa.Table.from_pylist(rows, SCHEMA)).insert_into(TABLE)
 
 
-def read(
-    db: DuckDBPyConnection, metric: Metric, versions: Collection[str]
-) -> dict[str, ProductionSummary]:
+def read(db: Connection, metric: Metric, versions: Collection[str]) -> dict[str, ProductionSummary]:
     if not versions:
         return {}
     by_version: dict[str, ProductionSummary] = {version: {} for version in versions}

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
-from duckdb import DuckDBPyConnection
 
 from evalhouse.analyse.catalog import catalog_table
 from evalhouse.analyse.changes import TOUCHED_RUNS, Changes, find_changes
@@ -22,6 +21,7 @@ from evalhouse.analyse.metrics import CATALOG, catalog
 from evalhouse.analyse.pairing.runs import Runs, numbered_runs
 from evalhouse.analyse.pairing.selection import DAY, ORIGINS, PopulationKey
 from evalhouse.core.config.release import Release
+from evalhouse.core.storage.connections import Connection
 from evalhouse.core.storage.tables import replace_table
 
 _POPULATION = ("origin", "agent_version")
@@ -41,7 +41,7 @@ class Work:
 
 
 def update_analysis(
-    db: DuckDBPyConnection, pairs: Sequence[tuple[str, str]], release: Release
+    db: Connection, pairs: Sequence[tuple[str, str]], release: Release
 ) -> dict[str, Work]:
     """`pairs` are the (baseline, candidate) to store. Returns the work done, by table."""
     metrics, seed = catalog(db, release.directions), release.seed
@@ -92,9 +92,7 @@ def update_analysis(
 class _Plan:
     """Which pairs and production summaries stay as they are stored, and whose runs must be read."""
 
-    def __init__(
-        self, db: DuckDBPyConnection, pairs: Sequence[tuple[str, str]], changes: Changes
-    ) -> None:
+    def __init__(self, db: Connection, pairs: Sequence[tuple[str, str]], changes: Changes) -> None:
         wanted = {Pair(*pair, origin) for pair in pairs for origin in ORIGINS}
         wanted = {pair for pair in wanted if _populations(pair) <= changes.present}
         stored = {Pair(*row) for row in db.execute(_DELTA_SLICES).fetchall()}
@@ -123,7 +121,7 @@ def _versions(pairs: Collection[Pair], origin: str) -> set[str]:
     return {v for pair in pairs if pair.origin == origin for v in (pair.baseline, pair.candidate)}
 
 
-def _aggregations(db: DuckDBPyConnection, runs: Runs, changes: Changes) -> list[Aggregation]:
+def _aggregations(db: Connection, runs: Runs, changes: Changes) -> list[Aggregation]:
     populations = [p for p in runs.populations.values() if (p.origin, p.version) in changes.touched]
     stored: dict[PopulationKey, dict[str, dict[str, Any]]] = defaultdict(dict)
     if changes.keeps_results:
@@ -142,7 +140,7 @@ def _aggregations(db: DuckDBPyConnection, runs: Runs, changes: Changes) -> list[
 
 
 def _rows(
-    db: DuckDBPyConnection, table: str, columns: Sequence[str], keys: Collection[tuple[str, ...]]
+    db: Connection, table: str, columns: Sequence[str], keys: Collection[tuple[str, ...]]
 ) -> pa.Table:
     """The rows of a table that have one of the `keys` in these columns."""
     wanted = ", ".join(f"unnest(?::varchar[]) as {column}" for column in columns)
@@ -152,7 +150,7 @@ def _rows(
 
 
 def _store(
-    db: DuckDBPyConnection, name: str, rows: pa.Table, slices: str, computed: Collection[object]
+    db: Connection, name: str, rows: pa.Table, slices: str, computed: Collection[object]
 ) -> Work:
     replace_table(db, name, rows)
     is_computed = [each in computed for each in db.execute(slices).fetchall()]

@@ -100,6 +100,6 @@ def _held_for_refused_tasks(rows: list[Row], evidence: Evidence) -> list[Row]:
 def _urgency(row: Row) -> int:
     if row.verdict == "pass":
         return 5
-    if row.verdict == "block" and row.is_atomic:
+    if row.verdict == "block" and row.rule.is_atomic:
         return 0
     return (1 if row.verdict == "block" else 3) + (row.part == ALL)

@@ -48,6 +48,11 @@ class Rule(Struct, frozen=True, kw_only=True):
         return self.kind in ("margin", "no_drop")
 
     @property
+    def is_atomic(self) -> bool:
+        """Whether one failed run is enough to block."""
+        return bool(self.bounds) and (self.kind, self.threshold) in (("min", 1), ("max", 0))
+
+    @property
     def is_default_floor(self) -> bool:
         """Whether this is one of the rules by which a single violation blocks."""
         return self.is_default and self.kind == "min"

@@ -12,11 +12,6 @@ Pair = tuple[str | None, str]
 """A baseline, if there is one, and a candidate."""
 
 
-def is_atomic(rule: Rule) -> bool:
-    """Whether one failed run is enough to block."""
-    return bool(rule.bounds) and (rule.kind, rule.threshold) in (("min", 1), ("max", 0))
-
-
 @dataclass(frozen=True)
 class Missing:
     """The evidence that a row should have had."""
@@ -64,10 +59,6 @@ class Row:
     missing: Missing = Missing()
     failed_runs: tuple[str, ...] = ()
     """The candidate's runs that make an atomic gate block."""
-
-    @property
-    def is_atomic(self) -> bool:
-        return is_atomic(self.rule)
 
     @property
     def cohorts(self) -> tuple[Cohort, ...]:

@@ -107,7 +107,7 @@ def row_columns(row: Row) -> dict[str, Any]:
         "gate": gate_text(row),
         "reason": reason_text(row),
         "rule": rule.kind,
-        "is_atomic": row.is_atomic,
+        "is_atomic": row.rule.is_atomic,
         "origin": scope.origin,
         "cohort": cohort,
         "cohort_value": value,

@@ -1,6 +1,6 @@
 """Whether the judges behind a metric have been checked against people well enough to pass it."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
 from evalhouse.analyse.gates.evidence import Rule
 from evalhouse.analyse.metrics import stored_name
@@ -9,26 +9,21 @@ from evalhouse.core.storage.connections import Connection
 from evalhouse.enrich.graders.rules import OwnGrader
 from evalhouse.enrich.judges.trust import shortfall
 
+_IN_USE = """
+select criterion, judge_version from judge_versions where criterion = ? and preference = 1
+"""
+
 
 def distrust(
     db: Connection, config: Config, rule: Rule, graders: Collection[OwnGrader]
 ) -> str | None:
     """What to label before the rule can pass. `graders` are those that graded the runs."""
-    found = [shortfall(db, *judge, config) for judge in sorted(set(_judges(db, rule, graders)))]
-    return " ".join(filter(None, found)) or None
-
-
-def _judges(
-    db: Connection, rule: Rule, graders: Collection[OwnGrader]
-) -> Iterator[tuple[str, str]]:
-    """Each criterion and judge version that the rule's metric rests on."""
+    judges = set()  # each criterion and judge version that the rule's metric rests on
     if rule.judge_version is not None:
-        yield rule.metric.removeprefix("judge."), rule.judge_version
+        judges.add((rule.metric.removeprefix("judge."), rule.judge_version))
     for grader in graders:
         metrics = f"grade.{grader.name}", f"grade.{grader.config.dimension}"
         if grader.criterion and stored_name(rule.metric) in metrics:
-            yield from db.execute(
-                "select criterion, judge_version from judge_versions "
-                "where criterion = ? and preference = 1",
-                [grader.criterion],
-            ).fetchall()
+            judges.update(db.execute(_IN_USE, [grader.criterion]).fetchall())
+    found = [shortfall(db, *judge, config) for judge in sorted(judges)]
+    return " ".join(filter(None, found)) or None

@@ -145,7 +145,7 @@ def _all_clear_text(rule: Rule, count: int) -> str:
 
 def _level_found(row: Row, level: causes.Level) -> str:
     rule = row.rule
-    if row.is_atomic:
+    if row.rule.is_atomic:
         return f"{level.failed_runs:,} of {counted(level.runs, 'run')} failed."
     found = f"{_level_text(rule, row.candidate_mean or 0)} on {_size_text(rule, row.tasks)}"
     side = "below" if rule.kind == "min" else "above"

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import duckdb
 
@@ -14,6 +15,7 @@ from evalhouse.core.storage.memory import memory_limit
 from evalhouse.core.workspace import Workspace
 
 Connection = duckdb.DuckDBPyConnection
+Record = dict[str, Any]
 
 # dbt/profiles.yml opens the same files with the same settings.
 _SETTINGS: dict[str, str | bool | int | float | list[str]] = {
@@ -106,6 +108,13 @@ def open_published(workspace: Workspace) -> Iterator[Connection]:
             db.execute(f"set allowed_paths = [{', '.join(map(quote, steps))}]")
         db.execute("set enable_external_access = false")
         yield db
+
+
+def records(db: Connection, query: str, **parameters: Any) -> list[Record]:
+    """A query's rows, each by the names of its columns."""
+    result = db.execute(query, parameters)
+    columns = [column[0] for column in result.description]
+    return [dict(zip(columns, row, strict=True)) for row in result.fetchall()]
 
 
 def has_table(db: Connection, name: str) -> bool:

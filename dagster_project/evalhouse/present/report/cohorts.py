@@ -28,15 +28,11 @@ class CohortMap:
     rows: Capped[CohortRow]
 
 
-def cohort_maps(
-    gated: Sequence[Estimate], estimates: Sequence[Estimate], measures: Measures
-) -> list[CohortMap]:
-    """A gate's own figure takes the place of the same cell, so that the page says one thing."""
-    by_gate = {each.key: each for each in gated}
+def cohort_maps(estimates: Sequence[Estimate], measures: Measures) -> list[CohortMap]:
     by_origin = defaultdict(list)
     for each in estimates:
         if each.cohorts:
-            by_origin[each.origin].append(by_gate.get(each.key, each))
+            by_origin[each.origin].append(each)
     return [_map(origin, cells, measures) for origin, cells in by_origin.items()]
 
 

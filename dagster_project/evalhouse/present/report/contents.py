@@ -1,6 +1,5 @@
 """All that a report says, read from one warehouse."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -67,6 +66,10 @@ def _read(db: Connection, workspace: Workspace, baseline: str | None, candidate:
     ruling = ruling_on(db, workspace, baseline, candidate)
     measures = Measures(catalog(db), gated=_telling_metrics(ruling))
     gated, found = gated_changes(ruling, measures), estimates(db, ruling, measures, release)
+    # A gate's own figure takes the place of the same estimate, so that the page says one thing.
+    by_gate = {each.key: each for each in gated}
+    shown = [by_gate.get(each.key, each) for each in found]
+    overall = [each for each in shown if not each.cohorts and each.origin == shown[0].origin]
     blocking, regressed = blockers(db, ruling, release), regressions(db, ruling)
     pointers = [run.pointer for blocker in blocking for run in blocker.runs]
     if isinstance(regressed, Regressions):
@@ -77,12 +80,12 @@ def _read(db: Connection, workspace: Workspace, baseline: str | None, candidate:
         ruling=ruling,
         measures=measures,
         gated={each.gate: each for each in gated if each.gate},
-        key_figures=_key_figures(gated, found),
+        key_figures=overall[:KEY_FIGURES],
         blockers=blocking,
         regressions=regressed,
         runs=side_by_side(db, pointers),
         forests=forests(gated, found, measures),
-        cohort_maps=cohort_maps(gated, found, measures),
+        cohort_maps=cohort_maps(shown, measures),
         by_version=trends.by_version(db, ruling, measures, ordered_versions(db)),
         by_day=trends.by_day(db, ruling, measures),
         calibration=calibration(db, workspace.config),
@@ -93,11 +96,5 @@ def _read(db: Connection, workspace: Workspace, baseline: str | None, candidate:
 
 def _telling_metrics(ruling: Ruling) -> list[str]:
     """The suite's gated metrics, comparisons first. An atomic gate has its failures to show."""
-    rules = [r.rule for r in ruling.rows if r.rule.scope.origin == "suite" and not r.is_atomic]
+    rules = [r.rule for r in ruling.rows if r.rule.scope.origin == "suite" and not r.rule.is_atomic]
     return [rule.metric for rule in sorted(rules, key=lambda rule: not rule.is_comparison)]
-
-
-def _key_figures(gated: Sequence[Estimate], found: Sequence[Estimate]) -> list[Estimate]:
-    by_gate = {each.key: each for each in gated}
-    overall = [each for each in found if not each.cohorts and each.origin == found[0].origin]
-    return [by_gate.get(each.key, each) for each in overall[:KEY_FIGURES]]

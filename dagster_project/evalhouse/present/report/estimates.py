@@ -8,10 +8,9 @@ from evalhouse.analyse.gates.tables import row_columns
 from evalhouse.analyse.pairing.selection import ALL
 from evalhouse.core.config.release import Release
 from evalhouse.core.errors import EvalhouseError
-from evalhouse.core.storage.connections import Connection
+from evalhouse.core.storage.connections import Connection, Record, records
 from evalhouse.present.estimate import Estimate
 from evalhouse.present.measures import Measures
-from evalhouse.present.report.rows import Record, records
 
 _LEVELS = """
 from eval_aggregates

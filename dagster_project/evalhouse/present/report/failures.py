@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from evalhouse.analyse.gates.scorecard import Row
 from evalhouse.core.config.release import Release
-from evalhouse.core.storage.connections import Connection
-from evalhouse.present.report.rows import Capped, Record, capped, records
+from evalhouse.core.storage.connections import Connection, Record, records
+from evalhouse.present.report.rows import Capped, capped
 from evalhouse.present.report.steps import Pointer
 from evalhouse.present.report.verdict import Ruling
 

@@ -1,17 +1,17 @@
 """The evidence that a verdict lacks. Backticks mark what to type."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from evalhouse.analyse.gates.wording import gate_text, missing_text, reason_text
 from evalhouse.analyse.notices.inputs import records_are_loaded
 from evalhouse.analyse.notices.notice import Level, Notice, read_notices
 from evalhouse.core.config.release import Release
-from evalhouse.core.storage.connections import Connection
+from evalhouse.core.storage.connections import Connection, Record, records
 from evalhouse.core.text import counted
 from evalhouse.present.estimate import Estimate
 from evalhouse.present.measures import Measures
-from evalhouse.present.report.rows import Capped, Record, capped, records
+from evalhouse.present.report.rows import Capped, capped
 from evalhouse.present.report.verdict import Ruling, heading
 
 MOST_GATES, MOST_METRICS, MOST_EXAMPLES = 8, 12, 5
@@ -45,21 +45,13 @@ _NEVER_MEASURED = {
 
 
 @dataclass(frozen=True)
-class Gap:
-    what: str
-    remedy: str
-    snippet: str | None = None
-    examples: Sequence[str] = ()
-
-
-@dataclass(frozen=True)
 class Gaps:
     """`of_verdict` bear on the verdict itself. `coverage` has the partly measured metrics."""
 
     runs: int
     baseline_runs: int
-    of_verdict: list[Gap]
-    others: list[Gap]
+    of_verdict: list[Notice]
+    others: list[Notice]
     coverage: Capped[Record]
 
 
@@ -81,9 +73,13 @@ def gaps(
     ]
     partial.sort(key=lambda row: (row["origin"] != "suite", measures.rank(row["metric"])))
     is_compared = any(each.before is not None for each in estimates)
-    notices = [each for each in read_notices(db) if each.level is not Level.ACTIVITY]
-    rejections = [_gap(each) for each in notices if each.kind == records_are_loaded.__name__]
-    other_notices = [_gap(each) for each in notices if each.kind != records_are_loaded.__name__]
+    notices = [
+        replace(each, examples=each.examples[:MOST_EXAMPLES])
+        for each in read_notices(db)
+        if each.level is not Level.ACTIVITY
+    ]
+    rejections = [each for each in notices if each.kind == records_are_loaded.__name__]
+    other_notices = [each for each in notices if each not in rejections]
     setup = _of_setup(ruling, counts, is_compared, release)
     return Gaps(
         counts["runs"],
@@ -94,47 +90,45 @@ def gaps(
     )
 
 
-def _gap(notice: Notice) -> Gap:
-    return Gap(notice.message, notice.remedy or "", notice.snippet, notice.examples[:MOST_EXAMPLES])
-
-
-def _of_setup(ruling: Ruling, counts: Record, is_compared: bool, release: Release) -> Iterator[Gap]:
+def _of_setup(
+    ruling: Ruling, counts: Record, is_compared: bool, release: Release
+) -> Iterator[Notice]:
     if ruling.baseline is None:
-        yield Gap("There is no baseline to compare with.", "Add the runs of a second version.")
+        yield Notice("There is no baseline to compare with.", "Add the runs of a second version.")
     elif not counts["baseline_runs"]:
-        yield Gap("The baseline has no runs.", "Add them, or correct `release.baseline`.")
+        yield Notice("The baseline has no runs.", "Add them, or correct `release.baseline`.")
     elif not is_compared:
-        yield Gap("The two versions have nothing in common.", "Run both on the same tasks.")
+        yield Notice("The two versions have nothing in common.", "Run both on the same tasks.")
     if not release.gates:
         checked = any(gate.rule.kind == "no_drop" for gate in ruling.rows)
         drop = "a small drop in success" if checked else "any drop"
-        yield Gap(
+        yield Notice(
             f"No gates are set, so {drop} would be missed.",
             "Add `release.gates` to `evalhouse.yml`.",
         )
 
 
-def _of_gates(ruling: Ruling) -> Iterator[Gap]:
+def _of_gates(ruling: Ruling) -> Iterator[Notice]:
     lacking = capped([gate for gate in ruling.rows if missing_text(gate.missing)], MOST_GATES)
     for gate in lacking:
-        yield Gap(
+        yield Notice(
             f"{gate_text(gate)}: {missing_text(gate.missing)}", "Run or grade what is missing."
         )
     if lacking.left_out:
         more = counted(lacking.left_out, "more check")
-        yield Gap(f"Evidence is also missing for {more}.", "`evalhouse gate` lists them all.")
+        yield Notice(f"Evidence is also missing for {more}.", "`evalhouse gate` lists them all.")
 
 
-def _of_reviews(ruling: Ruling) -> Iterator[Gap]:
+def _of_reviews(ruling: Ruling) -> Iterator[Notice]:
     """Gates that lack tasks, a metric or a trusted judge. Their reasons say which."""
     undecided = [g for g in ruling.rows if g.verdict == "review" and not missing_text(g.missing)]
     for gate in undecided[:MOST_GATES]:
-        yield Gap(f"{heading(gate)}.", reason_text(gate))
+        yield Notice(f"{heading(gate)}.", reason_text(gate))
 
 
-def _of_runs(counts: Record, measured: set[str]) -> Iterator[Gap]:
+def _of_runs(counts: Record, measured: set[str]) -> Iterator[Notice]:
     if not counts["suite_runs"]:
-        yield Gap("This version has no suite runs.", "Give its runs a `task_id`.")
+        yield Notice("This version has no suite runs.", "Give its runs a `task_id`.")
     for prefix, words in _NEVER_MEASURED.items():
         if not any(metric.startswith(prefix) for metric in measured):
-            yield Gap(*words)
+            yield Notice(*words)

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from evalhouse.core.config import Config
-from evalhouse.core.storage.connections import Connection
+from evalhouse.core.storage.connections import Connection, Record, records
 from evalhouse.enrich.judges.trust import shortfall
-from evalhouse.present.report.rows import Capped, Record, capped, records
+from evalhouse.present.report.rows import Capped, capped
 
 MOST_JUDGES, MOST_DRIFTS, MOST_QUEUED = 24, 6, 5
 

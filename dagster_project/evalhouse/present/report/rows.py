@@ -1,12 +1,9 @@
-"""Query results, and lists that know how much they leave out."""
+"""Lists that know how much they leave out."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
-from evalhouse.core.storage.connections import Connection
-
-Record = dict[str, Any]
 T = TypeVar("T")
 
 
@@ -28,9 +25,3 @@ class Capped(Generic[T]):
 
 def capped(items: Sequence[T], most: int) -> Capped[T]:
     return Capped(items[:most], max(len(items) - most, 0))
-
-
-def records(db: Connection, query: str, **parameters: Any) -> list[Record]:
-    result = db.execute(query, parameters)
-    columns = [column[0] for column in result.description]
-    return [dict(zip(columns, row, strict=True)) for row in result.fetchall()]

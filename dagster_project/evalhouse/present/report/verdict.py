@@ -16,7 +16,6 @@ from evalhouse.analyse.gates.scorecard import Findings, Pair, Row
 from evalhouse.analyse.gates.stored import read_stored
 from evalhouse.analyse.stats.gate import Verdict
 from evalhouse.core.config.release import Release
-from evalhouse.core.errors import EvalhouseError
 from evalhouse.core.storage.connections import Connection
 from evalhouse.core.versions import UNKNOWN, ordered_versions
 from evalhouse.core.workspace import Workspace
@@ -52,14 +51,14 @@ class Ruling(Findings):
         """The rows that do not pass: blocks first, and a whole suite before its cohorts."""
         return sorted(
             (row for row in self.rows if row.verdict != "pass"),
-            key=lambda row: (row.verdict != "block", not row.is_atomic, bool(row.cohorts)),
+            key=lambda row: (row.verdict != "block", not row.rule.is_atomic, bool(row.cohorts)),
         )
 
     @property
     def passes(self) -> list[Row]:
         """The rows that pass, with the most telling first."""
         passing = (row for row in self.rows if row.verdict == "pass" and row.part[0] != "each")
-        return sorted(passing, key=lambda row: (row.is_atomic, row.delta is None))
+        return sorted(passing, key=lambda row: (row.rule.is_atomic, row.delta is None))
 
     @property
     def changes_besides(self) -> str:
@@ -85,8 +84,6 @@ def chosen_pair(db: Connection, release: Release, *named: str) -> Pair | None:
         return None
     candidate = versions[-1]
     baseline = named[0] if named[1:] else default_baseline(db, candidate, release.baseline)
-    if baseline == candidate:
-        raise EvalhouseError(f"Both sides are '{candidate}'. Name two different versions.")
     return baseline, candidate
 
 
@@ -108,7 +105,7 @@ def heading(row: Row) -> str:
     label = Measure(metric, is_rate=False).label
     if row.verdict == "review":
         words = f"{label} is {'not measured' if row.tasks == 0 else 'undecided'}"
-    elif row.is_atomic:
+    elif row.rule.is_atomic:
         some, none = _BREACHES.get(metric, (f"Runs fail on {metric}", f"No run fails on {metric}"))
         words = some if row.verdict == "block" else none
     elif row.verdict == "pass":

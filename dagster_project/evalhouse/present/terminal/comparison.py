@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from operator import itemgetter
 from typing import Any
 
 from evalhouse.analyse.deltas.comparison import verdict_in_a_word
@@ -11,6 +12,7 @@ from evalhouse.core.text import counted, first_few, number_text, wrapped
 from evalhouse.present.terminal.output import Format, print_rows, say, text_width
 
 Row = dict[str, Any]
+_metric = itemgetter("metric")
 
 _HEADINGS = {
     "suite": "Suite runs, paired by task",
@@ -127,10 +129,6 @@ def _is_unmoved(row: Row) -> bool:
 
 def _word(row: Row) -> str:
     return "not compared" if row["delta"] is None else verdict_in_a_word(row)
-
-
-def _metric(row: Row) -> str:
-    return str(row["metric"])
 
 
 def _cohort(row: Row) -> str:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from evalhouse.analyse.gates.causes import Lack, Level, SmallSample, Unmeasured
 from evalhouse.analyse.gates.checks import Check, blocks_first
 from evalhouse.analyse.gates.evidence import Rule
-from evalhouse.analyse.gates.scorecard import Row, is_atomic
+from evalhouse.analyse.gates.scorecard import Row
 from evalhouse.analyse.pairing.selection import ALL, Cohort
 from evalhouse.analyse.stats.gate import Verdict
 from evalhouse.analyse.stats.intervals import interval
@@ -85,7 +85,7 @@ def _row(check: Check, part: Cohort, members: Ints) -> Row:
         verdict = "block"
     elif worst is not None and _meets(rule, worst):
         verdict = "pass"
-    failed = sample.failed_runs(members) if is_atomic(rule) and verdict == "block" else ()
+    failed = sample.failed_runs(members) if rule.is_atomic and verdict == "block" else ()
     return Row(
         rule=rule,
         part=part,
