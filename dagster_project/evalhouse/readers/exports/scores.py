@@ -65,6 +65,6 @@ def score_record(
 
 
 def _instant(time: str | None) -> datetime | None:
-    # Clients write the start of 1970 for a time that was never set.
+    # The start of 1970 is a zero, which counts as a time that was never set.
     nanoseconds = epoch_ns(time) or 0
     return _EPOCH + timedelta(microseconds=nanoseconds // 1000) if nanoseconds > 0 else None
