@@ -20,7 +20,7 @@
         {% do persist_docs(target_relation, model) %}
     {% endif %}
     {% do adapter.commit() %}
-    {% do run_query('reset force_compression') %}
+    {% do adapter.execute('reset force_compression') %}
     {{ return({'relations': [target_relation]}) }}
 {% endmaterialization %}
 
@@ -62,7 +62,7 @@
     {% endcall %}
 
     {% do adapter.commit() %}
-    {% do run_query('reset disabled_compression_methods') %}
+    {% do adapter.execute('reset disabled_compression_methods') %}
     {{ return({'relations': [this.incorporate(type='table')]}) }}
 {% endmaterialization %}
 

@@ -81,8 +81,9 @@ class DbtStep:
 def _load(workspace: Workspace) -> Done:
     """Every record of every input, redacted. One step, since a trace file can hold labels too."""
     load = load_inputs(workspace)
-    counts = {"files": load.file_count, "rejections": load.rejection_count, **load.new_records}
-    return Done(tables={f"raw/{name}": {"new_records": count} for name, count in counts.items()})
+    tables = {f"raw/{name}": {"new_records": count} for name, count in load.new_records.items()}
+    tables["raw/files"] = {"new_records": load.file_count, "rejections": load.rejection_count}
+    return Done(tables=tables)
 
 
 def _prepare(workspace: Workspace) -> Done:
@@ -199,7 +200,7 @@ def _drawn(draw: Callable[[], markdown.Parts]) -> dict[str, Any]:
         return {"problem": problem}
 
 
-_RAW = ("files", "copies", "rejections", "messages", *(each.name for each in RECORD_TABLES))
+_RAW = ("files", *(each.name for each in RECORD_TABLES))
 _STEPS_OF_RUNS = ("agent_runs", "trace_spans", "tool_calls", "conversation_messages")
 _RECORDS = ("eval_records", "run_metrics", "run_cohorts", "judge_versions", "expired_text")
 _VERDICTS = ("human_labels", "llm_judge_results")

@@ -5,10 +5,16 @@ sources:
     schema: main
     tables:
       - {name: files, description: One row each time a file is read or found gone.}
-      - {name: copies, description: One row per stored record that another path delivered again.}
-      - {name: rejections, description: One row per record refused in a reading of a file.}
+      - name: copies
+        description: One row per stored record that another path delivered again.
+        config: {meta: {dagster: {asset_key: [raw, files]}}}
+      - name: rejections
+        description: One row per record refused in a reading of a file.
+        config: {meta: {dagster: {asset_key: [raw, files]}}}
       - {name: spans, description: One row per version of a span.}
-      - {name: messages, description: One row per distinct message.}
+      - name: messages
+        description: One row per distinct message.
+        config: {meta: {dagster: {asset_key: [raw, spans]}}}
       - name: deliveries
         description: One row per file and trace that it held.
         config: {meta: {dagster: {asset_key: [raw, spans]}}}
