@@ -11,6 +11,7 @@ from evalhouse.enrich.feedback.extraction import extract_signals
 from evalhouse.enrich.graders.batch import prepare_grades
 from evalhouse.ingest.redaction import redactor_of
 from evalhouse.pipeline.cluster import stages
+from evalhouse.pipeline.cluster.workers import on_shards
 from evalhouse.pipeline.dbt import build_models, has_failed
 from evalhouse.pipeline.step_store import step_store
 
@@ -50,9 +51,9 @@ def extract_feedback(workspace: Workspace) -> int:
 
 
 def run_python_graders(workspace: Workspace) -> int:
-    """Returns the number of distinct contracts."""
+    """Returns the number of distinct contracts: on a cluster, the most that a shard has."""
     if workspace.shards:
-        return stages.run_python_graders(workspace)
+        return max(on_shards(workspace, stages.grade_shard))
     with open_working(workspace) as db:
         return prepare_grades(db, workspace)
 

@@ -19,9 +19,9 @@ from evalhouse.ingest.inputs import InputFile
 from evalhouse.ingest.open_rows import settle_open_rows
 from evalhouse.ingest.store import store
 from evalhouse.ingest.worker import PieceReport
-from evalhouse.pipeline.cluster.loading import gather_deliveries, store_on_shards
+from evalhouse.pipeline.cluster.loading import gather_deliveries, store_in_shard
 from evalhouse.pipeline.cluster.resharding import reshard
-from evalhouse.pipeline.cluster.workers import check_cluster
+from evalhouse.pipeline.cluster.workers import check_cluster, on_shards
 from evalhouse.pipeline.incoming import Incoming, take_incoming
 from evalhouse.pipeline.recovery import begin_build
 
@@ -63,7 +63,7 @@ def _load(workspace: Workspace, incoming: Incoming) -> Load:
     shared = {"stamp": None, "default_version": None, "loaded_at": datetime.now(UTC)}
     numbered = enumerate(files + incoming.gone, first_id)
     file_rows = [{"file_id": i} | shared | row for i, row in numbered]
-    store_on_shards(workspace, incoming.folder, pa.Table.from_pylist(file_rows), first_id)
+    on_shards(workspace, store_in_shard, incoming.folder, pa.Table.from_pylist(file_rows), first_id)
     with open_raw(workspace) as db:
         gather_deliveries(db, workspace, first_id)
         db.begin()

@@ -11,7 +11,7 @@ from evalhouse.core.config.privacy import Privacy, Retention
 from evalhouse.core.config.release import Release
 from evalhouse.core.config.review import Review
 from evalhouse.core.config.rubric import Criterion, default_rubric
-from evalhouse.core.config.section import Section
+from evalhouse.core.config.section import Name, Section
 from evalhouse.core.config.sources import Price, Source, check_buckets
 
 
@@ -30,7 +30,7 @@ class Warehouse(Section):
 class Cluster(Section):
     """Where a build works."""
 
-    scheduler: Annotated[str, Meta(min_length=1)]
+    scheduler: Name
     shards: Annotated[int, Meta(ge=1, le=4096)] = 8
 
 

@@ -5,14 +5,12 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from evalhouse.core.config.section import Section
+from evalhouse.core.config.section import Amount, Name, Section, Share
 from evalhouse.core.errors import suggest
 
 Dimension = Literal["task", "policy", "efficiency"]
-Names = tuple[Annotated[str, Meta(min_length=1)], ...]
+Names = tuple[Name, ...]
 Count = Annotated[int, Meta(ge=0, le=2**53)]
-Amount = Annotated[float, Meta(ge=0)]
-Share = Annotated[float, Meta(ge=0, le=1)]
 Expected = str | list[Any] | dict[str, Any] | None
 """What an argument must be. A scalar is text, so that the id `007` stays as typed."""
 

@@ -5,9 +5,7 @@ from urllib.parse import urlsplit
 
 from msgspec import Meta, field
 
-from evalhouse.core.config.section import Section
-
-_Name = Annotated[str, Meta(min_length=1)]
+from evalhouse.core.config.section import Amount, Name, Section
 
 
 class Floor(Section):
@@ -21,19 +19,19 @@ class Pairwise(Section):
     """What to judge side by side. By default the whole rubric, newest version against baseline."""
 
     criteria: tuple[str, ...] | None = None
-    baseline: _Name | None = None
-    candidate: _Name | None = None
+    baseline: Name | None = None
+    candidate: Name | None = None
 
 
 class Judge(Section):
     """The judge to call. Without a `model` there is none, and it governs imported verdicts only."""
 
-    model: _Name | None = None
-    base_url: _Name | None = None
-    api_key_env: _Name | None = None
+    model: Name | None = None
+    base_url: Name | None = None
+    api_key_env: Name | None = None
     criteria: tuple[str, ...] | None = None
     policy: str | None = None
-    policy_file: _Name | None = None
+    policy_file: Name | None = None
     temperature: Annotated[float, Meta(ge=0, le=2)] = 0.0
     max_output_tokens: Annotated[int, Meta(ge=1, le=1_000_000)] = 2000
     max_trace_chars: Annotated[int, Meta(ge=1000, le=10_000_000)] = 60_000
@@ -45,10 +43,10 @@ class Judge(Section):
     timeout_seconds: Annotated[float, Meta(gt=0, le=3600)] = 60.0
     retries: Annotated[int, Meta(ge=0, le=20)] = 3
     max_calls: Annotated[int, Meta(ge=0)] = 5000
-    max_cost_usd: Annotated[float, Meta(ge=0)] | None = None
+    max_cost_usd: Amount | None = None
     seed: Annotated[int, Meta(ge=0, le=2**63 - 1)] = 0
 
-    version: _Name | None = None
+    version: Name | None = None
     calibration: Floor = field(default_factory=Floor)
 
     def __post_init__(self) -> None:

@@ -6,24 +6,22 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from evalhouse.core.config.section import Section
-
-_Name = Annotated[str, Meta(min_length=1)]
+from evalhouse.core.config.section import Name, Section
 
 
 class Gate(Section):
     """What a metric must satisfy. `set`, `cohort` and `task` narrow it, and `each` splits it."""
 
-    metric: _Name
+    metric: Name
     min: float | None = None
     max: float | None = None
     margin: float | str | None = None
     better: Literal["higher", "lower"] | None = None
     cap: float | None = None
-    set: _Name | None = None
+    set: Name | None = None
     cohort: dict[str, str] = {}
-    task: _Name | None = None
-    each: _Name | None = None
+    task: Name | None = None
+    each: Name | None = None
     origin: Literal["suite", "production"] = "suite"
 
     def __post_init__(self) -> None:

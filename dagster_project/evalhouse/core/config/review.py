@@ -5,9 +5,8 @@ from typing import Annotated
 
 from msgspec import Meta, field, structs
 
-from evalhouse.core.config.section import Section
+from evalhouse.core.config.section import Section, Share
 
-_Share = Annotated[float, Meta(ge=0, le=1)]
 _Weight = Annotated[float, Meta(ge=0, le=1_000_000)]
 _LEAST_RANDOM_SHARE = 0.3
 
@@ -38,7 +37,7 @@ class Shares(Section):
 class Review(Section):
     budget: Annotated[int, Meta(ge=0, le=1_000_000_000)] = 100
     shares: Shares = field(default_factory=Shares)
-    second_review_share: _Share = 0.1
+    second_review_share: Share = 0.1
     risky_tools: tuple[str, ...] = _RISKY_TOOLS
-    low_confidence: _Share = 0.6
+    low_confidence: Share = 0.6
     seed: Annotated[int, Meta(ge=0, le=2**63 - 1)] = 0

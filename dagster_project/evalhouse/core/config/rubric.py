@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from evalhouse.core.config.section import Section
+from evalhouse.core.config.section import Name, Section
 
 _Score = Annotated[int, Meta(ge=-1_000_000, le=1_000_000)]
 
@@ -15,9 +15,9 @@ class Criterion(Section):
     Labels that state another `version` answer another question, and do not count.
     """
 
-    question: Annotated[str, Meta(min_length=1)]
+    question: Name
     scale: tuple[_Score, _Score] = (0, 1)
-    version: Annotated[str, Meta(min_length=1)] = "1"
+    version: Name = "1"
 
     def __post_init__(self) -> None:
         if self.scale[0] >= self.scale[1]:

@@ -1,8 +1,12 @@
 """The base of every section of evalhouse.yml."""
 
-from typing import dataclass_transform
+from typing import Annotated, dataclass_transform
 
-from msgspec import Struct, field
+from msgspec import Meta, Struct, field
+
+Name = Annotated[str, Meta(min_length=1)]
+Share = Annotated[float, Meta(ge=0, le=1)]
+Amount = Annotated[float, Meta(ge=0)]
 
 
 # Subclasses inherit `frozen`, which a type checker does not know unless it is told.

@@ -2,11 +2,8 @@
 
 import re
 from collections.abc import Collection, Iterable
-from typing import Annotated
 
-from msgspec import Meta
-
-from evalhouse.core.config.section import Section
+from evalhouse.core.config.section import Amount, Name, Section
 from evalhouse.core.errors import suggest
 from evalhouse.core.records import Kind
 from evalhouse.core.values import flatten
@@ -37,8 +34,6 @@ _URL = re.compile(r"\w+://")
 _S3_PATH = re.compile(r"s3://[\w.-]+(/.*)?")
 _ENDPOINT = re.compile(r"https?://[^\s@?#/][^\s@?#]*")
 
-Dollars = Annotated[float, Meta(ge=0)]
-
 
 def is_in_bucket(name: str) -> bool:
     return name.startswith(S3_SCHEME)
@@ -47,7 +42,7 @@ def is_in_bucket(name: str) -> bool:
 class Source(Section):
     """Files to load, or files in the inbox that need settings. The first match applies."""
 
-    path: Annotated[str, Meta(min_length=1)]
+    path: Name
     kind: Kind = "traces"
     format: str | None = None
     set: dict[str, str | dict[str, str]] = {}
@@ -123,7 +118,7 @@ def check_buckets(sources: Iterable[Source]) -> None:
 class Price(Section):
     """US dollars per million tokens. Cached tokens cost as much as others unless priced here."""
 
-    input: Dollars
-    output: Dollars
-    cache_read: Dollars | None = None
-    cache_write: Dollars | None = None
+    input: Amount
+    output: Amount
+    cache_read: Amount | None = None
+    cache_write: Amount | None = None

@@ -31,7 +31,7 @@ HAS_ALL_TEXT = f"not list_has_any(expired_fields, {_RUN_TEXT})"
 """SQL for whether a row of `agent_runs` can still be shown to any grader."""
 
 # Only a built-in grader's pass is known to quote nothing of the run.
-_MACROS = f"""
+TEXT_MACROS = f"""
 create or replace temp macro lacks_text(grader, expired_fields) as list_has_any(
     expired_fields,
     coalesce((map { ({name: [*fields] for name, fields in _READS.items()}) })[grader], {_RUN_TEXT})
@@ -72,10 +72,5 @@ where lacks_text(graders.grader, expired_fields)
 
 def recall_grades(db: Connection) -> None:
     """Write `expired_grades`, which overrule whatever graders make of the text that is left."""
-    db.execute(_MACROS)
+    db.execute(TEXT_MACROS)
     db.execute(_RECALL)
-
-
-def define_lasting_reason(db: Connection) -> None:
-    """Define the macros `lacks_text` and `lasting_reason`."""
-    db.execute(_MACROS)

@@ -20,7 +20,7 @@ from evalhouse.ingest.pieces import Piece
 from evalhouse.ingest.store import store
 from evalhouse.ingest.worker import PieceReport, read_job
 from evalhouse.pipeline.cluster.routing import messages_of, route
-from evalhouse.pipeline.cluster.workers import on_shards, on_workers
+from evalhouse.pipeline.cluster.workers import on_workers
 
 # Routing writes a file per shard, so a large load is read in fewer and longer tasks.
 _MOST_JOBS_PER_TASK = 16
@@ -38,11 +38,6 @@ def read_on_workers(
     for attempt, reports in on_workers(workspace, _read, calls):
         _accept(attempt, folder)
         yield reports
-
-
-def store_on_shards(workspace: Workspace, folder: Path, files: pa.Table, first_id: int) -> None:
-    """`files` are this load's rows of the raw table of that name, from `first_id` on."""
-    on_shards(workspace, _store, folder, files, first_id)
 
 
 def gather_deliveries(db: Connection, workspace: Workspace, first_id: int) -> None:
@@ -78,16 +73,16 @@ def _accept(attempt: Path, folder: Path) -> None:
     shutil.rmtree(attempt)
 
 
-def _store(shard: Workspace, folder: Path, files: pa.Table, first_id: int) -> None:
+def store_in_shard(shard: Workspace, folder: Path, files: pa.Table, first_id: int) -> None:
+    """`files` are this load's rows of the raw table of that name, from `first_id` on."""
     assert shard.shard
     if not shard.raw_database.exists():
         raise _lost(shard, "is missing")
     with open_raw(shard) as db:
         migrate(db)
         _take_back(db, first_id)
-        if db.execute("select coalesce(max(file_id), 0) + 1 from files").fetchall() != [
-            (first_id,)
-        ]:
+        [(last_id,)] = db.execute("select coalesce(max(file_id), 0) from files").fetchall()
+        if last_id + 1 != first_id:
             raise _lost(shard, "is older than the rest of the workspace")
         with attached(db, shard.home.raw_database, "home"):
             for table in ("tombstones", "tombstone_key"):

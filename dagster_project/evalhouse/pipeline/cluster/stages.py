@@ -67,9 +67,12 @@ def build_runs(
     return results + build_models(workspace, set(names) - sharded, on_finish)
 
 
-def run_python_graders(workspace: Workspace) -> int:
-    """Like `prepare_grades`. Returns the most contracts that a shard has."""
-    return max(on_shards(workspace, _run_python_graders))
+def grade_shard(shard: Workspace) -> int:
+    """Like `prepare_grades`, for the shard's part of the batch."""
+    with open_shard(shard) as db:
+        db.execute(_TAKE_BATCH)
+    with open_working(shard) as db:
+        return prepare_grades(db, shard)
 
 
 def build_records(
@@ -103,13 +106,6 @@ def _build_runs(shard: Workspace, names: set[str], is_from_nothing: bool) -> lis
         with open_working(shard) as db:
             step_store(shard).save(db)
     return results
-
-
-def _run_python_graders(shard: Workspace) -> int:
-    with open_shard(shard) as db:
-        db.execute(_TAKE_BATCH)
-    with open_working(shard) as db:
-        return prepare_grades(db, shard)
 
 
 def _build_grades(shard: Workspace, names: set[str]) -> list[Any]:

@@ -4,7 +4,7 @@ Later builds recall these grades, signals and names, since they can no longer de
 """
 
 from evalhouse.core.storage.connections import Connection
-from evalhouse.enrich.graders.expired import define_lasting_reason
+from evalhouse.enrich.graders.expired import TEXT_MACROS
 from evalhouse.pipeline.removal.ages import DUE_RECORDS
 
 _KEEP_GRADES = """
@@ -102,6 +102,5 @@ where
 
 def keep_results(db: Connection) -> None:
     """Store what rests on the `fields` of `expiring_runs`, and mark those fields expired."""
-    define_lasting_reason(db)
-    for statements in (_KEEP_GRADES, _KEEP_SIGNALS, _KEEP_RUNS):
+    for statements in (TEXT_MACROS, _KEEP_GRADES, _KEEP_SIGNALS, _KEEP_RUNS):
         db.execute(statements)

@@ -10,7 +10,7 @@ from evalhouse.core.config.privacy import EXPIRED
 from evalhouse.core.config.sources import RUN_FIELD_GROUPS
 from evalhouse.core.storage.connections import Connection
 from evalhouse.core.storage.steps import derived_table
-from evalhouse.enrich.graders.expired import define_lasting_reason
+from evalhouse.enrich.graders.expired import TEXT_MACROS
 
 EXPIRED_RUNS = "scratch.main.expired_runs"
 
@@ -79,7 +79,7 @@ def clear(db: Connection, key: bytes, places: Iterable[Place]) -> int:
     """Give each place its new values. Returns how many rows changed."""
     db.execute("set variable expiry_key = ?", [key.hex()])
     db.execute(_MACROS)
-    define_lasting_reason(db)
+    db.execute(TEXT_MACROS)
     total = 0
     for table, join, values in places:
         changes = ", ".join(f"{column} = {value}" for column, value in values.items())

@@ -45,21 +45,17 @@ def enforce_privacy(workspace: Workspace) -> None:
             erase_runs(db, run_hashes)
         if (applied := db.execute("from redaction").fetchall()) != [(version,)]:
             if applied or workspace.config.privacy != Privacy():
-                _redact_again(db, workspace)
+                for table, column, kind in _TEXT_COLUMNS:
+                    _redact_column(db, workspace, table, column, kind)
+                if not workspace.shard:
+                    _redact_decisions(workspace)
             db.execute("create or replace table redaction as select ? as rules_version", [version])
-
-
-def _redact_again(db: Connection, workspace: Workspace) -> None:
-    """Redact all stored text. Digests stay as they are, so a file read again adds nothing."""
-    for table, column, kind in _TEXT_COLUMNS:
-        _redact_column(db, workspace, table, column, kind)
-    if not workspace.shard:
-        _redact_decisions(workspace)
 
 
 def _redact_column(
     db: Connection, workspace: Workspace, table: str, column: str, kind: pa.DataType
 ) -> None:
+    """Redact stored text. Digests stay as they are, so a file read again adds nothing."""
     as_json = "::json" if kind == OWN_JSON else ""
     db.execute("create or replace temp table changes (place bigint, redacted varchar)")
     with db.cursor() as reading:

@@ -31,14 +31,8 @@ class Blindfold:
     def over(cls, db: Connection) -> Self:
         return cls(name for (name,) in db.execute(_NAMES).fetchall())
 
-    def text(self, text: str) -> str:
-        return self._hide(text, is_prose=True)
-
-    def name(self, name: str) -> str:
-        """Hide them in an id or a name, where even `2` or `new` is likely to be the version."""
-        return self._hide(name, is_prose=False)
-
-    def _hide(self, text: str, *, is_prose: bool) -> str:
+    def text(self, text: str, *, is_prose: bool = True) -> str:
+        """Hide them. Outside prose, as in an id, even `2` or `new` is likely to be the version."""
         for name in self._names:
             if name in text:
                 is_ordinary = is_prose and _ORDINARY.fullmatch(name)

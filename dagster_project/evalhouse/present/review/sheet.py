@@ -42,7 +42,7 @@ def review_sheet(
 def sheet_id(id_: str, blindfold: Blindfold) -> str:
     """The id itself, unless it names a version or would not survive a spreadsheet."""
     is_text = not all(map(_VALUE_WORDS.fullmatch, re.findall("[A-Za-z]+", id_)))
-    is_kept = is_text and _PLAIN_ID.fullmatch(id_) and blindfold.name(id_) == id_
+    is_kept = is_text and _PLAIN_ID.fullmatch(id_) and blindfold.text(id_, is_prose=False) == id_
     return id_ if is_kept and not id_.startswith("hidden-") else alias_of(id_)
 
 
