@@ -1,5 +1,6 @@
 """Turns labels into integers from 0, so that equal labels get equal numbers."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -25,10 +26,16 @@ def group_codes(labels: ArrayLike) -> Ints:
     return np.unique(array, return_inverse=True)[1]
 
 
-def number_texts(texts: pa.Array) -> tuple[pa.Array, Ints]:
-    """Number texts in ascending order. Returns the distinct texts, and the number of each text."""
+def number_texts(texts: pa.Array, ranking: Sequence[str] = ()) -> tuple[pa.Array, Ints]:
+    """Number texts in ascending order, or else in the order of `ranking`.
+
+    Returns the distinct texts, and the number of each text.
+    """
     encoded = texts.dictionary_encode()
-    order = np.asarray(pc.sort_indices(encoded.dictionary), dtype=np.intp)
+    keys = encoded.dictionary
+    if ranking:
+        keys = pc.index_in(keys, pa.array(ranking, keys.type))
+    order = np.asarray(pc.sort_indices(keys), dtype=np.intp)
     places = np.empty_like(order)
     places[order] = np.arange(len(order))
     return encoded.dictionary.take(order), places[encoded.indices.to_numpy()]

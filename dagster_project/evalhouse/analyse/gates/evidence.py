@@ -102,6 +102,8 @@ class Evidence(Struct, frozen=True, kw_only=True):
     candidate: str
     rules: list[Rule]
     seed: int
+    task_order: list[str] = []
+    """Set once an erasure has replaced ids: all task ids in their former order, for resampling."""
     grader_versions: dict[str, str]
     tasks: list[Task]
     sides: list[Side]

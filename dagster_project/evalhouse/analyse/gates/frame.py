@@ -36,7 +36,7 @@ class Frame(Pairing):
         ids = [[task.task_id for task in current], *(side.task_ids for side in self._sides)]
         units = [[t.cluster_id or t.task_id for t in current], *(s.units for s in self._sides)]
         cohorts = [_declared(current), *(dict(side.cohorts) for side in self._sides)]
-        self._ids, numbers = number_texts(_joined(ids))
+        self._ids, numbers = number_texts(_joined(ids), evidence.task_order)
         ends = np.cumsum(list(map(len, ids)))[:-1]
         tasks = np.split(numbers, ends)
         clusters = tasks if units == ids else np.split(number_values(_joined(units)), ends)
