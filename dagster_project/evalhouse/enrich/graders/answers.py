@@ -1,7 +1,6 @@
 """The graders of an answer that SQL cannot decide, for want of Unicode folding or a library."""
 
 import re
-import unicodedata
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -11,21 +10,17 @@ from rapidfuzz.distance import Indel
 
 from evalhouse.core.values import canonical_arguments
 from evalhouse.enrich.graders.findings import PASS, Finding, shortened
+from evalhouse.enrich.graders.ideal import normalised, stance_reader
 from evalhouse.ingest.redaction.redactor import PSEUDONYM, Redactor
 from evalhouse.readers.contracts import Terms
 
 AnswerGrader = Callable[[str], Finding]
 
-# Scripts that put no spaces between words, and Hangul, whose particles join their word.
-_UNSPACED = re.compile(
-    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-    "\U00020000-\U0003ffff]"
-)
-_TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2010\u2013\u2212", "''\"\"---")
 _FENCED = re.compile(r"```(?:json)?(.*?)```", re.DOTALL | re.IGNORECASE)
-_NUMBER_BEFORE = re.compile(r"(?:\d[.,]|(?<!\w)[-.])\Z")
-_NUMBER_AFTER = re.compile(r"(?!\.0+(?!\d))[.,]\d")
-_NEGATION = re.compile(r"(?<=n)'t\b")
+_UNCLEAR = (
+    "The words alone do not tell whether it gives the ideal. "
+    "Ask for a bare answer and grade it with `exact`, or use a judge."
+)
 
 
 def answer_graders(terms: Terms, redactor: Redactor) -> dict[str, AnswerGrader]:
@@ -40,19 +35,27 @@ def answer_graders(terms: Terms, redactor: Redactor) -> dict[str, AnswerGrader]:
 def ideal_grader(ideal: str, redactor: Redactor) -> AnswerGrader:
     """Make the grader that looks for the ideal in an answer.
 
-    An object or an array must equal the answer as JSON. Any other ideal must be among its words.
+    An object or an array must equal the answer as JSON. Any other ideal must be among its words,
+    and the answer must not say the opposite.
     """
-    wanted_json, wanted = _canonical_container(ideal), normalised(ideal)
-    wanted = wanted.rstrip(".!\u3002") or wanted
+    if not normalised(ideal):
+        return lambda _: Finding("abstain", "The ideal holds only spaces or emphasis marks.")
+    wanted_json, stance_of = _canonical_container(ideal), stance_reader(ideal)
 
     def grade(answer: str) -> Finding:
-        if not wanted:
-            return Finding("abstain", "The ideal holds only spaces or emphasis marks.")
         if wanted_json:
-            is_met = _canonical_container(_unfenced(answer)) == wanted_json
+            is_equal = _canonical_container(_unfenced(answer)) == wanted_json
+            stance = "affirmed" if is_equal else "absent"
         else:
-            is_met = holds(normalised(answer), wanted) or _holds_redacted(answer, ideal, redactor)
-        return PASS if is_met else Finding("fail", f"Found '{shortened(answer)}'.")
+            stance = stance_of(answer)
+            if stance == "absent" and _holds_redacted(answer, ideal, redactor):
+                return PASS
+        if stance == "affirmed":
+            return PASS
+        found = f"Found '{shortened(answer)}'"
+        if stance == "unclear":
+            return Finding("abstain", f"{found}. {_UNCLEAR}")
+        return Finding("fail", f"{found}{', which says otherwise' if stance == 'denied' else ''}.")
 
     return grade
 
@@ -66,36 +69,6 @@ def _holds_redacted(answer: str, ideal: str, redactor: Redactor) -> bool:
         return False
     labelled = redactor.value(dict.fromkeys(("phone", "password"), ideal.strip('"')))
     return any(PSEUDONYM.fullmatch(each) and each in answer for each in labelled.values())
-
-
-def normalised(text: str) -> str:
-    if not text.isascii():
-        text = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
-    return " ".join(text.casefold().replace("**", "").split())
-
-
-def holds(text: str, part: str) -> bool:
-    """Whether `part` stands in `text` without cutting through a word or a number."""
-    start = text.find(part)
-    while start >= 0:
-        end = start + len(part)
-        cuts_a_number = (
-            part[0].isdigit() and _NUMBER_BEFORE.search(text, max(start - 2, 0), start)
-        ) or (part[-1].isdigit() and _NUMBER_AFTER.match(text, end))
-        cuts_a_word = _is_inside_word(text, start) or _is_inside_word(text, end)
-        if not (cuts_a_number or cuts_a_word or _NEGATION.match(text, end)):
-            return True
-        start = text.find(part, start + 1)
-    return False
-
-
-def _is_inside_word(text: str, place: int) -> bool:
-    return 0 < place < len(text) and _is_in_word(text[place - 1]) and _is_in_word(text[place])
-
-
-def _is_in_word(character: str) -> bool:
-    is_word = character.isalnum() or unicodedata.category(character) in ("Mn", "Mc")
-    return is_word and not _UNSPACED.match(character)
 
 
 def _similarity_grader(settings: Terms) -> AnswerGrader:
