@@ -18,7 +18,7 @@ left join agent_runs using (run_id)
 
 def judge_has_finished(db: Connection, workspace: Workspace) -> Iterator[Notice]:
     """The judge, if there is one, was asked all that its budget allows."""
-    if not workspace.config.judge:
+    if not (workspace.config.judge and workspace.config.judge.model):
         return
     outcome = read_outcome(db)
     if outcome.calls:
