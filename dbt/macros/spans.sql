@@ -28,3 +28,25 @@
         inner join {{ relation }} as given on stored.rowid = given.message_row
     )
 {%- endmacro %}
+
+
+{# The clocks behind one trace may disagree by anything less than this many nanoseconds. #}
+{% macro clock_skew_ns() -%} 1000000000 {%- endmacro %}
+
+
+{# A stored span's duration in milliseconds. One that seems to end just before it starts took none. #}
+{% macro latency_of_span() -%}
+    coalesce(
+        case when isfinite(latency_ms) and latency_ms >= 0 then latency_ms end,
+        case
+            when ended_ns >= started_ns then (ended_ns - started_ns) / 1e6
+            when ended_ns < started_ns then if(started_ns - ended_ns < {{ clock_skew_ns() }}, 0, null)
+        end
+    )
+{%- endmacro %}
+
+
+{# The id of a trace's nth superseded attempt. #}
+{% macro superseded_id(nth) -%}
+    concat(trace_id, '~superseded~', {{ nth }})
+{%- endmacro %}

@@ -1,40 +1,48 @@
 unit_tests:
-  - name: of_a_repeated_span_the_ended_copy_counts_and_then_the_later_one
-    model: int_current_spans
+  - name: of_a_repeated_span_the_ended_copy_counts_and_then_the_one_loaded_later
+    model: int_span_versions
     given:
-      - input: ref('int_assigned_spans')
+      - input: ref('int_named_spans')
         format: sql
         rows: |
-          select *, 'a' as run_id, 'a' as trace_id, 0 as part_hash, 0 as source, 0 as position,
-              1 as record_number, 5 as started_ns, false as is_whole, false as is_fragment,
-              false as is_root, false as has_shared_id
-          from (values (1, 7, 1, true), (2, 7, 2, true), (3, 7, 3, false), (4, 8, 1, true))
-              as spans (span_row, span_hash, file_id, has_ended)
-      - &one_run
-        input: ref('int_rebuilt_runs')
-        rows: [{run_id: a, run_key: 1, batch_part: 0}]
-      - &stored_spans
-        input: source('raw', 'spans')
+          select *, 'a' as run_id, 0 as part_hash, 0 as source, false as is_whole,
+              0 as text_bytes, 0 as message_count
+          from (values (1, 7, true), (2, 7, true), (3, 7, false), (4, 8, true))
+              as spans (span_row, span_hash, has_ended)
+      - &three_nights
+        input: ref('stg_files')
         format: sql
         rows: |
-          select *, '' as part
-          from (values (1, 'repeated'), (2, 'repeated'), (3, 'repeated'), (4, 'single'))
-              as spans (rowid, span_id)
+          select range as file_id, date '2026-12-01' + range::integer as loaded_at from range(1, 4)
+      - input: source('raw', 'spans')
+        format: sql
+        rows: |
+          select *, '' as part, 1 as record_number, 'other' as kind, '' as name, '' as input,
+              '' as answer, []::uuid[] as output_message_ids
+          from (values (1, 'twice', 1, 9), (2, 'twice', 2, 5), (3, 'twice', 3, 5), (4, 'once', 1, 5))
+              as spans (rowid, span_id, file_id, started_ns)
     expect:
-      rows: [{span_row: 2}, {span_row: 4}]
+      rows: [{span_row: 2, version: 1}, {span_row: 1, version: 2}, {span_row: 3, version: 3}]
 
-  - name: a_later_version_of_a_whole_run_replaces_all_spans_of_the_earlier
-    model: int_current_spans
+  - name: a_span_that_called_another_tool_belongs_to_another_attempt
+    model: int_span_versions
     given:
-      - input: ref('int_assigned_spans')
+      - input: ref('int_named_spans')
         format: sql
         rows: |
-          select *, 'a' as run_id, 'a' as trace_id, 0 as part_hash, 0 as source,
-              1 as record_number, 5 as started_ns, true as is_whole, false as is_fragment,
-              true as has_ended, position = 0 as is_root, false as has_shared_id
-          from (values (1, 7, 1, 0), (4, 8, 1, 1), (2, 7, 2, 0))
-              as spans (span_row, span_hash, file_id, position)
-      - *one_run
-      - *stored_spans
+          select range as span_row, 7 as span_hash, true as has_ended, 'a' as run_id, 0 as part_hash,
+              0 as source, false as is_whole, 0 as text_bytes, 0 as message_count
+          from range(1, 4)
+      - *three_nights
+      - input: source('raw', 'spans')
+        format: sql
+        rows: |
+          select *, rowid as file_id, 'call' as span_id, '' as part, 1 as record_number,
+              5 as started_ns, 'tool' as kind, '' as input, '' as answer,
+              []::uuid[] as output_message_ids
+          from (values (1, 'refund'), (2, 'lookup'), (3, 'lookup')) as spans (rowid, name)
     expect:
-      rows: [{span_row: 2}]
+      rows:
+        - {span_row: 1, is_other_attempt: true}
+        - {span_row: 2, is_other_attempt: false}
+        - {span_row: 3, is_other_attempt: false}

@@ -116,7 +116,7 @@ SPANS = [
     span("cycle", "a", "b"),
     span("cycle", "b", "a"),
     agent_span("backwards"),
-    model_span("backwards", "m1", at=(9, 3)),
+    model_span("backwards", "m1", at=(9000, 3)),
     agent_span("one_of_two"),
     model_span("one_of_two", "m1", **asks(("c1", "refund", {"n": 1}), ("c2", "refund", {"n": 2}))),
     tool_span("one_of_two", "t1", "refund", {"n": 2}),

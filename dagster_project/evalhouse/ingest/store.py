@@ -45,7 +45,7 @@ where {is_first_row}
 
 # A record is stored if its content is new, or if an edit made it its file's last word on its key
 # again, or put a new record above it. Known content from a path that has not delivered it
-# before is noted as a copy.
+# before is noted as a copy. So is a contested key's, which shows that its file still holds it.
 _CLASSIFY = """
 create or replace temp table arrivals as
 with reread_files as (
@@ -125,8 +125,11 @@ semi join to_store using (file_id, digest)
 group by all
 union all
 select file_id, digest, max(record_number), false
-from familiar_records
-anti join delivered_before using (file_id, digest)
+from (
+    from familiar_records anti join delivered_before using (file_id, digest)
+    union all
+    from familiar_records semi join contested using (key_hash)
+)
 anti join to_store using (file_id, digest)
 group by all
 """

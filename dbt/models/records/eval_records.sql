@@ -88,3 +88,4 @@ from {{ changed(ref('agent_runs')) }} as runs
 left join {{ ref('tasks') }} as tasks using (task_id)
 left join cohorts using (run_id)
 left join scores using (run_id)
+where runs.superseded_by is null

@@ -13,6 +13,7 @@ records as (
     select file_id, trace_status != 'ok' as is_broken
     from {{ ref('agent_runs') }}
     inner join last_files using (trace_id)
+    where superseded_by is null
     {% for table in annotations %}
     union all select file_id, false from {{ source('raw', table) }}
     {% endfor %}

@@ -10,6 +10,7 @@ with runs as (
         {% endfor %}
         (retry_count > 0)::double as retried,
     from {{ changed(ref('agent_runs')) }}
+    where superseded_by is null
 ),
 
 metrics as (

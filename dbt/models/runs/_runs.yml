@@ -12,7 +12,11 @@ models:
       - name: trace_id
         description: "{{ doc('trace_id') }}"
       - name: origin
-        description: "{{ doc('origin') }}"
+        description: "{{ doc('origin') }} `superseded` for an attempt that another has replaced."
+      - name: superseded_by
+        description: >-
+          The run that replaced this attempt by reusing its id. Null if none did. A superseded
+          attempt has steps and grades, but no metrics and no row in `eval_records`.
       - name: task_id
         description: "{{ doc('task_id') }}"
       - name: is_task_id_input

@@ -36,15 +36,17 @@ select
     runs.run_id,
     root.trace_id,
     case
+        when runs.superseded_by is not null then 'superseded'
         when lower(fields.origin) in ('production', 'prod') then 'production'
         when lower(fields.origin) = 'suite' or fields.task_id is not null then 'suite'
         else 'production'
     end as origin,
+    runs.superseded_by,
     fields.task_id,
     coalesce(fields.task_id = coalesce(kept.naming_input, endings.input), false) as is_task_id_input,
     fields.cluster_id,
     fields.trial,
-    fields.conversation_id,
+    case when runs.superseded_by is null then fields.conversation_id end as conversation_id,
     fields.tenant,
     coalesce(fields.agent_version, files.default_version, 'unknown') as agent_version,
     fields.prompt_version,
@@ -52,17 +54,19 @@ select
     {% for group in groups %}
     coalesce({{ group }}.object, '{}') as {{ group }},
     {% endfor %}
-    {{ instant('totals.started_ns') }} as started_at,
+    {{ instant('coalesce(totals.started_ns, added.started_ns)') }} as started_at,
     -- What has arrived of a run without its root would make it look fast and cheap.
     case
         when faults.lacks_root then null
         when totals.top_count = 1 and root.latency_ms is not null then root.latency_ms
         when totals.ended_ns >= totals.started_ns
             then (totals.ended_ns - totals.started_ns) / 1e6
+        else added.latency_ms
     end as latency_ms,
-    case when faults.lacks_root is not true then totals.input_tokens end as input_tokens,
-    case when faults.lacks_root is not true then totals.output_tokens end as output_tokens,
-    case when faults.lacks_root is not true then totals.cost_usd end as cost_usd,
+    {% for measure in ['input_tokens', 'output_tokens', 'cost_usd'] %}
+    case when faults.lacks_root is not true then coalesce(totals.{{ measure }}, added.{{ measure }}) end
+        as {{ measure }},
+    {% endfor %}
     totals.span_count,
     totals.model_call_count,
     coalesce(calls.call_count, 0)::integer as tool_call_count,
@@ -96,6 +100,7 @@ inner join {{ in_part(ref('int_rebuilt_runs')) }} as runs on root.run_key = runs
 inner join {{ in_part(ref('int_run_totals')) }} as totals on root.run_key = totals.run_key
 inner join {{ ref('stg_files') }} as files on totals.file_id = files.file_id
 left join {{ ref('int_kept_runs') }} as kept on root.run_key = kept.run_key
+left join {{ ref('int_added_values') }} as added on root.run_key = added.run_key
 left join fields on root.run_key = fields.run_key
 {% for group in groups %}
 left join {{ group }} on root.run_key = {{ group }}.run_key

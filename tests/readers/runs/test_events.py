@@ -107,7 +107,6 @@ def test_other_events_fill_their_own_fields():
         ([{"type": "model_call", "id": "a"}] * 2, "already taken"),
         ([COMPLETION, REQUEST], "before any tool_requested"),
         ([REQUEST | {"at": 2}, COMPLETION | {"at": 1}], "earlier time"),
-        ([{"type": "model_call", "started_at": 2, "ended_at": 1}], "ends before it starts"),
         ([{"type": "approval", "decision": "perhaps"}], "not a known verdict"),
     ],
 )

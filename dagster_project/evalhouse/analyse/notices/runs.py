@@ -48,6 +48,7 @@ def runs_are_sound(db: Connection, _: Workspace) -> Iterator[Notice]:
             min(run_id) filter (run_id != trace_id),
             count(*) filter (trace_status != 'ok'),
         from agent_runs
+        where superseded_by is null
         """
     ).fetchall()
     if shared:

@@ -19,6 +19,7 @@ from evalhouse.readers.runs.verdicts import CHECKS, word
 from evalhouse.readers.tables.cells import shown
 from evalhouse.readers.transcript import ROOT_ID
 
+_CLOCK_SKEW_NS = 10**9
 _ABOUT_A_CALL = {"argument_validated", "effect_claimed", "effect_completed"}
 
 
@@ -129,8 +130,8 @@ class EventLog:
         event.call_id = call.call_id
         if event.kind != "guardrail":
             event.name = call.name
-        is_early = event.started_ns and call.started_ns and event.started_ns < call.started_ns
-        if is_early and event.kind in _ABOUT_A_CALL:
+        lead_ns = call.started_ns - event.started_ns if call.started_ns and event.started_ns else 0
+        if lead_ns >= _CLOCK_SKEW_NS and event.kind in _ABOUT_A_CALL:
             event.defect = f"{event.kind} has an earlier time than its tool_requested"
         if event.kind == "effect_completed":
             # What ran, ran: a completion overrules any refusal before it.

@@ -133,8 +133,6 @@ def fill(span: Span, values: Json, fields: Fields, skipped: Container[str] = ())
             set_provider_usage(span, value)
         else:
             rest[key] = value
-    if span.started_ns and span.ended_ns and span.ended_ns < span.started_ns:
-        span.defect = "it ends before it starts"
     return rest
 
 

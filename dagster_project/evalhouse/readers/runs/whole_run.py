@@ -47,6 +47,8 @@ def _has_run_keys(keys: Mapping[str, Raw]) -> bool:
         return False
     if identity:
         return identity == 3 or any(key in keys for key in ("messages", "outcomes", "error"))
+    if "trace_id" in keys and "outcomes" in keys:
+        return True
     if "events" in keys:
         return any(kind in bytes(keys["events"]) for kind in (b'"tool_requested"', b'"answer"'))
     return "input" in keys and has_result

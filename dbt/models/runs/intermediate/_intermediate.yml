@@ -21,6 +21,8 @@ models:
         description: Whether it adds to a span, rather than being one.
       - name: is_whole
         description: Whether the record is a whole run.
+      - name: whole_record
+        description: A number for the record, in the order of loading. Null for loose spans.
       - name: is_root
         description: Whether the span has no parent.
       - name: started_ns
@@ -49,17 +51,68 @@ models:
       - name: source
         description: "{{ doc('source') }}"
       - name: whole_record
-        description: The file and record of a whole run. Null for loose spans.
+        description: The number of a whole run's record. Null for loose spans.
 
-  - name: int_assigned_spans
+  - name: int_named_spans
     description: >-
-      One row per delivery of a span and run that it belongs to. It has the columns of
+      One row per delivery of a span and run that it names. It has the columns of
       `int_span_deliveries`, and these.
     columns:
       - name: run_id
         description: "{{ doc('run_id') }}"
       - name: has_shared_id
         description: Whether another run has the same trace id.
+
+  - name: int_span_versions
+    description: One row per version of each loose span that came more than once.
+    columns:
+      - name: run_id
+        description: "{{ doc('run_id') }}"
+      - name: span_row
+        description: "{{ doc('span_row') }}"
+      - name: source
+        description: "{{ doc('source') }}"
+      - name: version
+        description: 1 for the version that counts, 2 for the one before it, and so on.
+      - name: version_count
+        description: How many versions the span has.
+      - name: is_other_attempt
+        description: Whether it holds a call or a reply that the version which counts does not.
+
+  - name: int_rival_records
+    description: >-
+      One row per record of each run that has several. A whole run is a record, and so are a run's
+      loose spans together. A record that is neither main, superseded nor added was corrected.
+    columns:
+      - name: run_id
+        description: "{{ doc('run_id') }}"
+      - name: whole_record
+        description: The number of a whole run's record. Null for loose spans.
+      - name: source
+        description: The source that delivered a whole run. Null for loose spans.
+      - name: is_main
+        description: Whether the run takes its steps from this record.
+      - name: is_superseded
+        description: Whether it tells of another attempt, which becomes a run of its own.
+      - name: is_added
+        description: Whether the run takes its fields, and any value that the main record lacks.
+      - name: precedence
+        description: Where the run's records give a field different values, the lowest counts.
+
+  - name: int_assigned_spans
+    description: >-
+      One row per span that counts and run that it belongs to. It has the columns of
+      `int_named_spans`, `is_added` and `precedence` from `int_rival_records`, and this.
+    columns:
+      - name: superseded_by
+        description: The run that replaced the span's attempt. Null if none did.
+
+  - name: int_added_values
+    description: >-
+      One row per run with added records: their input, answer, error, start, latency, tokens and cost.
+    columns:
+      - name: run_key
+        description: "{{ doc('run_key') }}"
 
   - name: int_rebuilt_runs
     description: One row per run with new spans. The models under runs/ rebuild these from their spans.
@@ -68,6 +121,8 @@ models:
         description: "{{ doc('run_id') }}"
       - name: run_key
         description: "{{ doc('run_key') }}"
+      - name: superseded_by
+        description: The run that replaced this attempt. Null if none did.
       - name: batch_part
         description: The part of the batch that the run is derived in.
 
@@ -94,11 +149,15 @@ models:
       - name: source
         description: "{{ doc('source') }}"
       - name: is_fragment
-        description: Whether it adds to a span, rather than being one.
+        description: Whether it adds to a span or to the run, rather than being a span.
       - name: is_root
         description: Whether the span has no parent.
       - name: is_whole
         description: Whether the record is a whole run.
+      - name: is_added
+        description: Whether it heads a record that only adds values to the run, such as a results row.
+      - name: precedence
+        description: Where the run's records give a field different values, the lowest counts.
       - name: has_shared_id
         description: Whether another run has the same trace id.
       - name: batch_part

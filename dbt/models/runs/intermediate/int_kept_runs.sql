@@ -9,3 +9,4 @@ from (
     semi join {{ source('raw', 'kept_runs') }} using (trace_id)
 )
 inner join {{ source('raw', 'kept_runs') }} as kept using (record_id)
+qualify row_number() over (partition by run_key order by record_id) = 1

@@ -1,12 +1,35 @@
 {% set bytes_per_span = 250 %}
 
-with spans as (
-    select run_id, span_row, message_count, text_bytes from {{ ref('int_assigned_spans') }}
+-- How often each span of a trace came, and how often the whole run did, if anything came twice.
+with contested_traces as (
+    select trace_id, count(*) as record_count
+    from {{ ref('int_span_deliveries') }}
+    where position = 0 and trace_id in (
+        select run_id from {{ ref('int_span_versions') }}
+        union all
+        select run_id from {{ ref('int_rival_records') }}
+        union all
+        select trace_id from {{ ref('int_shared_ids') }}
+    )
+    group by trace_id, case when not is_whole then (span_hash, part_hash) end
+),
+
+spans as (
+    select run_id, superseded_by, span_row, message_count, text_bytes
+    from {{ ref('int_assigned_spans') }}
 
     union all
 
     -- A run is stored under its trace's id until another run turns up with the same one.
-    select trace_id, null, 0, 0 from {{ ref('int_shared_ids') }}
+    select trace_id, null, null, 0, 0 from {{ ref('int_shared_ids') }}
+
+    union all
+
+    -- An attempt that an earlier build showed as superseded may no longer be. Spans and whole runs
+    -- each give at most one fewer than their count.
+    select {{ superseded_id('unnest(range(1, 2 * max(record_count) - 1))') }}, null, null, 0, 0
+    from contested_traces
+    group by trace_id
 ),
 
 -- To measure the batch's own messages would take a scan of all, so the newest stand for them.
@@ -20,6 +43,7 @@ newest_messages as (
 runs as (
     select
         run_id,
+        min(superseded_by) as superseded_by,
         min(span_row) as first_row,
         sum(text_bytes + 16 * message_count) + max(message_count * mean_bytes) as bytes,
         greatest(count(span_row), bytes::bigint // {{ bytes_per_span }}) as weight,
@@ -31,6 +55,7 @@ runs as (
 -- In the order of storage, so that a part reads one stretch of the raw table.
 select
     run_id,
+    superseded_by,
     (row_number() over in_order)::integer as run_key,
     ((sum(weight) over in_order - weight) // spans_per_part)::integer as batch_part,
 from runs

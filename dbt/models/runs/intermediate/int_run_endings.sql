@@ -97,13 +97,19 @@ heads as (
 runs as (
     select
         heads.*,
-        coalesce(first_user_messages.input, stated_inputs.input) as input,
-        coalesce(stated_answers.answer, model_answers.answer) as answer,
+        coalesce(first_user_messages.input, stated_inputs.input, added.input) as input,
+        coalesce(
+            stated_answers.answer,
+            model_answers.answer,
+            case when added.answer is not null then {'text': added.answer, 'span_id': null} end
+        ) as answer,
+        added.error as added_error,
     from heads
     left join first_user_messages using (run_key)
     left join stated_inputs using (run_key)
     left join stated_answers using (run_key)
     left join model_answers using (run_key)
+    left join {{ ref('int_added_values') }} as added using (run_key)
 )
 
 -- Some frameworks mark a failure on the agent's span only, under a root that says nothing.
@@ -117,7 +123,8 @@ select
         when root.status in ('error', 'blocked') then root.status
         when answer is not null then 'answered'
         when last_agent.status in ('error', 'blocked') then last_agent.status
+        when added_error is not null then 'error'
         else 'ended'
     end as terminal_state,
-    coalesce(root.error, case when answer is null then last_agent.error end) as error,
+    coalesce(root.error, case when answer is null then coalesce(last_agent.error, added_error) end) as error,
 from runs

@@ -1,5 +1,7 @@
 {{ config(materialized='ephemeral') }}
 
+{% set skew = clock_skew_ns() %}
+
 -- Only these spans can show a fault.
 with steps as (
     select
@@ -12,8 +14,8 @@ with steps as (
         status,
         is_whole,
         has_shared_id,
-        started_ns,
-        ended_ns,
+        started_ns::hugeint as started_ns,
+        ended_ns::hugeint as ended_ns,
         defect,
     from {{ ref('int_spans') }}
     where coalesce(depth, 0) = 0 or defect is not null or ended_ns < started_ns or status = 'open'
@@ -38,8 +40,10 @@ tops as (
         bool_or(has_shared_id and not is_whole) as is_mixed,
         -- Some exporters filter out plumbing, so steps may be orphans within a span that has ended.
         bool_or(is_orphan_step) and (
-            min(started_ns) filter (can_stand_above) <= min(started_ns) filter (is_orphan_step)
-            and max(ended_ns) filter (can_stand_above) >= max(ended_ns) filter (is_orphan_step)
+            min(started_ns - {{ skew }}) filter (can_stand_above)
+                <= min(started_ns) filter (is_orphan_step)
+            and max(ended_ns + {{ skew }}) filter (can_stand_above)
+                >= max(ended_ns) filter (is_orphan_step)
         ) is not true as has_loose_steps,
         -- An agent, or a single other span, may well have its parent in another service.
         count(*) > 1
@@ -59,6 +63,15 @@ stopped_runs as (
     select run_key from endings where terminal_state in ('error', 'blocked')
 ),
 
+-- A results row that stands alone records no steps, so it has lost none.
+results_rows as (
+    select run_key
+    from {{ in_part(ref('int_run_fields')) }}
+    semi join (from {{ in_part(ref('int_run_totals')) }} where span_count = 1) using (run_key)
+    semi join (from top_spans where is_whole) using (run_key)
+    where starts_with(field, 'outcomes.')
+),
+
 faults as (
     select run_key, span_id, 1 as rank, 'malformed' as trace_status, defect as reason
     from steps
@@ -76,7 +89,7 @@ faults as (
 
     select run_key, span_id, 3, 'malformed', 'The span ends before it starts.'
     from steps
-    where ended_ns < started_ns
+    where ended_ns + {{ skew }} <= started_ns
 
     union all
 
@@ -106,6 +119,7 @@ faults as (
     select run_key, span_id, 7, 'incomplete', 'The run stops with no answer, error or other ending.'
     from steps
     anti join stopped_runs using (run_key)
+    anti join results_rows using (run_key)
     where status = 'open'
 
     union all

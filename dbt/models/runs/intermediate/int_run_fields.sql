@@ -17,12 +17,13 @@ named_keys as (
 ),
 
 candidates as (
-    from {{ field_offers('current_spans', 'run_key') }}
+    from {{ field_offers('current_spans', 'run_key, precedence') }}
 
     union all
 
     select
         run_key,
+        0,
         field,
         if(list_contains(kept.expired_fields, 'messages'), kept.naming_input, texts.input) as text,
         priority,
@@ -34,14 +35,14 @@ candidates as (
 
     union all
 
-    select run_key, field, model_name, priority, 9
+    select run_key, 0, field, model_name, priority, 9
     from {{ in_part(ref('int_run_totals')) }}
     inner join (from named_keys where key = 'model_name') using (run_key)
     where model_name is not null
 ),
 
 winners as (
-    select run_key, field, arg_min(value, (priority, distance, value)) as value
+    select run_key, field, arg_min(value, (priority, precedence, distance, value)) as value
     from candidates
     group by run_key, field
 )

@@ -6,7 +6,11 @@ with roots as not materialized (
 
 -- Nearly every trace has one root, delivered once.
 contested_roots as (
-    select *, span_row as root_row, source as root_source
+    select
+        *,
+        span_row as root_row,
+        source as root_source,
+        not is_whole and bool_or(is_whole) over (partition by trace_id) as has_results_row,
     from roots
     semi join (from roots select trace_id group by all having count(*) > 1) using (trace_id)
 ),
@@ -18,13 +22,18 @@ claims as (
         roots.trace_id,
         roots.delivery_file_id,
         roots.source,
-        case when roots.is_whole then [roots.file_id, roots.record_number] end as whole_record,
+        roots.whole_record,
         {% for field in identity %}
         arg_min(value, (priority, distance, value)) filter (field = '{{ field }}') as {{ field }},
         {% endfor %}
     from contested_roots as roots
-    left join offers on roots.span_row = offers.root_row and roots.source = offers.root_source
-    group by roots.trace_id, delivery_file_id, source, is_whole, file_id, record_number
+    left join offers
+        on
+            roots.span_row = offers.root_row
+            and roots.source = offers.root_source
+            -- `service.version` only stands in for a version, so it does not contradict a results row.
+            and not (roots.has_results_row and offers.priority >= 300)
+    group by roots.trace_id, delivery_file_id, source, whole_record
 )
 
 select distinct

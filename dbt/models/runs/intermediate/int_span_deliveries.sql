@@ -14,6 +14,7 @@ spans as not materialized (
         hash(part) as part_hash,
         part != '' as is_fragment,
         is_whole,
+        case when is_whole then (file_id::bigint << 40) + record_number end as whole_record,
         parent_span_id is null and part = '' as is_root,
         started_ns,
         ended_ns is not null as has_ended,

@@ -30,10 +30,7 @@ select
         {% endfor %}
         coalesce(calls.cost_usd, case when isfinite(stored.cost_usd) then stored.cost_usd end)
             as cost_usd,
-        coalesce(
-            case when isfinite(latency_ms) and latency_ms >= 0 then latency_ms end,
-            case when ended_ns >= started_ns then (ended_ns - started_ns) / 1e6 end
-        ) as latency_ms,
+        {{ latency_of_span() }} as latency_ms,
         attributes::json as attributes,
         case when depth = 0 or kind = 'agent' then resource::json end as resource
     ),
