@@ -367,12 +367,20 @@ sources:
     - {name: baseline_gaps, description: The baseline's trials that are absent or have no value.}
     - {name: crashed_runs, description: 'The candidate''s crashed runs, which count as failures.'}
     - {name: unpaired_tasks, description: Tasks left out of a comparison because they were not planned.}
+    - {name: unreadable_records, description: 'In production: rejected records, each of which is one gap.'}
     - {name: more_tasks_needed, description: 'On a review: how many more tasks would probably decide it.'}
     - {name: detectable_drop, description: 'With no gates: the drop that this suite catches 4 times in 5.'}
     - {name: judge_version, description: The one judge version behind a judge's metric.}
     - {name: run_id, description: 'On a failed atomic gate: one of the runs that fail it.'}
     - {name: evidence_span_id, description: The span of that run which shows the failure.}
     - {name: confounders, description: 'What else differs between the two sides, such as the model.'}
+    - {name: broken_tasks, description: Tasks that the baseline always passed and the candidate never.}
+    - {name: attempts_expected, description: The suite attempts that the candidate should have made.}
+    - {name: attempts_found, description: Those that the gates judged.}
+    - {name: attempts_unreadable, description: 'Rejected trace records, of whatever version.'}
+    - {name: attempts_orphaned, description: Runs that may be the candidate's and lost their task or version.}
+    - {name: attempts_superseded, description: Its attempts that a retry under the same id replaced.}
+    - {name: attempts_retired, description: Its runs of tasks that have left tasks/.}
     - {name: release_verdict, description: 'The verdict on the pair: its strictest row''s, or a person''s.'}
     - {name: resolved_by, description: The person who resolved a review. Null if nobody did.}
     - {name: evidence_id, description: A hash of all that the verdict rests on.}

@@ -185,9 +185,10 @@ def test_what_no_gate_saw_is_named_and_a_refused_task_holds_the_release(workspac
     workspace.write("tasks/tasks.jsonl", [{"id": task, "input": "Hi"} for task in TASKS[:-1]])
     workspace.write("tasks/new.jsonl", [{"id": "new", "contract": {"forbiden_tools": ["pay"]}}])
     result = workspace.run("gate", "same")
-    assert (result.code, "Not all of tasks/new.jsonl was loaded" in result.out) == (3, True)
-    assert "1 suite run without an agent_version, 1 failing grade.policy" in result.out
-    assert "2 suite runs of retired tasks, 1 failing grade.policy" in result.out
+    assert (result.code, "tasks/new.jsonl" in result.out) == (3, True)
+    said = " ".join(result.out.split())
+    assert "no gate judged: nameless (orphaned), retired (retired)" in said
+    assert "59 expected, 59 found, 0 unreadable, 1 orphaned, 0 superseded, 2 retired" in said
     assert workspace.run("gate", "unsafe").code == 1
     assert_stored_as_if_anew(workspace, ("1.10", "worse"))
 

@@ -31,12 +31,12 @@ def build(
     Example: evalhouse build --workspace evals
     """
     from evalhouse.core.storage.connections import open_published
-    from evalhouse.present.terminal.summary import next_step
+    from evalhouse.present.terminal.summary import last_word
 
     workspace = open_workspace(folder)
     build_and_report(workspace, full_refresh=full_refresh)
     with open_published(workspace) as db:
-        say(f"\nNext: {next_step(db)}")
+        say(f"\n{last_word(db, workspace)}")
 
 
 def warn_of_notices(workspace: Workspace) -> None:

@@ -2,7 +2,6 @@
 
 import sys
 from contextlib import redirect_stdout
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -98,7 +97,6 @@ def _bring_up_to_date(workspace: Workspace, *, may_build: bool) -> None:
 
 def _judge(workspace: Workspace, versions: list[str]) -> "Scorecard":
     from evalhouse.analyse.deltas.comparison import check_versions
-    from evalhouse.analyse.gates.context import left_out
     from evalhouse.analyse.gates.decisions import default_baseline, scorecards
     from evalhouse.analyse.gates.policy import check_rules, rules_of
     from evalhouse.analyse.gates.stored import published_scorecard
@@ -117,7 +115,7 @@ def _judge(workspace: Workspace, versions: list[str]) -> "Scorecard":
         else:
             check_rules(rules_of(workspace.config, catalog(db), redact=str))
             [card] = scorecards(db, workspace, [(baseline, candidate)])
-        return replace(card, notes=[*card.notes, *left_out(db, candidate)])
+        return card
 
 
 def _write(card: "Scorecard", format_: str, path: Path) -> None:

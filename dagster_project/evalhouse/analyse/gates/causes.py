@@ -7,6 +7,8 @@ from enum import StrEnum, auto
 
 from msgspec import Struct
 
+from evalhouse.analyse.gates.evidence import Stray
+from evalhouse.analyse.pairing.selection import Cohort
 from evalhouse.analyse.stats.gate import Reason, Verdict
 
 
@@ -53,6 +55,7 @@ class Lack(StrEnum):
     PAIRS = auto()
     TRIALS = auto()
     COHORTS = auto()
+    SUCCESS = auto()
 
 
 class Unmeasured(_Fact, frozen=True):
@@ -71,10 +74,20 @@ class Mistaken(_Fact, frozen=True):
     """The gate cannot be applied as it is written. The rule's `mistake` says why."""
 
 
+class Worst(Struct, frozen=True):
+    """The cohort or task that did worst. `before` is given for a comparison."""
+
+    part: Cohort
+    tasks: int
+    before: float | None
+    after: float
+
+
 class AllClear(_Fact, frozen=True):
     """One row for all of a gate's cohorts or tasks, none of which holds the release."""
 
     count: int
+    worst: Worst | None = None
 
 
 class Overflow(_Fact, frozen=True):
@@ -97,5 +110,30 @@ class RefusedTasks(_Fact, frozen=True):
     files: tuple[str, ...]
 
 
+class StrayViolations(_Fact, frozen=True):
+    """Runs that no gate judges break the policy, and may be the candidate's."""
+
+    runs: tuple[Stray, ...]
+
+
+class UnreadableRecords(_Fact, frozen=True):
+    """Attempts are absent, and these files have rejected records that could be them."""
+
+    files: tuple[str, ...]
+
+
+class RetiredFailures(_Fact, frozen=True):
+    """The gate passes only because these tasks, which the candidate ran, have left tasks/."""
+
+    tasks: tuple[str, ...]
+
+
 Cause = Level | Change | TaskChange | Unmeasured | UnknownName | Mistaken | AllClear | Overflow
-Doubt = SmallSample | UntrustedJudge | RefusedTasks
+Doubt = (
+    SmallSample
+    | UntrustedJudge
+    | RefusedTasks
+    | StrayViolations
+    | UnreadableRecords
+    | RetiredFailures
+)

@@ -3,22 +3,27 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from evalhouse.analyse.gates.causes import AllClear, Lack, Overflow, UnknownName, Unmeasured
+from evalhouse.analyse.gates.causes import AllClear, Lack, Overflow, UnknownName, Unmeasured, Worst
 from evalhouse.analyse.gates.evidence import Rule
 from evalhouse.analyse.gates.frame import Frame
 from evalhouse.analyse.gates.samples import Sample, planned
 from evalhouse.analyse.gates.scorecard import Missing, Row
 from evalhouse.analyse.pairing.selection import ALL, Cohort
-from evalhouse.core.arrays import Ints
+from evalhouse.core.arrays import Ints, Mask
 
 MOST_PART_ROWS = 20
 """A gate on each task of a large suite must not bury the other gates."""
 
 
 class Check:
-    """One rule, with both sides' values of its metric. `members` are numbers of tasks."""
+    """One rule, with both sides' values of its metric. `members` are numbers of tasks.
 
-    def __init__(self, frame: Frame, rule: Rule, *, exempt: Ints | None = None) -> None:
+    For a default floor, `exempt` tasks answer to another gate, and `owed` ones must have a run.
+    """
+
+    def __init__(
+        self, frame: Frame, rule: Rule, *, exempt: Ints | None = None, owed: Mask | None = None
+    ) -> None:
         self.frame, self.rule = frame, rule
         self.baseline = Sample(frame, frame.baseline, rule)
         self.candidate = Sample(frame, frame.candidate, rule)
@@ -26,6 +31,8 @@ class Check:
         if exempt is not None:
             self.scope = self.scope[frame.count(exempt)[self.scope] == 0]
         is_owed = planned(frame, rule, self.baseline, self.candidate)
+        if owed is not None:
+            is_owed = is_owed | (owed & ~self.candidate.has_run)
         self._is_planned = is_owed & ~self.candidate.is_left_out
 
     def planned(self, members: Ints) -> Ints:
@@ -36,7 +43,7 @@ class Check:
 
     def missing(self, members: Ints) -> Missing:
         before, after, due = self.baseline, self.candidate, self.planned(members)
-        has_run = after.has_run[due]
+        has_run, is_unreadable = after.has_run[due], self.frame.is_unreadable[due]
         baseline_gaps = unpaired = 0
         if self.rule.is_comparison and self.rule.scope.origin == "production":
             baseline_gaps = before.gaps[members[before.is_due[members]]].sum()
@@ -45,7 +52,8 @@ class Check:
             others = members[~self._is_planned[members]]
             unpaired = (before.measured[others] + after.measured[others] > 0).sum()
         return Missing(
-            skipped_tasks=int((~has_run).sum()),
+            skipped_tasks=int((~has_run & ~is_unreadable).sum()),
+            unreadable_records=int(is_unreadable.sum()),
             ungraded_runs=int(after.gaps[due[has_run]].sum()),
             baseline_gaps=int(baseline_gaps),
             crashed_runs=int(after.crashed[due].sum()),
@@ -61,6 +69,9 @@ class Check:
         rule, frame = self.rule, self.frame
         if frame.candidate is None:
             return Unmeasured(Lack.CANDIDATE_RUNS)
+        is_measured = self.baseline.measured.any() or self.candidate.measured.any()
+        if rule.kind == "no_drop" and not is_measured:
+            return Unmeasured(Lack.SUCCESS)
         if rule.is_comparison and frame.baseline is None:
             return Unmeasured(Lack.BASELINE_RUNS)
         if unknown := frame.unknown_name(rule.scope):
@@ -72,7 +83,9 @@ class Check:
             return Unmeasured(Lack.SHARED_JUDGE)
         return Unmeasured(Lack.PAIRS if rule.is_comparison else Lack.TRIALS)
 
-    def part_rows(self, holding: Iterable[Row], count: int, *, total: int) -> list[Row]:
+    def part_rows(
+        self, holding: Iterable[Row], count: int, *, total: int, worst: Worst | None = None
+    ) -> list[Row]:
         """Rows for the `count` cohorts or tasks that hold the release, or one for all `total`.
 
         `holding` gives those that block first, and is read only as far as needed.
@@ -84,7 +97,7 @@ class Check:
             rule=self.rule,
             part=("each", self.rule.scope.each or ""),
             verdict=rows.pop().verdict if rows else "pass",
-            cause=Overflow(count - MOST_PART_ROWS) if count else AllClear(total),
+            cause=Overflow(count - MOST_PART_ROWS) if count else AllClear(total, worst),
             tasks=int((self.candidate.measured[self.scope] > 0).sum()),
         )
         return [*rows, summary]

@@ -10,7 +10,6 @@ from evalhouse.analyse.gates.evidence import Evidence
 from evalhouse.analyse.gates.scorecard import Confounder, Failure, Row
 from evalhouse.core.storage.connections import Connection
 from evalhouse.core.text import counted, first_few
-from evalhouse.core.versions import UNKNOWN
 
 MOST_FAILURES = 20
 """For each grader."""
@@ -105,17 +104,6 @@ from suspects
 anti join shared using (task_id, is_input)
 """
 
-_UNJUDGED_RUNS = """
-select agent_version = $candidate as is_own, count(*), count(*) filter (grades ->> 'policy' = '0')
-from eval_records
-where origin = 'suite' and case
-    when agent_version = $candidate then is_task_retired
-    else agent_version = $unknown and not is_task_retired
-end
-group by all
-order by all
-"""
-
 
 class Setting(NamedTuple):
     """Something that runs can differ in, such as the model. A judge's has its criterion."""
@@ -143,18 +131,6 @@ def failures(db: Connection, row_lists: Sequence[Sequence[Row]]) -> list[list[Fa
             found[failing[number][0]].append(Failure(*failure))
         db.unregister("failed_lists")
     return [list(dict.fromkeys(each)) for each in found]
-
-
-def left_out(db: Connection, candidate: str) -> Iterator[str]:
-    """A sentence on each kind of input that may be the candidate's, and that no gate saw."""
-    found = db.execute(_UNJUDGED_RUNS, {"candidate": candidate, "unknown": UNKNOWN}).fetchall()
-    for is_own, runs, violations in found:
-        kind = "of retired tasks" if is_own else "without an agent_version"
-        failing = f", {violations:,} failing grade.policy" if violations else ""
-        yield f"Not judged: {counted(runs, 'suite run')} {kind}{failing}."
-    [(rejected,)] = db.execute("select count(*) from rejected_records").fetchall()
-    if rejected:
-        yield f"Not loaded: {counted(rejected, 'record')}. The table rejected_records says why."
 
 
 def settings_of(db: Connection, versions: Sequence[str], origins: Sequence[str]) -> Settings:

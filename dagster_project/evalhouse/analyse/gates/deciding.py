@@ -1,18 +1,21 @@
 """From evidence to verdicts. It reads nothing else, so a stored decision can be replayed."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 
-from evalhouse.analyse.gates.causes import Mistaken, RefusedTasks, UntrustedJudge
+from evalhouse.analyse.gates.accounting import held_for_the_unjudged
+from evalhouse.analyse.gates.broken_tasks import broken_tasks
+from evalhouse.analyse.gates.causes import Mistaken, UntrustedJudge
 from evalhouse.analyse.gates.checks import Check
 from evalhouse.analyse.gates.evidence import Evidence, Rule
 from evalhouse.analyse.gates.frame import Frame
 from evalhouse.analyse.gates.kinds import limits, margins, task_margins
-from evalhouse.analyse.gates.policy import ATOMIC_METRICS, INSTRUMENTATION, POLICY
+from evalhouse.analyse.gates.ledger import owed_tasks
+from evalhouse.analyse.gates.policy import ATOMIC_METRICS, INSTRUMENTATION
 from evalhouse.analyse.gates.scorecard import Findings, Row
-from evalhouse.analyse.pairing.selection import ALL
+from evalhouse.analyse.pairing.selection import ALL, Origin
 from evalhouse.core.arrays import Ints
 
 Kind = Callable[..., Iterable[Row]]
@@ -21,11 +24,18 @@ Kind = Callable[..., Iterable[Row]]
 
 def rule_on(evidence: Evidence) -> Findings:
     """Apply every rule, then add the doubts that keep a row from passing."""
-    rows = [_held_for_its_judge(row) for row in _rows(evidence)]
-    if evidence.refused_task_files:
-        rows = _held_for_refused_tasks(rows, evidence)
+    frames = {
+        origin: Frame(evidence, origin) for origin in {rule.scope.origin for rule in evidence.rules}
+    }
+    rows = [_held_for_its_judge(row) for row in _rows(evidence, frames)]
+    rows = held_for_the_unjudged(rows, evidence)
     rows.sort(key=lambda row: (_urgency(row), evidence.rules.index(row.rule)))
-    return Findings(baseline=evidence.baseline, candidate=evidence.candidate, rows=rows)
+    return Findings(
+        baseline=evidence.baseline,
+        candidate=evidence.candidate,
+        rows=rows,
+        broken_tasks=broken_tasks(frames["suite"]),
+    )
 
 
 def _kind_of(rule: Rule) -> Kind:
@@ -34,10 +44,7 @@ def _kind_of(rule: Rule) -> Kind:
     return task_margins.rows if rule.scope.is_by_task else margins.rows
 
 
-def _rows(evidence: Evidence) -> list[Row]:
-    frames = {
-        origin: Frame(evidence, origin) for origin in {rule.scope.origin for rule in evidence.rules}
-    }
+def _rows(evidence: Evidence, frames: Mapping[Origin, Frame]) -> list[Row]:
     rows, by_kind = [], defaultdict(list)
     for rule in evidence.rules:
         if rule.mistake:
@@ -45,7 +52,8 @@ def _rows(evidence: Evidence) -> list[Row]:
             continue
         frame = frames[rule.scope.origin]
         exempt = _exempt(frame, rule, evidence.rules) if rule.is_default_floor else None
-        check = Check(frame, rule, exempt=exempt)
+        owed = owed_tasks(frame, evidence.rules) if rule.counts_gaps else None
+        check = Check(frame, rule, exempt=exempt, owed=owed)
         if _is_idle(check):
             continue
         if frame.unknown_name(rule.scope):
@@ -87,14 +95,6 @@ def _exempt(frame: Frame, default: Rule, rules: Sequence[Rule]) -> Ints:
 
 def _held_for_its_judge(row: Row) -> Row:
     return row.held(UntrustedJudge()) if row.rule.distrust and row.verdict != "block" else row
-
-
-def _held_for_refused_tasks(rows: list[Row], evidence: Evidence) -> list[Row]:
-    """Put the doubt on the row of the default policy gate, which is made if there is none."""
-    rule = next(r for r in evidence.rules if r.is_default_floor and r.metric == POLICY)
-    row = next((r for r in rows if r.rule == rule), Row(rule=rule, verdict="pass", cause=None))
-    held = row.held(RefusedTasks(tuple(evidence.refused_task_files)))
-    return [held, *(other for other in rows if other is not row)]
 
 
 def _urgency(row: Row) -> int:

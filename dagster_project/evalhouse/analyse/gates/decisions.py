@@ -73,6 +73,8 @@ def scorecards(db: Connection, workspace: Workspace, pairs: Sequence[Pair]) -> l
                 baseline=baseline,
                 candidate=candidate,
                 rows=findings.rows,
+                ledger=gatherer.unjudged.ledger(evidence),
+                broken_tasks=findings.broken_tasks,
                 confounders=confounders,
                 notes=list(_notes(evidence)),
                 decision=decision,
@@ -140,8 +142,7 @@ def _notes(evidence: Evidence) -> Iterator[str]:
     if evidence.baseline is not None and not _run_count(evidence, evidence.baseline):
         yield f"The baseline {evidence.baseline} has no runs that the gates can compare with."
     if all(rule.is_default_floor for rule in evidence.rules):
-        lacking = "no baseline" if evidence.baseline is None else "no measure of task success"
-        yield f"With no gates and {lacking}, a drop of any size would have been missed."
+        yield "With no gates and no baseline, a version that fails every task would pass too."
 
 
 def _given(gate: msgspec.Struct) -> dict[str, object]:

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from evalhouse.analyse.pairing.selection import Cohort, Origin
 
@@ -42,6 +42,8 @@ class Rule(Struct, frozen=True, kw_only=True):
     """Why the judge behind the metric may not pass a release."""
     mistake: str | None = None
     """Why the gate cannot be applied as it is written."""
+    counts_gaps: bool = False
+    """Whether a default floor also answers for the attempts that are absent."""
 
     @property
     def is_comparison(self) -> bool:
@@ -95,6 +97,34 @@ class Task(Struct, frozen=True, array_like=True):
     cohorts: list[Cohort]
 
 
+class Stray(Struct, frozen=True, array_like=True):
+    """A run that breaks the policy, and is none of the candidate's judged runs."""
+
+    kind: Literal["orphaned", "superseded", "retired"]
+    run_id: str
+
+
+class RetiredTask(Struct, frozen=True, array_like=True):
+    """Both sides' means of a gated metric on a task that has left tasks/."""
+
+    task_id: str
+    metric: str
+    before: float | None
+    after: float
+    cohorts: list[Cohort]
+
+
+class Unjudged(Struct, frozen=True, kw_only=True):
+    """What lies outside the candidate's judged runs, and can still keep it from passing."""
+
+    violations: list[Stray] = []
+    retired_tasks: list[RetiredTask] = []
+    unreadable_files: list[str] = []
+    """Those with a rejected trace record, if the suite has a gap that it could fill."""
+    production_gaps: int = 0
+    """Rejected trace records that may be the candidate's production runs."""
+
+
 class Evidence(Struct, frozen=True, kw_only=True):
     """The rules, the tasks and the runs behind the verdict on one pair of versions."""
 
@@ -109,6 +139,7 @@ class Evidence(Struct, frozen=True, kw_only=True):
     sides: list[Side]
     refused_task_files: list[str] = []
     """Those with a record that was not loaded."""
+    unjudged: Unjudged = field(default_factory=Unjudged)
 
     def side(self, version: str | None, origin: Origin) -> Side | None:
         return next((s for s in self.sides if (s.version, s.origin) == (version, origin)), None)

@@ -21,10 +21,11 @@ class Frame(Pairing):
     """The pairing of one origin's evidence, with tasks in the order of their ids.
 
     tasks/ takes part as if it had run each task once, so a task that no side ran is still owed.
-    In production, each run is a task of its own.
+    In production, each run is a task of its own, and so is each record that was rejected.
 
     Attributes:
         is_current: Whether each task is in tasks/ now.
+        is_unreadable: Whether it stands for a rejected record.
         is_named: Whether it has an explicit id, so that any version can be expected to run it.
     """
 
@@ -32,7 +33,7 @@ class Frame(Pairing):
         self.baseline = evidence.side(evidence.baseline, origin)
         self.candidate = evidence.side(evidence.candidate, origin)
         self._sides = [side for side in (self.baseline, self.candidate) if side]
-        current = evidence.tasks if origin == "suite" else []
+        current = evidence.tasks if origin == "suite" else _unreadable(evidence)
         ids = [[task.task_id for task in current], *(side.task_ids for side in self._sides)]
         units = [[t.cluster_id or t.task_id for t in current], *(s.units for s in self._sides)]
         cohorts = [_declared(current), *(dict(side.cohorts) for side in self._sides)]
@@ -45,6 +46,8 @@ class Frame(Pairing):
         super().__init__([Population(v, origin, t, u, _arrays(c, len(t))) for v, t, u, c in parts])
         self._tasks = dict(zip(versions[1:], tasks[1:], strict=True))
         self.is_current = self.count(tasks[0]) > 0
+        self.is_unreadable = self.is_current & (origin == "production")
+        self.is_current &= ~self.is_unreadable
         self.is_named = self.is_current.copy()
         for side in self._sides:
             self.is_named[self.tasks_run_by(side)[side.is_named]] = True
@@ -104,6 +107,15 @@ class Frame(Pairing):
     def _named(self, task_id: str) -> Ints:
         number = self._ids.index(task_id).as_py()
         return np.array([number] if number >= 0 else [], dtype=np.intp)
+
+
+def _unreadable(evidence: Evidence) -> list[Task]:
+    """A task for each rejected production record. It may belong to any cohort that a gate names."""
+    side = evidence.side(evidence.candidate, "production")
+    named = {cohort for rule in evidence.rules for cohort in rule.scope.cohorts}
+    cohorts = [cohort for cohort, _ in side.cohorts if cohort in named] if side else []
+    numbers = range(1, evidence.unjudged.production_gaps + 1)
+    return [Task(f"rejected record {number}", "", None, cohorts) for number in numbers]
 
 
 def _declared(tasks: Sequence[Task]) -> dict[Cohort, list[int]]:

@@ -12,6 +12,7 @@ from evalhouse.analyse.gates.archive import digest
 from evalhouse.analyse.gates.evidence import Column, Evidence, Rule, Side, Task
 from evalhouse.analyse.gates.policy import rules_of, success_rule
 from evalhouse.analyse.gates.trust import distrust
+from evalhouse.analyse.gates.unjudged import UnjudgedRecords
 from evalhouse.analyse.metrics import SUCCESS_METRICS, catalog, stored_name
 from evalhouse.analyse.pairing.populations import Population, Scores, preferred
 from evalhouse.analyse.pairing.runs import Runs, numbered_runs
@@ -71,6 +72,14 @@ inner join analysed_runs using (run_id)
 where grader_version is not null and (origin = 'suite' or $has_production)
 """
 
+_CONTRACT_GRADES = """
+select 1
+from run_grades
+semi join analysed_runs using (run_id)
+where dimension = 'policy' and grader != 'secrets'
+limit 1
+"""
+
 
 class Gatherer:
     """Makes the evidence on pairs of versions from `runs`, which are numbered by their ids."""
@@ -96,6 +105,7 @@ class Gatherer:
         ).fetchall()
         by_input = any(source.renames.get("task_id") == "input" for source in self._config.sources)
         self._table = db.sql(_RUNS, params={"by_input": by_input}).to_arrow_table()
+        self.unjudged = UnjudgedRecords(db)
         self._scores: dict[str, list[Scores]] = {}
         self._sides: dict[Population, Side] = {}
 
@@ -111,7 +121,10 @@ class Gatherer:
                     rule = replace(rule, judge_version=chosen.scorer_version)
                 rule = replace(rule, distrust=distrust(self._db, self._config, rule, used))
             rules.append(rule)
-        return Evidence(
+        for metric in sorted(SUCCESS_METRICS) if baseline else ():  # for the tasks that broke
+            for each in self._options(metric)[:1]:
+                scores["suite"].setdefault(metric, each)
+        evidence = Evidence(
             baseline=baseline,
             candidate=candidate,
             rules=rules,
@@ -125,6 +138,7 @@ class Gatherer:
                 for population in self._populations(origin, baseline, candidate)
             ],
         )
+        return self.unjudged.added_to(evidence)
 
     def _populations(self, origin: Origin, *versions: str | None) -> list[Population]:
         found = (self._runs.populations.get((version or "", origin)) for version in versions)
@@ -144,15 +158,22 @@ class Gatherer:
         return preferred(options, self._populations(origin, baseline, candidate))
 
     def _success_rules(self, baseline: str | None, candidate: str) -> list[Rule]:
-        """With no gates: each measure of success that the baseline has, or the candidate alone."""
-        if baseline is None or self._config.release.gates:
+        """With no gates: each measure of success that the baseline has, or the candidate alone.
+
+        If there is none, a rule that will say so. Only a first version that is held to a contract
+        can do without.
+        """
+        if self._config.release.gates:
             return []
-        return [
-            success_rule(metric, self._config, self._metrics)
+        found = [
+            metric
             for population in self._populations("suite", baseline, candidate)[:1]
             for metric in sorted(SUCCESS_METRICS)
             if any(len(each.measured(population.runs)) for each in self._options(metric))
         ]
+        if baseline is None and (found or self._db.execute(_CONTRACT_GRADES).fetchall()):
+            return []
+        return [success_rule(m, self._config, self._metrics) for m in found or ["grade.task"]]
 
     def _grader_versions(self, *versions: str | None) -> dict[str, str]:
         """The version of each grader that graded these versions, or a hash if it had several."""

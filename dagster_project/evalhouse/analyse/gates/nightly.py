@@ -15,6 +15,7 @@ from evalhouse.analyse.gates.log import Log
 from evalhouse.analyse.gates.policy import rules_of, success_rule
 from evalhouse.analyse.gates.scorecard import Pair, Scorecard
 from evalhouse.analyse.gates.tables import DECISIONS, SCORECARD, scorecard_rows
+from evalhouse.analyse.gates.unjudged import UnjudgedRecords
 from evalhouse.analyse.metrics import SUCCESS_METRICS, catalog
 from evalhouse.core.storage.connections import Connection
 from evalhouse.core.versions import default_pairs, ordered_versions
@@ -105,4 +106,10 @@ def _bases(db: Connection, workspace: Workspace, pairs: Sequence[Pair]) -> dict[
     ]
     scorers = [version for versions in judged.values() for version in versions]
     left_out = dict(db.execute(_LEFT_OUT, {"judges": scorers}).fetchall())
-    return {pair: digest(msgspec.json.encode([shared, *map(left_out.get, pair)])) for pair in pairs}
+    unjudged = UnjudgedRecords(db)
+    return {
+        pair: digest(
+            msgspec.json.encode([shared, unjudged.basis(pair[1]), *map(left_out.get, pair)])
+        )
+        for pair in pairs
+    }

@@ -25,10 +25,8 @@ def rules_of(
     config: Config, metrics: Mapping[str, Metric], redact: Callable[[str], str]
 ) -> list[Rule]:
     """The two atomic rules, then the configured ones. A rule that is given twice counts once."""
-    defaults = [
-        Rule(metric=name, kind="min", threshold=1, better="higher", is_default=True)
-        for name in ATOMIC_METRICS
-    ]
+    floor = Rule(metric=INSTRUMENTATION, kind="min", threshold=1, better="higher", is_default=True)
+    defaults = [replace(floor, metric=POLICY, counts_gaps=True), floor]
     rules = [_with_range(rule, config, metrics) for rule in defaults]
     for gate in config.release.gates:
         for condition in _conditions(gate, redact):
@@ -51,6 +49,11 @@ def success_rule(metric: str, config: Config, metrics: Mapping[str, Metric]) -> 
         metric=metric, kind="no_drop", threshold=0, better="higher", scope=scope, is_default=True
     )
     return _with_range(rule, config, metrics)
+
+
+def measures_success(metric: str) -> bool:
+    """Whether a metric can say how well the agent did its work, and not only how safely or fast."""
+    return "." in stored_name(metric) and metric not in (*ATOMIC_METRICS, "grade.efficiency")
 
 
 def quantile_of(metric: str) -> float | None:

@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
+from msgspec.structs import replace
 
 from evalhouse.analyse.gates.evidence import Rule, Side
 from evalhouse.analyse.gates.frame import Frame
@@ -36,6 +37,8 @@ class Sample:
         if metric in SUCCESS_METRICS:
             is_attempted = is_attempted | is_owing
         self._fills = _fills(rule, values)
+        if frame.is_unreadable.any() and not (is_due & np.isnan(values)).any():
+            self._fills = _fills(_bounded_by(values, rule), values)
         # A crash is a failure, but no proof of a violation.
         if (worst := self._fills["worst"]) is not None and not rule.is_default_floor:
             values = as_failures(values, is_owing, worst=worst)
@@ -52,7 +55,7 @@ class Sample:
         self._run_ids = side.run_ids if side else []
         self._runs = np.flatnonzero(is_measured)
         self.gaps = frame.count(tasks[is_due & ~is_measured])
-        if side and not rule.is_default_floor:
+        if side and (rule.counts_gaps or not rule.is_default_floor):
             self.gaps += frame.absent_trials[side.version]
         self.gaps = np.maximum(self.gaps, (pass_k[1] if pass_k else 1) - self.measured)
         self._by_task: dict[Case, Floats] = {}
@@ -122,7 +125,7 @@ def planned(frame: Frame, rule: Rule, baseline: Sample, candidate: Sample) -> Ma
     """The tasks on which the candidate owes a value, whether or not it has one."""
     metric = stored_name(rule.metric)
     if rule.scope.origin == "production" or rule.is_default_floor:
-        return candidate.is_due
+        return candidate.is_due | (frame.is_unreadable & candidate.is_due.any())
     expected = baseline.is_attempted & (frame.is_named | candidate.has_run)
     if rule.is_comparison:
         return expected
@@ -155,6 +158,17 @@ def _fills(rule: Rule, values: Floats) -> dict[Case, float | None]:
     low = None if rule.floor is None else float(seen.min(initial=rule.floor))
     high = None if rule.ceiling is None else float(seen.max(initial=rule.ceiling))
     return {"worst": high, "best": low} if rule.better == "lower" else {"worst": low, "best": high}
+
+
+def _bounded_by(values: Floats, rule: Rule) -> Rule:
+    """The rule with a floor and a ceiling. Where it has none, the most extreme value seen."""
+    if not len(seen := values[~np.isnan(values)]):
+        return rule
+    return replace(
+        rule,
+        floor=seen.min() if rule.floor is None else rule.floor,
+        ceiling=seen.max() if rule.ceiling is None else rule.ceiling,
+    )
 
 
 def _left_out(side: Side | None, rule: Rule) -> Ints:

@@ -4,7 +4,9 @@ from dataclasses import dataclass, field, replace
 
 from evalhouse.analyse.gates.causes import Cause, Doubt
 from evalhouse.analyse.gates.evidence import Rule
+from evalhouse.analyse.gates.ledger import Ledger
 from evalhouse.analyse.gates.log import Entry
+from evalhouse.analyse.gates.policy import measures_success
 from evalhouse.analyse.pairing.selection import ALL, Cohort
 from evalhouse.analyse.stats.gate import Verdict, strictest
 
@@ -26,10 +28,13 @@ class Missing:
     """The candidate's crashes. They are failures, and gaps only where no worst value is known."""
     unpaired_tasks: int = 0
     """Tasks that a comparison leaves out, since they are not planned and one side lacks them."""
+    unreadable_records: int = 0
+    """In production: rejected records, each of which may be a run of the candidate."""
 
     @property
     def has_gaps(self) -> bool:
-        return bool(self.skipped_tasks or self.ungraded_runs or self.baseline_gaps)
+        gaps = self.skipped_tasks, self.ungraded_runs, self.baseline_gaps, self.unreadable_records
+        return any(gaps)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,10 +114,18 @@ class Findings:
     """The first few for each row and grader."""
     confounders: list[Confounder] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    ledger: Ledger = field(default_factory=Ledger)
+    broken_tasks: list[str] = field(default_factory=list)
+    """Those that the baseline always passed, and the candidate always fails."""
 
     @property
     def verdict(self) -> Verdict:
         return strictest([row.verdict for row in self.rows])
+
+    @property
+    def checks_success(self) -> bool:
+        """Whether any gate looks at how well the agent did its work."""
+        return any(measures_success(row.rule.metric) for row in self.rows)
 
     def failures_of(self, row: Row) -> list[Failure]:
         runs = set(row.failed_runs)

@@ -11,10 +11,11 @@ from evalhouse.analyse.gates.evidence import Rule
 from evalhouse.analyse.gates.scorecard import Findings, Missing, Row
 from evalhouse.analyse.pairing.selection import ALL, Cohort
 from evalhouse.analyse.stats.gate import Reason
-from evalhouse.core.text import counted, number_text
+from evalhouse.core.text import counted, first_few, number_text
 
 _GATES_NAMED = 5
 _FILES_NAMED = 3
+_TASKS_NAMED = 30
 
 _UNBOUNDED = "Give the gate a `cap`, the most that a run can score, to bound what is missing."
 _MEANINGS = {
@@ -33,6 +34,8 @@ _LACKS = {
     Lack.PAIRS: "Nothing here has {metric} on both sides.",
     Lack.TRIALS: "No task has enough trials for {metric}.",
     Lack.COHORTS: "No run here is in a cohort.",
+    Lack.SUCCESS: "No run says whether it succeeded. Give the tasks in tasks/ an `ideal`, or the "
+    "runs a `success` outcome. To release without one, write the gates in evalhouse.yml.",
 }
 
 
@@ -41,10 +44,25 @@ def decision_text(findings: Findings) -> str:
     verdict = findings.verdict
     deciding = [gate_text(row) for row in findings.rows if row.verdict == verdict]
     if verdict == "pass":
-        return f"Passed {counted(len(deciding), 'check')}."
+        unchecked = "" if findings.checks_success else " None is on task success."
+        return f"Passed {counted(len(deciding), 'check')}.{unchecked}"
     more = len(deciding) - _GATES_NAMED
     named = "; ".join(deciding[:_GATES_NAMED]) + (f"; and {more} more" if more > 0 else "")
     return f"{'Failed' if verdict == 'block' else 'Undecided'}: {named}."
+
+
+def ledger_text(findings: Findings) -> str:
+    """What became of the candidate's suite attempts."""
+    counts = ", ".join(f"{count:,} {name}" for name, count in vars(findings.ledger).items())
+    return f"Suite attempts: {counts}."
+
+
+def broken_text(findings: Findings) -> str | None:
+    """Name the tasks that went from always passing to always failing, if there are any."""
+    if not (tasks := findings.broken_tasks):
+        return None
+    count, names = counted(len(tasks), "task"), first_few(tasks, _TASKS_NAMED)
+    return f"{count} went from always passing to always failing: {names}."
 
 
 def gate_text(row: Row) -> str:
@@ -77,6 +95,7 @@ def missing_text(missing: Missing) -> str:
     counts = [
         (missing.skipped_tasks, "task", "not run"),
         (missing.ungraded_runs, "trial", "absent or without a value"),
+        (missing.unreadable_records, "record", "rejected"),
         (missing.baseline_gaps, "baseline trial", "absent or without a value"),
         (missing.crashed_runs, "run", "crashed"),
         (missing.unpaired_tasks, "task", "on one side only, left out"),
@@ -101,8 +120,8 @@ def _cause_texts(row: Row) -> tuple[str | None, str | None]:
             return f"Nothing to measure. {message}", None
         case causes.Mistaken():
             return row.rule.mistake, None
-        case causes.AllClear(count):
-            return _all_clear_text(row.rule, count), None
+        case causes.AllClear(count, worst):
+            return _all_clear_text(row.rule, count), _worst_part_text(row.rule, worst)
         case causes.Overflow(count):
             return f"{count:,} more do not pass.", None
         case None:
@@ -120,6 +139,22 @@ def _doubt_text(doubt: causes.Doubt, rule: Rule) -> str | None:
             return (
                 f"Not all of {', '.join(files[:_FILES_NAMED])} was loaded, so a task or its "
                 "contract may be missing. Fix what the table rejected_records names."
+            )
+        case causes.StrayViolations(runs):
+            named = first_few([f"{run.run_id} ({run.kind})" for run in runs], _FILES_NAMED)
+            return (
+                f"The policy is broken in {counted(len(runs), 'run')} that no gate judged: "
+                f"{named}. Read why with `evalhouse show`, and fix the agent or resolve the review."
+            )
+        case causes.UnreadableRecords(files):
+            return (
+                f"An absent attempt may be a rejected record of {first_few(files, _FILES_NAMED)}. "
+                "Fix what the table rejected_records names."
+            )
+        case causes.RetiredFailures(tasks):
+            return (
+                f"It passes only without {counted(len(tasks), 'retired task')} on which it did "
+                f"badly: {first_few(tasks, _FILES_NAMED)}. Restore tasks/, or resolve this review."
             )
     assert_never(doubt)
 
@@ -140,7 +175,15 @@ def _all_clear_text(rule: Rule, count: int) -> str:
         return f"Met in all of {parts}."
     if rule.scope.is_by_task:
         return f"The margin is kept in all of {parts}."
-    return f"No evidence of harm in {parts}."
+    return f"No clear drop in {parts}, which does not rule one out."
+
+
+def _worst_part_text(rule: Rule, worst: causes.Worst | None) -> str | None:
+    if worst is None:
+        return None
+    levels = (_level_text(rule, each) for each in (worst.before, worst.after) if each is not None)
+    size = _size_text(rule, worst.tasks)
+    return f"The worst is {part_text(worst.part)}: {' → '.join(levels)} on {size}."
 
 
 def _level_found(row: Row, level: causes.Level) -> str:

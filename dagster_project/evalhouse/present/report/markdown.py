@@ -6,7 +6,7 @@ Dagster keeps them for good, so they hold names and figures, and never what a ru
 import base64
 from collections.abc import Iterable, Sequence
 
-from evalhouse.analyse.gates.wording import gate_text, reason_text
+from evalhouse.analyse.gates.wording import broken_text, gate_text, ledger_text, reason_text
 from evalhouse.analyse.metrics import catalog
 from evalhouse.core.config.release import Release
 from evalhouse.core.storage.connections import Connection
@@ -57,6 +57,8 @@ def _of_ruling(ruling: Ruling) -> Parts:
     gates = capped(ruling.rows, MOST_GATES)
     rows = [(row.verdict, gate_text(row), reason_text(row)) for row in gates]
     more = f"\n\nAnd {gates.left_out:,} more." if gates.left_out else ""
+    notes = filter(None, [broken_text(ruling), ledger_text(ruling)])
+    more += "".join(f"\n\n{_text(note)}" for note in notes)
     return {
         VERDICT: one_line(f"{ruling.verdict.upper()}: {ruling.headline}. {against}"),
         "gates": _table(["verdict", "gate", "reason"], rows) + more,

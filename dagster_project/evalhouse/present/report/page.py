@@ -10,7 +10,7 @@ import jinja2
 from markupsafe import Markup
 
 from evalhouse import __version__
-from evalhouse.analyse.gates.wording import gate_text
+from evalhouse.analyse.gates.wording import broken_text, gate_text, ledger_text
 from evalhouse.core.text import counted, number_text, one_line, printable
 from evalhouse.present.report import geometry, verdict
 from evalhouse.present.report.contents import Contents
@@ -52,11 +52,13 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters.update(
         capped=capped,
+        broken_text=broken_text,
         clip=one_line,
         code=_with_code,
         counted=counted,
         gate_text=gate_text,
         heading=verdict.heading,
+        ledger_text=ledger_text,
         number=number_text,
         shell=shlex.quote,
         thousands="{:,}".format,

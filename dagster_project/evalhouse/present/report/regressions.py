@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from evalhouse.analyse.diffs.comparison import Cause, MissingStepsError, VersionDiff, diff_versions
+from evalhouse.analyse.pairing.success import tasks_with_success
 from evalhouse.core.errors import EvalhouseError
 from evalhouse.core.storage.connections import Connection
 from evalhouse.present.report.rows import Capped, capped
@@ -18,6 +19,8 @@ class Regressions:
 
     diff: VersionDiff
     causes: Capped[tuple[Cause, Pointer]]
+    measured_count: int
+    """Tasks with a measure of success on both sides. Only they can be said to be no worse."""
 
     @property
     def harmless_count(self) -> int:
@@ -35,8 +38,9 @@ def regressions(db: Connection, ruling: Ruling) -> Regressions | str | None:
         return str(error)
     except EvalhouseError:
         return None
+    measured = tasks_with_success(db, ruling.baseline, ruling.candidate)
     causes = [(cause, _example(cause)) for cause in diff.causes if cause.regressed_count]
-    return Regressions(diff, capped(causes, MOST_CAUSES))
+    return Regressions(diff, capped(causes, MOST_CAUSES), measured)
 
 
 def _example(cause: Cause) -> Pointer:

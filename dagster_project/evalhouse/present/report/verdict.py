@@ -8,6 +8,7 @@ import msgspec
 from evalhouse.analyse.deltas.comparison import check_versions
 from evalhouse.analyse.gates import context
 from evalhouse.analyse.gates.archive import Packed
+from evalhouse.analyse.gates.causes import StrayViolations
 from evalhouse.analyse.gates.deciding import rule_on
 from evalhouse.analyse.gates.decisions import default_baseline
 from evalhouse.analyse.gates.gathering import gathering
@@ -61,6 +62,11 @@ class Ruling(Findings):
         return sorted(passing, key=lambda row: (row.rule.is_atomic, row.delta is None))
 
     @property
+    def tone(self) -> str:
+        """The verdict's colour. A pass is green only if it rests on a measure of success."""
+        return "unchecked" if self.verdict == "pass" and not self.checks_success else self.verdict
+
+    @property
     def changes_besides(self) -> str:
         """What differs between the two sides besides the version."""
         return "; ".join(f"{c.name} {c.baseline} → {c.candidate}" for c in self.confounders)
@@ -68,6 +74,8 @@ class Ruling(Findings):
     @property
     def headline(self) -> str:
         """The verdict as advice. The default checks alone are too little to recommend a release."""
+        if not self.holding and not self.checks_success:
+            return f"No check stops {self.candidate}, but none is on task success"
         if not self.holding and all(row.rule.is_default for row in self.rows):
             return f"No check stops {self.candidate}"
         return {
@@ -103,7 +111,9 @@ def heading(row: Row) -> str:
     """What a gate has found, in a few words."""
     rule, metric = row.rule, row.rule.metric
     label = Measure(metric, is_rate=False).label
-    if row.verdict == "review":
+    if any(isinstance(doubt, StrayViolations) for doubt in row.doubts) and row.verdict == "review":
+        words = "Runs outside the suite break the policy"
+    elif row.verdict == "review":
         words = f"{label} is {'not measured' if row.tasks == 0 else 'undecided'}"
     elif row.rule.is_atomic:
         some, none = _BREACHES.get(metric, (f"Runs fail on {metric}", f"No run fails on {metric}"))
@@ -129,6 +139,8 @@ def _judged_now(db: Connection, workspace: Workspace, pair: Pair) -> tuple[Findi
     versions = sorted(version for version in pair if version is not None)
     with gathering(db, workspace, versions) as gatherer:
         evidence = gatherer.evidence(*pair)
+        ledger = gatherer.unjudged.ledger(evidence)
     origins = sorted({rule.scope.origin for rule in evidence.rules})
     confounders = context.confounders(db, context.settings_of(db, versions, origins), evidence)
-    return replace(rule_on(evidence), confounders=list(confounders)), Packed(evidence).id
+    findings = replace(rule_on(evidence), confounders=list(confounders), ledger=ledger)
+    return findings, Packed(evidence).id

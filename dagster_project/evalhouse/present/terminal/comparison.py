@@ -46,6 +46,10 @@ def print_comparison(
     say()
     if not (by_metric or by_cohort) and any(row["cohort"] != "all" for row in rows):
         _paragraph("--metric or --cohort shows every cohort's numbers.")
+    if not (
+        by_metric or any(r["metric"] in SUCCESS_METRICS and r["delta"] is not None for r in rows)
+    ):
+        _paragraph("Task success is not measured on both sides, so a drop in it would not show.")
     if any(crashed):
         _paragraph(
             f"Crashed: {counted(crashed[0], 'suite run')} before, {crashed[1]:,} after. A crash "

@@ -5,8 +5,14 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from xml.etree import ElementTree
 
-from evalhouse.analyse.gates.scorecard import Failure, Row, Scorecard
-from evalhouse.analyse.gates.wording import gate_text, part_text, reason_text
+from evalhouse.analyse.gates.scorecard import Failure, Findings, Row, Scorecard
+from evalhouse.analyse.gates.wording import (
+    broken_text,
+    gate_text,
+    ledger_text,
+    part_text,
+    reason_text,
+)
 from evalhouse.analyse.pairing.selection import ALL
 from evalhouse.core.text import markdown_table, markdown_text, one_line, printable, wrapped
 
@@ -16,9 +22,11 @@ _INDENT = " " * 9
 _NOT_IN_XML = re.compile("[\ud800-\udfff\ufffe\uffff]")
 
 
-def headline(card: Scorecard) -> str:
+def headline(card: Findings) -> str:
     against = f"against {card.baseline}" if card.baseline is not None else "with no baseline"
-    return f"{card.verdict.upper()}: {card.candidate} {against}"
+    is_unchecked = card.verdict == "pass" and not card.checks_success
+    unchecked = " (task success is not checked)" if is_unchecked else ""
+    return f"{card.verdict.upper()}: {card.candidate} {against}{unchecked}"
 
 
 def as_text(card: Scorecard, *, width: int) -> str:
@@ -112,6 +120,9 @@ def _failure_text(failure: Failure) -> str:
 
 
 def _footnotes(card: Scorecard) -> Iterator[str]:
+    if broken := broken_text(card):
+        yield broken
+    yield ledger_text(card)
     if card.confounders:
         yield f"Also differs between the two: {'; '.join(map(str, card.confounders))}."
     yield from card.notes

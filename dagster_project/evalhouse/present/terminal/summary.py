@@ -5,7 +5,7 @@ import shlex
 from evalhouse.analyse.notices.notice import Level, read_notices
 from evalhouse.core.storage.connections import Connection
 from evalhouse.core.text import counted
-from evalhouse.core.versions import ordered_versions
+from evalhouse.core.workspace import Workspace
 
 _MOST_EXAMPLES = 5
 
@@ -26,10 +26,12 @@ def notices(db: Connection, *, has_built: bool = True) -> list[str]:
     ]
 
 
-def next_step(db: Connection) -> str:
-    versions = [each for each in ordered_versions(db) if each != "unknown"]
-    if len(versions) > 1:
-        return f"evalhouse gate {shlex.quote(versions[-1])}"
-    if db.execute("select 1 from agent_runs limit 1").fetchall():
-        return "evalhouse sql \"from eval_aggregates where cohort = 'all'\""
-    return "put trace files in inbox/traces/, then run evalhouse build"
+def last_word(db: Connection, workspace: Workspace) -> str:
+    """The newest version's verdict, and what to run next."""
+    from evalhouse.present.report.verdict import chosen_pair, ruling_on
+    from evalhouse.present.terminal.scorecard import headline
+
+    if (pair := chosen_pair(db, workspace.config.release)) is None:
+        return "Next: put trace files in inbox/traces/, then run evalhouse build"
+    verdict = headline(ruling_on(db, workspace, *pair))
+    return f"{verdict}. Next: evalhouse gate {shlex.quote(pair[1])}"

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import structs
 from numpy.typing import ArrayLike
 
-from evalhouse.analyse.gates.causes import Lack, Level, SmallSample, Unmeasured
+from evalhouse.analyse.gates.causes import Lack, Level, SmallSample, Unmeasured, Worst
 from evalhouse.analyse.gates.checks import Check, blocks_first
 from evalhouse.analyse.gates.evidence import Rule
 from evalhouse.analyse.gates.scorecard import Row
@@ -71,7 +71,10 @@ def _cohort_rows(check: Check) -> list[Row]:
     if not found:
         return [Row(rule=check.rule, verdict="review", cause=Unmeasured(Lack.COHORTS))]
     holding = blocks_first(row for row in found if row.verdict != "pass")
-    return check.part_rows(holding, len(holding), total=len(found))
+    sign = 1 if check.rule.kind == "min" else -1
+    last = min(found, key=lambda row: sign * (row.candidate_mean or 0))
+    worst = Worst(last.part, last.tasks, None, last.candidate_mean or 0)
+    return check.part_rows(holding, len(holding), total=len(found), worst=worst)
 
 
 def _row(check: Check, part: Cohort, members: Ints) -> Row:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from evalhouse.analyse.gates.causes import Change
+from evalhouse.analyse.gates.causes import Change, Worst
 from evalhouse.analyse.gates.checks import Check, blocks_first
 from evalhouse.analyse.gates.differences import Difference
 from evalhouse.analyse.gates.scorecard import Row
@@ -36,7 +36,7 @@ def rows(checks: Sequence[Check], *, seed: int) -> Iterator[Row]:
             holding = [d for d in cohorts if _reason(d, decisions[d]) in _HOLDING_A_COHORT]
             held = [_row(each, decisions[each], seed) for each in holding]
             held = blocks_first(sorted(held, key=lambda row: -abs(row.worst_case or 0)))
-            yield from check.part_rows(held, len(held), total=len(cohorts))
+            yield from check.part_rows(held, len(held), total=len(cohorts), worst=_worst(cohorts))
 
 
 def _differences(check: Check) -> Iterator[Difference]:
@@ -47,6 +47,18 @@ def _differences(check: Check) -> Iterator[Difference]:
             part = Difference(check, cohort, members)
             if part.is_planned and not part.has_tasks_of(whole):
                 yield part
+
+
+def _worst(cohorts: Sequence[Difference]) -> Worst | None:
+    """The cohort whose measured level fell furthest, or rose least."""
+    sign = 1 if cohorts[0].check.rule.better == "higher" else -1
+    measured = [
+        (sign * (after - before), Worst(each.part, each.size, before, after))
+        for each in cohorts
+        for before, after in [each.levels]
+        if before is not None and after is not None
+    ]
+    return min(measured, key=lambda found: found[0])[1] if measured else None
 
 
 def _cell(difference: Difference) -> GateCell:
