@@ -250,6 +250,11 @@ sources:
     - {name: mix, description: 'The part of delta due to the shares of mix_cohort''s values changing. Set on the ''all'' rows of production means, when the runs have a cohort.'}
     - {name: within, description: 'The rest of delta: change within mix_cohort''s values.'}
     - {name: mix_cohort, description: The cohort whose mix explains the most of delta.}
+    - {name: period, description: 'Which production runs are compared: concurrent (while both versions ran), adjacent (periods of equal length around the switch) or untimed (all). Null for suite runs.'}
+    - {name: baseline_from, description: When the baseline's period begins. Null for suite or untimed runs.}
+    - {name: baseline_until, description: When it ends.}
+    - {name: candidate_from, description: When the candidate's period begins.}
+    - {name: candidate_until, description: When it ends.}
   - name: pairwise_results
     description: One row per judge version, criterion and pair of agent versions that it set side by side.
     config:
@@ -286,13 +291,14 @@ sources:
     - {name: kappa_baseline_first, description: 'Cohen''s kappa with people, when the baseline is shown first.'}
     - {name: kappa_candidate_first, description: 'The same, when the candidate is.'}
   - name: production_summaries
-    description: What later builds need of a version's settled production runs, to compare it without reading them. One row per version, scorer, cohort value and statistic. Query `paired_deltas` instead.
+    description: What later builds need of a version's settled production runs, to compare it without reading them. One row per version, period, scorer, cohort value and statistic. Query `paired_deltas` instead.
     config:
       meta:
         dagster:
           asset_key: [production_summaries]
     columns:
     - {name: agent_version, description: The agent version.}
+    - {name: period_id, description: A hash of the period in which the runs lie.}
     - {name: metric, description: A metric of run_metrics.}
     - {name: scorer_version, description: As in `paired_deltas`.}
     - {name: cohort, description: 'The attribute that the runs are sliced by, or ''all''.'}

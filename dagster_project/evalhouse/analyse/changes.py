@@ -86,7 +86,10 @@ select origin, agent_version, task_id from (from scratch.former.sizes except {_S
 _SETTLED = """
 select distinct origin, agent_version
 from eval_records
-where origin = 'production' and started_at between $earliest and $latest
+where origin = 'production' and (
+    started_at between $earliest and $latest
+    or started_at - interval 24 hours between $built_at and now()  -- no longer far ahead
+)
 """
 
 
@@ -145,7 +148,8 @@ def settled_since(
     """
     settling = timedelta(hours=settle_hours)
     limits = [started_at - settling, datetime.now(UTC) - settling, release.settled_before()]
-    return set(db.execute(_SETTLED, {"earliest": min(limits), "latest": max(limits)}).fetchall())
+    times = {"earliest": min(limits), "latest": max(limits), "built_at": started_at}
+    return set(db.execute(_SETTLED, times).fetchall())
 
 
 def _populations(db: Connection, table: str) -> set[PopulationKey]:

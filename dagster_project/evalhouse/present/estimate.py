@@ -20,6 +20,7 @@ class Estimate:
         cohorts: It covers the runs that are in all of these.
         size: Tasks for a change in the suite, and otherwise runs.
         word: better, worse, up or down if the interval excludes zero, and otherwise empty.
+        period: For a change in production, a sentence on when the two sides ran.
         gate: The gate's row that it comes from, if any.
     """
 
@@ -32,6 +33,7 @@ class Estimate:
     low: float | None
     high: float | None
     word: str = ""
+    period: str = ""
     gate: Row | None = None
 
     @property

@@ -1,18 +1,23 @@
 """`paired_deltas`: how each metric changed from a baseline to a candidate, by cohort."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from evalhouse.analyse.deltas.production import production_cells
-from evalhouse.analyse.deltas.production_summaries import ProductionSummary, summarise
+from evalhouse.analyse.deltas.production_summaries import ProductionSummary, Stint, summarise
 from evalhouse.analyse.deltas.suite import SuiteComparison
 from evalhouse.analyse.deltas.tables import DELTAS, Cell, in_order, tabulate
 from evalhouse.analyse.metrics import Metric, catalog, stored_name
-from evalhouse.analyse.pairing.populations import Scores
+from evalhouse.analyse.pairing.populations import Population, Scores
 from evalhouse.analyse.pairing.runs import Runs, numbered_runs
-from evalhouse.analyse.pairing.selection import ORIGINS, populations_of, versions_of
+from evalhouse.analyse.pairing.selection import ALL, populations_of, versions_of
+from evalhouse.analyse.periods.choosing import periods_of
+from evalhouse.analyse.periods.period import Periods, run_times
+from evalhouse.core.arrays import Floats
 from evalhouse.core.config.release import Release
 from evalhouse.core.storage.connections import Connection
 
@@ -23,15 +28,36 @@ class Pair(NamedTuple):
     origin: str
 
 
-class Comparisons:
-    """Some pairs' rows. Production is compared through one summary of each version."""
+def stints_of(periods: Mapping[tuple[str, str], Periods]) -> set[Stint]:
+    return {stint for pair, each in periods.items() for stint in _sides(pair, each)}
 
-    def __init__(self, runs: Runs, pairs: Collection[Pair], summarised: Collection[str]) -> None:
-        """`summarised` are the versions whose production runs are to be summarised from `runs`."""
-        self._production_pairs = [pair for pair in pairs if pair.origin == "production"]
-        settled = (runs.comparable(version, "production") for version in summarised)
-        self._production = [population for population in settled if population]
-        suite_pairs = [pair for pair in pairs if pair.origin == "suite"]
+
+def _sides(pair: tuple[str, str], periods: Periods) -> tuple[Stint, Stint]:
+    return Stint(pair[0], periods.baseline), Stint(pair[1], periods.candidate)
+
+
+def _population(runs: Runs, times: Floats, stint: Stint) -> Population | None:
+    if (whole := runs.comparable(stint.version, "production")) is None:
+        return None
+    is_held = stint.period.holds(times)
+    cohorts = {cohort: members[is_held[members]] for cohort, members in whole.cohorts.items()}
+    return replace(whole, cohorts=cohorts) if len(cohorts[ALL]) else None
+
+
+class Comparisons:
+    """Some pairs' rows. Production is compared through a summary of each side in its period."""
+
+    def __init__(
+        self,
+        runs: Runs,
+        suite_pairs: Collection[Pair],
+        periods: Mapping[tuple[str, str], Periods],
+        summarised: Collection[Stint],
+    ) -> None:
+        """`periods` has the production pairs, and `summarised` is to be summarised from `runs`."""
+        self._periods = periods
+        times = run_times(runs) if summarised else np.empty(0)
+        self._production = {stint: _population(runs, times, stint) for stint in summarised}
         versions = {version for pair in suite_pairs for version in (pair.baseline, pair.candidate)}
         suite = {version: runs.comparable(version, "suite") for version in versions}
         self._suite = {
@@ -42,23 +68,23 @@ class Comparisons:
 
     def summarise(
         self, metric: Metric, options: list[Scores], *, seed: int
-    ) -> dict[str, ProductionSummary]:
+    ) -> dict[Stint, ProductionSummary]:
         return {
-            population.version: summarise(population, metric, options, seed=seed)
-            for population in self._production
+            stint: summarise(population, metric, options, seed=seed) if population else {}
+            for stint, population in self._production.items()
         }
 
     def cells(
-        self, metric: Metric, options: list[Scores], summaries: Mapping[str, ProductionSummary]
+        self, metric: Metric, options: list[Scores], summaries: Mapping[Stint, ProductionSummary]
     ) -> Iterator[Cell]:
         found = {pair: each.cells(metric, options) for pair, each in self._suite.items()}
-        for pair in self._production_pairs:
-            if pair.baseline in summaries and pair.candidate in summaries:
-                found[pair] = production_cells(
-                    metric, summaries[pair.baseline], summaries[pair.candidate]
-                )
+        when = {}
+        for versions, periods in self._periods.items():
+            pair, (before, after) = Pair(*versions, "production"), _sides(versions, periods)
+            found[pair] = production_cells(metric, summaries[before], summaries[after])
+            when[pair] = periods.columns()
         for pair, cells in found.items():
-            shared = pair._asdict() | {"direction": metric.direction}
+            shared = pair._asdict() | {"direction": metric.direction} | when.get(pair, {})
             yield from (Cell(shared | cell.row, cell.statistic) for cell in cells)
 
 
@@ -68,11 +94,13 @@ def deltas(
     release: Release,
     *,
     only: Collection[str] = (),
+    over: Periods | None = None,
 ) -> pa.Table:
     """Rows for each (baseline, candidate), for every origin in which both have runs.
 
     Args:
         only: If any are named, the metrics whose rows are needed. Others may come too.
+        over: Compare production alone, over these periods. A pair may then name one version twice.
     """
     metrics, seed = list(catalog(db, release.directions).values()), release.seed
     if only:
@@ -80,11 +108,12 @@ def deltas(
         metrics = [metric for metric in metrics if metric.name in names]
     parts: list[pa.Table] = []
     versions, settled = versions_of(pairs), release.settled_before()
+    periods = dict.fromkeys(pairs, over) if over else periods_of(db, pairs, settled)
+    suite_pairs = [] if over else [Pair(*pair, "suite") for pair in pairs]
     with numbered_runs(
         db, populations_of(versions), settled_before=settled, only_comparable=True
     ) as runs:
-        wanted = {Pair(*pair, origin) for pair in pairs for origin in ORIGINS}
-        comparisons = Comparisons(runs, wanted, versions)
+        comparisons = Comparisons(runs, suite_pairs, periods, stints_of(periods))
         for metric, options in runs.scores_with_crashes(metrics):
             found = comparisons.summarise(metric, options, seed=seed)
             parts += tabulate(comparisons.cells(metric, options, found), DELTAS, seed=seed)

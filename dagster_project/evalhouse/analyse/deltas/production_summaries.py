@@ -1,13 +1,14 @@
-"""`production_summaries`: all that a comparison needs of one version's production runs.
+"""`production_summaries`: all that a comparison needs of one version in one period.
 
 The sides of an unpaired difference are drawn apart. So a version that has left production is
-compared with later ones, night after night, without its runs being read again.
+compared with later ones without its values being read again, as long as its period stays.
 """
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +17,7 @@ from evalhouse.analyse.deltas.summaries import summaries
 from evalhouse.analyse.metrics import Metric
 from evalhouse.analyse.pairing.populations import Population, Scores
 from evalhouse.analyse.pairing.selection import Cohort
+from evalhouse.analyse.periods.period import Period
 from evalhouse.analyse.stats.intervals import Statistic
 from evalhouse.analyse.stats.quantiles import QuantileTerm
 from evalhouse.analyse.stats.resampling import MeanTerm, PooledMean, Term
@@ -26,8 +28,10 @@ TABLE = "production_summaries"
 _NUMBERS = pa.list_(NUMBER)
 SCHEMA = described(
     "What later builds need of a version's settled production runs, to compare it without reading "
-    "them. One row per version, scorer, cohort value and statistic. Query `paired_deltas` instead.",
+    "them. One row per version, period, scorer, cohort value and statistic. "
+    "Query `paired_deltas` instead.",
     agent_version=(TEXT, "The agent version."),
+    period_id=(TEXT, "A hash of the period in which the runs lie."),
     metric=(TEXT, "A metric of run_metrics."),
     scorer_version=(TEXT, "As in `paired_deltas`."),
     cohort=(TEXT, "The attribute that the runs are sliced by, or 'all'."),
@@ -49,6 +53,18 @@ ProductionSummary = dict[str, Measures]
 """One version's measures of one metric, by each scorer that has any."""
 
 
+class Stint(NamedTuple):
+    """One side of a comparison: a version's production runs in a period."""
+
+    version: str
+    period: Period
+
+    @property
+    def key(self) -> tuple[str, str]:
+        """Its `agent_version` and `period_id`."""
+        return self.version, hashlib.sha256(np.array(self.period.spans).tobytes()).hexdigest()[:20]
+
+
 def summarise(
     population: Population, metric: Metric, options: list[Scores], *, seed: int
 ) -> ProductionSummary:
@@ -64,27 +80,38 @@ def summarise(
     return dict(summary)
 
 
-def store(db: Connection, metric: Metric, by_version: Mapping[str, ProductionSummary]) -> None:
-    """Add the versions' summaries of one metric."""
-    rows = [
-        row for version, summary in by_version.items() for row in _rows(version, metric, summary)
-    ]
+def store(db: Connection, metric: Metric, by_stint: Mapping[Stint, ProductionSummary]) -> None:
+    """Add the stints' summaries of one metric."""
+    rows = [row for stint, summary in by_stint.items() for row in _rows(stint, metric, summary)]
     if rows:
         db.from_arrow(pa.Table.from_pylist(rows, SCHEMA)).insert_into(TABLE)
 
 
-def read(db: Connection, metric: Metric, versions: Collection[str]) -> dict[str, ProductionSummary]:
-    if not versions:
+def stored_keys(db: Connection) -> set[tuple[str, str]]:
+    return set(db.execute(f"select distinct agent_version, period_id from {TABLE}").fetchall())
+
+
+def forget(db: Connection, keys: Collection[tuple[str, str]]) -> None:
+    for key in keys:
+        db.execute(f"delete from {TABLE} where agent_version = ? and period_id = ?", key)
+
+
+def read(
+    db: Connection, metric: Metric, stints: Collection[Stint]
+) -> dict[Stint, ProductionSummary]:
+    if not stints:
         return {}
-    by_version: dict[str, ProductionSummary] = {version: {} for version in versions}
-    query = f"from {TABLE} where metric = ? and list_contains(?, agent_version)"
-    for row in db.sql(query, params=[metric.name, [*by_version]]).to_arrow_table().to_pylist():
+    by_key: dict[tuple[str, str], ProductionSummary] = {stint.key: {} for stint in stints}
+    query = f"from {TABLE} where metric = ? and list_contains(?, [agent_version, period_id])"
+    keys = [list(key) for key in by_key]
+    for row in db.sql(query, params=[metric.name, keys]).to_arrow_table().to_pylist():
         statistic = Statistic(
             row["estimate"], "stored", row["clusters"], _term(row), limits=tuple(row["limits"])
         )
-        measures = by_version[row["agent_version"]].setdefault(row["scorer_version"], {})
+        summary = by_key[row["agent_version"], row["period_id"]]
+        measures = summary.setdefault(row["scorer_version"], {})
         measures[(row["cohort"], row["cohort_value"]), row["name"]] = row["measured"], statistic
-    return by_version
+    return {stint: by_key[stint.key] for stint in stints}
 
 
 def _condensed(term: Term | None, seed: int) -> Term | None:
@@ -93,13 +120,14 @@ def _condensed(term: Term | None, seed: int) -> Term | None:
     return term.trimmed() if isinstance(term, QuantileTerm) else term
 
 
-def _rows(version: str, metric: Metric, summary: ProductionSummary) -> Iterator[dict[str, Any]]:
+def _rows(stint: Stint, metric: Metric, summary: ProductionSummary) -> Iterator[dict[str, Any]]:
+    version, period_id = stint.key
     for scorer, measures in summary.items():
         for ((cohort, value), name), (measured, statistic) in measures.items():
             row: dict[str, Any] = {"agent_version": version, "metric": metric.name, "name": name}
             row.update(scorer_version=scorer, cohort=cohort, cohort_value=value, measured=measured)
             row.update(clusters=statistic.units, estimate=statistic.estimate)
-            row.update(limits=statistic.limits)
+            row.update(period_id=period_id, limits=statistic.limits)
             if isinstance(term := statistic.term, PooledMean):
                 row.update(terms=term.residuals, sizes=term.sizes, counts=term.counts)
             elif isinstance(term, QuantileTerm):

@@ -11,7 +11,7 @@ from evalhouse.analyse.stats.intervals import Statistic, intervals
 from evalhouse.core.storage.tables import COUNT, FLAG, NUMBER, TEXT, described
 
 _ROWS_AT_ONCE = 10_000
-
+_TIME = pa.timestamp("us", tz="UTC")
 
 _SLICE = {
     "origin": (TEXT, "suite or production. The two are never pooled."),
@@ -96,6 +96,15 @@ DELTAS = described(
     ),
     within=(NUMBER, "The rest of delta: change within mix_cohort's values."),
     mix_cohort=(TEXT, "The cohort whose mix explains the most of delta."),
+    period=(
+        TEXT,
+        "Which production runs are compared: concurrent (while both versions ran), adjacent "
+        "(periods of equal length around the switch) or untimed (all). Null for suite runs.",
+    ),
+    baseline_from=(_TIME, "When the baseline's period begins. Null for suite or untimed runs."),
+    baseline_until=(_TIME, "When it ends."),
+    candidate_from=(_TIME, "When the candidate's period begins."),
+    candidate_until=(_TIME, "When it ends."),
 )
 
 

@@ -7,6 +7,7 @@ No row depends on which other slices are computed, so those that nothing has tou
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 import pyarrow as pa
@@ -15,11 +16,12 @@ from evalhouse.analyse.catalog import catalog_table
 from evalhouse.analyse.changes import TOUCHED_RUNS, Changes, find_changes
 from evalhouse.analyse.deltas import production_summaries
 from evalhouse.analyse.deltas.aggregates import Aggregation
-from evalhouse.analyse.deltas.deltas import Comparisons, Pair
+from evalhouse.analyse.deltas.deltas import Comparisons, Pair, stints_of
 from evalhouse.analyse.deltas.tables import AGGREGATES, DELTAS, in_order, tabulate
 from evalhouse.analyse.metrics import CATALOG, catalog
 from evalhouse.analyse.pairing.runs import Runs, numbered_runs
 from evalhouse.analyse.pairing.selection import DAY, ORIGINS, PopulationKey
+from evalhouse.analyse.periods.choosing import periods_of
 from evalhouse.core.config.release import Release
 from evalhouse.core.storage.connections import Connection
 from evalhouse.core.storage.tables import replace_table
@@ -55,18 +57,15 @@ def update_analysis(
         }
         for name, schema in tables.items():
             replace_table(db, name, schema.empty_table())
-    plan = _Plan(db, pairs, changes)
+    settled = release.settled_before()
+    plan = _Plan(db, pairs, changes, settled)
     aggregates = [_rows(db, "eval_aggregates", _POPULATION, changes.present - changes.touched)]
     deltas = [_rows(db, "paired_deltas", Pair._fields, plan.kept_pairs)]
-    db.execute(
-        f"delete from {production_summaries.TABLE} "
-        "where not list_contains(?::varchar[], agent_version)",
-        [list(plan.kept_summaries)],
-    )
-    with numbered_runs(db, plan.populations, settled_before=release.settled_before()) as runs:
+    production_summaries.forget(db, plan.outdated_summaries)
+    with numbered_runs(db, plan.populations, settled_before=settled) as runs:
         aggregations = _aggregations(db, runs, changes)
-        comparisons = Comparisons(runs, plan.open_pairs, plan.open_summaries)
-        stored = plan.kept_summaries & _versions(plan.open_pairs, "production")
+        comparisons = Comparisons(runs, plan.suite_pairs, plan.open_periods, plan.open_summaries)
+        stored = stints_of(plan.open_periods) - plan.open_summaries
         for metric, options in runs.scores_with_crashes(metrics.values()):
             cells = (cell for each in aggregations for cell in each.cells(metric, options))
             aggregates += tabulate(cells, AGGREGATES, seed=seed)
@@ -92,33 +91,35 @@ def update_analysis(
 class _Plan:
     """Which pairs and production summaries stay as they are stored, and whose runs must be read."""
 
-    def __init__(self, db: Connection, pairs: Sequence[tuple[str, str]], changes: Changes) -> None:
+    def __init__(
+        self, db: Connection, pairs: Sequence[tuple[str, str]], changes: Changes, settled: datetime
+    ) -> None:
         wanted = {Pair(*pair, origin) for pair in pairs for origin in ORIGINS}
         wanted = {pair for pair in wanted if _populations(pair) <= changes.present}
         stored = {Pair(*row) for row in db.execute(_DELTA_SLICES).fetchall()}
         self.kept_pairs = {pair for pair in wanted & stored if changes.spares(_populations(pair))}
         self.open_pairs = wanted - self.kept_pairs
-        compared = _versions(wanted, "production")
-        summarised = db.execute(
-            f"select distinct agent_version from {production_summaries.TABLE}"
-        ).fetchall()
-        self.kept_summaries = compared & {
-            v for (v,) in summarised if changes.spares([("production", v)])
+        self.suite_pairs = {pair for pair in self.open_pairs if pair.origin == "suite"}
+        periods = periods_of(db, [p[:2] for p in wanted if p.origin == "production"], settled)
+        self.open_periods = {
+            pair: each
+            for pair, each in periods.items()
+            if Pair(*pair, "production") in self.open_pairs
         }
-        self.open_summaries = compared - self.kept_summaries
+        stints, summarised = stints_of(periods), production_summaries.stored_keys(db)
+        kept = {s for s in stints if s.key in summarised}
+        kept = {s for s in kept if changes.spares([("production", s.version)])}
+        self.outdated_summaries = summarised - {stint.key for stint in kept}
+        self.open_summaries = stints - kept
         self.populations = (
             changes.touched
-            | {("suite", version) for version in _versions(self.open_pairs, "suite")}
-            | {("production", version) for version in self.open_summaries}
+            | {("suite", version) for pair in self.suite_pairs for version in pair[:2]}
+            | {("production", stint.version) for stint in self.open_summaries}
         )
 
 
 def _populations(pair: Pair) -> set[PopulationKey]:
     return {(pair.origin, pair.baseline), (pair.origin, pair.candidate)}
-
-
-def _versions(pairs: Collection[Pair], origin: str) -> set[str]:
-    return {v for pair in pairs if pair.origin == origin for v in (pair.baseline, pair.candidate)}
 
 
 def _aggregations(db: Connection, runs: Runs, changes: Changes) -> list[Aggregation]:

@@ -23,6 +23,10 @@ where origin = 'suite' and cluster_id is not null
 group by task_id
 """
 
+# A run that is dated more than a day from now is not in flight: its clock is wrong.
+IS_FAR_AHEAD = "(started_at - interval 24 hours > now())"
+IS_SETTLED = f"(started_at > $settled_before::timestamptz and not {IS_FAR_AHEAD}) is not true"
+
 # A suite run without a task is a task of its own. Production runs have no task.
 ANALYSED_RUNS = f"""
 select
@@ -37,7 +41,7 @@ select
     coalesce(has_crashed, false) as has_crashed,
     case origin
         when 'suite' then is_task_retired is not true
-        else (started_at > $settled_before::timestamptz) is not true
+        else {IS_SETTLED}
     end as is_comparable,
 from eval_records
 semi join (

@@ -92,6 +92,8 @@ def decide(cells: Sequence[GateCell], *, seed: int) -> list[CellDecision]:
         if case is None or not _is_drop(case.estimate, cell):
             return False
         share = level / family_size[cell.is_overall]
+        if case.looks and level == BLOCK_LEVEL:  # A suspicion passes, but a block is acted on.
+            share = case.looks.threshold(share)
         return p[case, cell.is_higher_better, cell.is_overall] <= share
 
     def decision(cell: GateCell) -> CellDecision:

@@ -21,6 +21,8 @@ _BATCH = 64
 _MOST_DRAWS = 100_000
 _HITS_AT_THRESHOLD = 20
 _DOUBT = 1e-4
+_TIGHTEST_AT = 300  # Units. A confidence sequence is a little wider before, and long after.
+_TUNING = 7.94  # The value of r below at which a 95% sequence is tightest.
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,25 @@ class Interval:
     method: str
     units: int
     """How many independent tasks, clusters, conversations or labels it rests on."""
+
+
+@dataclass(frozen=True)
+class Looks:
+    """What a test needs in order to hold under repeated looks. `sequences` makes it."""
+
+    error: float
+    """The standard error."""
+    units: int
+    windows: float
+
+    def boundary(self, level: float) -> float:
+        """The standard errors that chance ever reaches, on one side, `level` of the time."""
+        r = _TUNING * self.units / _TIGHTEST_AT
+        return math.sqrt(2 * (1 + 1 / r) * math.log1p(self.windows * (1 + r) ** 0.5 / (2 * level)))
+
+    def threshold(self, level: float) -> float:
+        """The p of a single look at which all looks together err `level` of the time."""
+        return NormalDist().cdf(-self.boundary(level))
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +77,8 @@ class Statistic:
     """The smallest p-value that the data can support, whatever the draws say."""
     signs: tuple[int, int] | None = None
     """How many moved each way, the smaller count first. A sign test on them can lower `least_p`."""
+    looks: Looks | None = None
+    """Set if the data are looked at as they come in."""
 
 
 def interval(statistic: Statistic, *, seed: int, draws: int = DRAWS) -> Interval:
@@ -88,7 +111,7 @@ def p_values(
     Each is drawn until it is plain on which side of each threshold it lies, or up to a limit.
     """
     most = max(_MOST_DRAWS, _HITS_AT_THRESHOLD / min(thresholds))
-    harmless = {test: 0 for test in tests if not test[0].flips}
+    harmless = {test: 0 for test in tests if not (test[0].flips or test[0].looks)}
     undecided, drawn = list(harmless), {}
     for block in range(math.ceil(most / DRAWS)):
         draws = (block + 1) * DRAWS
@@ -100,12 +123,17 @@ def p_values(
             for test in undecided
             if any(_is_near(harmless[test], threshold * draws) for threshold in thresholds)
         ]
-    return [
-        exact_p(*(s.flips if is_higher_better else s.flips[::-1]))
-        if s.flips
-        else max(drawn[s, is_higher_better], _least_p(s))
-        for s, is_higher_better in tests
-    ]
+    return [max(drawn[test], _least_p(test[0])) if test in drawn else _p(*test) for test in tests]
+
+
+def _p(statistic: Statistic, is_higher_better: bool) -> float:
+    """The p-value of a single look, where it takes no draws."""
+    if looks := statistic.looks:
+        gain = statistic.estimate if is_higher_better else -statistic.estimate
+        z = gain / looks.error if looks.error else math.copysign(math.inf, gain or 1)
+        return max(NormalDist().cdf(z), statistic.least_p)
+    assert statistic.flips
+    return exact_p(*(statistic.flips if is_higher_better else statistic.flips[::-1]))
 
 
 def exact_p(better: int, worse: int) -> float:

@@ -6,6 +6,7 @@ from evalhouse.analyse.deltas.comparison import compare_versions, verdict_in_a_w
 from evalhouse.analyse.gates.scorecard import Findings
 from evalhouse.analyse.gates.tables import row_columns
 from evalhouse.analyse.pairing.selection import ALL
+from evalhouse.analyse.periods.period import periods_text
 from evalhouse.core.config.release import Release
 from evalhouse.core.errors import EvalhouseError
 from evalhouse.core.storage.connections import Connection, Record, records
@@ -63,7 +64,8 @@ def _in_order(found: list[Estimate], measures: Measures) -> list[Estimate]:
 def _change(row: Record, measures: Measures) -> Estimate:
     size = row["candidate_runs"] if row["tasks"] is None else row["tasks"]
     after = _estimate(row, measures, size=size, after=row["candidate_mean"])
-    return replace(after, before=row["baseline_mean"], word=verdict_in_a_word(row))
+    period = periods_text(row) if row.get("period") else ""
+    return replace(after, before=row["baseline_mean"], word=verdict_in_a_word(row), period=period)
 
 
 def _estimate(row: Record, measures: Measures, *, size: int, after: float) -> Estimate:

@@ -51,6 +51,12 @@ class Forest:
     def other_estimates(self) -> list[Estimate]:
         return [estimate for panel in self.others for estimate in panel.estimates]
 
+    @property
+    def period(self) -> str:
+        """When the sides ran, for the estimates that no gate judged. A gate's row says its own."""
+        found = (e.period for panel in (*self.leading, *self.others) for e in panel.estimates)
+        return next(filter(None, found), "")
+
 
 def forests(
     gated: Sequence[Estimate], estimates: Sequence[Estimate], measures: Measures
