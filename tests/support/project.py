@@ -20,7 +20,7 @@ from evalhouse.core.workspace import Workspace
 
 # These say when and from where something was loaded, so two equal warehouses differ in them.
 _PROVENANCE_TABLES = {"build_info", "input_loads", "loaded_files", "notices", "release_decisions"}
-_PROVENANCE_COLUMNS = {"loaded_at", "first_judged_at", "source_file"}
+_PROVENANCE_COLUMNS = {"loaded_at", "load_order", "edited_at", "first_judged_at", "source_file"}
 
 
 @dataclass

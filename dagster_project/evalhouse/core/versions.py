@@ -1,6 +1,7 @@
 """The order of agent versions, and which of them a build compares."""
 
 import re
+from collections import defaultdict
 from itertools import combinations, pairwise
 
 from duckdb import DuckDBPyConnection
@@ -8,23 +9,31 @@ from duckdb import DuckDBPyConnection
 UNKNOWN = "unknown"
 MOST_VERSIONS_FOR_ALL_PAIRS = 8
 
+_NUMBER = re.compile(r"([0-9]+)")
+
+_FIRST_RUNS = """
+select agent_version, epoch_us(min(started_at)), epoch_us(min(loaded_at))
+from agent_runs
+group by all
+order by min(load_order), agent_version
+"""
+
 
 def ordered_versions(db: DuckDBPyConnection) -> list[str]:
-    """By first run, else in natural order (v2 before v10).
+    """Oldest first: by the start of their first run, else as they were loaded.
 
-    A version without any time keeps its place in the natural order, and the others fill the
-    remaining places by time.
+    Names that came in one load and differ only in numbers are in natural order, v2 before v10.
+    A version without any time keeps its place, and the others fill the remaining places by time.
     """
-    first_run = dict(
-        db.execute(
-            "select agent_version, epoch_us(min(started_at)) from agent_runs group by all"
-        ).fetchall()
-    )
-    natural = sorted(first_run, key=_natural_key)
-    timed = iter(
-        sorted((v for v in natural if first_run[v] is not None), key=first_run.__getitem__)
-    )
-    return [version if first_run[version] is None else next(timed) for version in natural]
+    rows = db.execute(_FIRST_RUNS).fetchall()
+    started = {version: started_at for version, started_at, _ in rows}
+    series = {version: (loaded_at, *_NUMBER.split(version)[::2]) for version, _, loaded_at in rows}
+    members = defaultdict(list)
+    for version in sorted(series, key=natural_key, reverse=True):
+        members[series[version]].append(version)
+    loaded = [members[each].pop() for each in series.values()]
+    timed = iter(sorted((v for v in loaded if started[v] is not None), key=started.__getitem__))
+    return [version if started[version] is None else next(timed) for version in loaded]
 
 
 def default_pairs(db: DuckDBPyConnection, baseline: str | None) -> list[tuple[str, str]]:
@@ -42,10 +51,11 @@ def default_pairs(db: DuckDBPyConnection, baseline: str | None) -> list[tuple[st
     return list(dict.fromkeys(pairs))
 
 
-def _natural_key(version: str) -> tuple[list[tuple[int, str]], str]:
+def natural_key(name: str) -> tuple[list[tuple[int, str]], str]:
+    """Sorts v2 before v10."""
     # Digits compare by length and then as text, which needs no limit on their number.
-    parts = re.split(r"([0-9]+)", version)
+    parts = _NUMBER.split(name)
     return [
         (len(part.lstrip("0")), part.lstrip("0")) if index % 2 else (0, part)
         for index, part in enumerate(parts)
-    ], version
+    ], name

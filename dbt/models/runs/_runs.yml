@@ -90,6 +90,10 @@ models:
         description: A flat JSON object of the root span's attributes, over those of its process.
       - name: source_file
         description: "{{ doc('source_file') }}"
+      - name: loaded_at
+        description: When the run's first record was loaded.
+      - name: load_order
+        description: Larger for a run that was loaded later, or stands later in the same file.
       - name: expired_fields
         description: The fields of `retention` whose text now reads `[expired]` in this run.
       - name: kept_as

@@ -92,6 +92,8 @@ select
     root.span_id as root_span_id,
     json_merge_patch(coalesce(root.resource, '{}'), coalesce(root.attributes, '{}')) as attributes,
     files.path as source_file,
+    first_files.loaded_at,
+    runs.load_order,
     coalesce(kept.expired_fields, []) as expired_fields,
     kept.record_id as kept_as,
 from (from {{ ref('int_spans') }} where coalesce(depth, 0) = 0) as root
@@ -99,6 +101,7 @@ inner join {{ in_part(ref('int_run_endings')) }} as endings on root.span_key = e
 inner join {{ in_part(ref('int_rebuilt_runs')) }} as runs on root.run_key = runs.run_key
 inner join {{ in_part(ref('int_run_totals')) }} as totals on root.run_key = totals.run_key
 inner join {{ ref('stg_files') }} as files on totals.file_id = files.file_id
+left join {{ ref('stg_files') }} as first_files on runs.first_file_id = first_files.file_id
 left join {{ ref('int_kept_runs') }} as kept on root.run_key = kept.run_key
 left join {{ ref('int_added_values') }} as added on root.run_key = added.run_key
 left join fields on root.run_key = fields.run_key

@@ -29,6 +29,8 @@ models:
         description: The task's other columns, as JSON. Null if it has none.
       - name: task_version
         description: "{{ doc('task_version') }}"
+      - name: edited_at
+        description: When each change of its task_version was loaded, oldest first.
       - name: source_file
         description: "{{ doc('source_file') }}"
 

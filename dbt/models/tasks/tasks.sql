@@ -1,5 +1,23 @@
 {{ config(materialized='replace_all') }}
 
+with readings as (
+    select *, md5(to_json([input, ideal, expected_tools, contract]))[:12] as task_version
+    from {{ ref('stg_tasks') }}
+),
+
+edits as (
+    select task_id, loaded_at
+    from readings
+    inner join {{ ref('stg_files') }} using (file_id)
+    qualify task_version != lag(task_version) over (
+        partition by task_id order by file_id, record_number
+    )
+),
+
+edit_times as (
+    select task_id, list_sort(list(distinct loaded_at)) as edited_at from edits group by task_id
+)
+
 select
     task_id,
     not is_in_force as is_retired,
@@ -18,9 +36,11 @@ select
     ) as cohorts,
     coalesce(sets, '[]')::json::varchar[] as sets,
     attributes::json as attributes,
-    md5(to_json([input, ideal, expected_tools, contract]))[:12] as task_version,
+    task_version,
+    coalesce(edited_at, []) as edited_at,
     source_file,
-from {{ ref('stg_tasks') }} as tasks
+from readings as tasks
+left join edit_times using (task_id)
 cross join {{ source('settings', 'build') }} as build
 qualify row_number() over (
     partition by task_id

@@ -125,6 +125,10 @@ models:
         description: The run that replaced this attempt. Null if none did.
       - name: batch_part
         description: The part of the batch that the run is derived in.
+      - name: load_order
+        description: The place of the run's first record, by file and then within the file.
+      - name: first_file_id
+        description: The reading of a file that brought that record.
 
   - name: int_current_spans
     description: >-

@@ -1,4 +1,5 @@
 {% set bytes_per_span = 250 %}
+{% set record_bits = 38 %}
 
 -- How often each span of a trace came, and how often the whole run did, if anything came twice.
 with contested_traces as (
@@ -15,19 +16,25 @@ with contested_traces as (
 ),
 
 spans as (
-    select run_id, superseded_by, span_row, message_count, text_bytes
+    select
+        run_id,
+        superseded_by,
+        span_row,
+        message_count,
+        text_bytes,
+        (file_id::bigint << {{ record_bits }}) + record_number as load_order,
     from {{ ref('int_assigned_spans') }}
 
     union all
 
     -- A run is stored under its trace's id until another run turns up with the same one.
-    select trace_id, null, null, 0, 0 from {{ ref('int_shared_ids') }}
+    select trace_id, null, null, 0, 0, null from {{ ref('int_shared_ids') }}
 
     union all
 
     -- An attempt that an earlier build showed as superseded may no longer be. Spans and whole runs
     -- each give at most one fewer than their count.
-    select {{ superseded_id('unnest(range(1, 2 * max(record_count) - 1))') }}, null, null, 0, 0
+    select {{ superseded_id('unnest(range(1, 2 * max(record_count) - 1))') }}, null, null, 0, 0, null
     from contested_traces
     group by trace_id
 ),
@@ -45,6 +52,7 @@ runs as (
         run_id,
         min(superseded_by) as superseded_by,
         min(span_row) as first_row,
+        min(load_order) as load_order,
         sum(text_bytes + 16 * message_count) + max(message_count * mean_bytes) as bytes,
         greatest(count(span_row), bytes::bigint // {{ bytes_per_span }}) as weight,
     from spans
@@ -58,6 +66,8 @@ select
     superseded_by,
     (row_number() over in_order)::integer as run_key,
     ((sum(weight) over in_order - weight) // spans_per_part)::integer as batch_part,
+    load_order,
+    load_order >> {{ record_bits }} as first_file_id,
 from runs
 cross join {{ source('settings', 'build') }}
 window in_order as (order by first_row, run_id rows unbounded preceding)
