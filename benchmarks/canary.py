@@ -88,7 +88,7 @@ def looks(rng: np.random.Generator, case: Scenario) -> Iterator[tuple[str, bool]
 
 
 def main() -> int:
-    rng, is_missed = np.random.default_rng(0), False
+    rng, is_missed = np.random.default_rng(1), False
     print(
         "| Runs a day | Failing | True drop | Margin | Other | Weeks | Ever blocked, % "
         "| Ever passed, % | Median hours to block | Blocked by a plain interval, % |"

@@ -145,7 +145,8 @@ def test_production_runs_are_compared_unpaired():
     runs = tasks((164, 1), (36, 0)), tasks((132, 1), (68, 0), (50, UNSEEN))
     [row] = judge(*runs, MARGIN | {"origin": "production"}).rows
     assert (row.verdict, row.delta) == ("block", pytest.approx(-0.16))
-    assert (row.ci_low, row.ci_high) == pytest.approx((-0.2423, -0.074), abs=0.006)
+    # One planned look would give -0.242 to -0.074.
+    assert (row.ci_low, row.ci_high) == pytest.approx((-0.32, -0.014), abs=0.006)
 
 
 def test_a_margin_without_a_baseline_never_passes():

@@ -128,11 +128,35 @@ class RetiredFailures(_Fact, frozen=True):
     tasks: tuple[str, ...]
 
 
+class LatestDay(_Fact, frozen=True):
+    """The level holds over the window, and clearly fails on the latest day."""
+
+    part: Cohort
+    level: float
+    runs: int
+
+
+class OutsidePeriod(_Fact, frozen=True):
+    """The gate fails on runs of the candidate that are later than its period, or have no time."""
+
+    part: Cohort
+    level: float
+    runs: int
+    has_times: bool
+
+
+class NoTimes(_Fact, frozen=True):
+    """Too few runs have a time to tell whether the two versions ran in the same period."""
+
+
 Cause = Level | Change | TaskChange | Unmeasured | UnknownName | Mistaken | AllClear | Overflow
 Doubt = (
     SmallSample
     | UntrustedJudge
     | RefusedTasks
+    | LatestDay
+    | OutsidePeriod
+    | NoTimes
     | StrayViolations
     | UnreadableRecords
     | RetiredFailures

@@ -18,7 +18,8 @@ MOST_PART_ROWS = 20
 class Check:
     """One rule, with both sides' values of its metric. `members` are numbers of tasks.
 
-    For a default floor, `exempt` tasks answer to another gate, and `owed` ones must have a run.
+    `exempt` tasks answer to another gate, or are runs outside the rule's period. For a default
+    floor, `owed` ones must have a run.
     """
 
     def __init__(

@@ -15,6 +15,7 @@ from evalhouse.analyse.gates.kinds import limits, margins, task_margins
 from evalhouse.analyse.gates.ledger import owed_tasks
 from evalhouse.analyse.gates.policy import ATOMIC_METRICS, INSTRUMENTATION
 from evalhouse.analyse.gates.scorecard import Findings, Row
+from evalhouse.analyse.gates.timing import Timing
 from evalhouse.analyse.pairing.selection import ALL, Origin
 from evalhouse.core.arrays import Ints
 
@@ -45,7 +46,7 @@ def _kind_of(rule: Rule) -> Kind:
 
 
 def _rows(evidence: Evidence, frames: Mapping[Origin, Frame]) -> list[Row]:
-    rows, by_kind = [], defaultdict(list)
+    rows, by_kind, timings = [], defaultdict(list), []
     for rule in evidence.rules:
         if rule.mistake:
             rows.append(Row(rule=rule, verdict="review", cause=Mistaken()))
@@ -53,7 +54,9 @@ def _rows(evidence: Evidence, frames: Mapping[Origin, Frame]) -> list[Row]:
         frame = frames[rule.scope.origin]
         exempt = _exempt(frame, rule, evidence.rules) if rule.is_default_floor else None
         owed = owed_tasks(frame, evidence.rules) if rule.counts_gaps else None
-        check = Check(frame, rule, exempt=exempt, owed=owed)
+        if rule.window:
+            timings.append(Timing(frame, rule))
+        check = timings[-1].check if rule.window else Check(frame, rule, exempt=exempt, owed=owed)
         if _is_idle(check):
             continue
         if frame.unknown_name(rule.scope):
@@ -62,6 +65,8 @@ def _rows(evidence: Evidence, frames: Mapping[Origin, Frame]) -> list[Row]:
             by_kind[_kind_of(rule)].append(check)
     for kind, checks in by_kind.items():
         rows += kind(checks, seed=evidence.seed)
+    for timing in timings:
+        rows = timing.applied(rows, seed=evidence.seed)
     if not rows:  # Every suite run has this grade, so its row says that there are none.
         check = Check(
             frames["suite"], next(r for r in evidence.rules if r.metric == INSTRUMENTATION)

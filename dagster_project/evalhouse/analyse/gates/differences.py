@@ -11,15 +11,20 @@ from evalhouse.analyse.gates.checks import Check
 from evalhouse.analyse.gates.samples import Case
 from evalhouse.analyse.pairing.delta import PairedDelta
 from evalhouse.analyse.pairing.selection import Cohort
+from evalhouse.analyse.periods.period import DAY, window_length
+from evalhouse.analyse.stats.gate import GateCell, Reason, decide
 from evalhouse.analyse.stats.intervals import Interval, Statistic, Z
 from evalhouse.analyse.stats.paired import largest_change
 from evalhouse.analyse.stats.power import smallest_detectable_drop, tasks_needed
+from evalhouse.analyse.stats.sequences import watched_difference
 from evalhouse.analyse.stats.unpaired import difference
 from evalhouse.core.arrays import Ints
 from evalhouse.core.numbering import group_codes
 
 OPPOSITE: dict[Case, Case] = {"measured": "measured", "worst": "best", "best": "worst"}
 _MOST_TASKS = 10**8
+_WEEK = 7 * DAY
+"""The looks of this long share one rate of errors, however short the window."""
 
 
 @dataclass(frozen=True)
@@ -100,6 +105,14 @@ class Difference:
         values = baseline.by_task("measured")[self._before]
         return rule.threshold * abs(self._quantity.level(values[~np.isnan(values)]) or 0)
 
+    def is_clearly_harmed(self, seed: int) -> bool:
+        """Whether this difference would block, were it the only one."""
+        is_higher_better = self.check.rule.better == "higher"
+        cell = GateCell(
+            worst=self.worst, best=self.best, margin=self.margin, is_higher_better=is_higher_better
+        )
+        return decide([cell], seed=seed)[0].reason is Reason.HARM
+
     def spread(self, ends: Interval) -> Spread | None:
         if not self._is_paired or self._quantity.q is not None:
             if ends.low is None or ends.high is None:
@@ -119,7 +132,13 @@ class Difference:
         if not self._is_paired:
             first = check.baseline.statistic(self._before, OPPOSITE[case])
             second = check.candidate.statistic(self._after, case)
-            return difference(first, second) if first and second else None
+            if not (first and second):
+                return None
+            if check.rule.window is None:  # A decision of 0.2.0, which was for one look.
+                return difference(first, second)
+            windows = max(_WEEK / window_length(check.rule.window), 1)
+            is_higher = check.rule.better == "higher"
+            return watched_difference(first, second, windows=windows, is_higher_better=is_higher)
         delta = self._paired(case)
         has_unbounded_gap = case != "measured" and len(delta.tasks) < len(self._after)
         return None if has_unbounded_gap else delta.statistic

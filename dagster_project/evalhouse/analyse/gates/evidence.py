@@ -42,6 +42,8 @@ class Rule(Struct, frozen=True, kw_only=True):
     """Why the judge behind the metric may not pass a release."""
     mistake: str | None = None
     """Why the gate cannot be applied as it is written."""
+    window: str | None = None
+    """Set for a rule that is judged in time: how much of the latest data counts, such as 7d."""
     counts_gaps: bool = False
     """Whether a default floor also answers for the attempts that are absent."""
 
@@ -86,6 +88,8 @@ class Side(Struct, frozen=True, kw_only=True):
     has_crashed: list[bool]
     cohorts: list[tuple[Cohort, list[int]]]
     columns: dict[str, Column]
+    times: bytes = b""
+    """In production, when each run started, as little-endian doubles. See `periods.period`."""
 
 
 class Task(Struct, frozen=True, array_like=True):

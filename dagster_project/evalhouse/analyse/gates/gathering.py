@@ -17,6 +17,7 @@ from evalhouse.analyse.metrics import SUCCESS_METRICS, catalog, stored_name
 from evalhouse.analyse.pairing.populations import Population, Scores, preferred
 from evalhouse.analyse.pairing.runs import Runs, numbered_runs
 from evalhouse.analyse.pairing.selection import ALL, LEFT_OUT, Cohort, Origin, populations_of
+from evalhouse.analyse.periods.period import run_times
 from evalhouse.core.arrays import Ints
 from evalhouse.core.config import Config
 from evalhouse.core.storage.connections import Connection
@@ -106,6 +107,7 @@ class Gatherer:
         by_input = any(source.renames.get("task_id") == "input" for source in self._config.sources)
         self._table = db.sql(_RUNS, params={"by_input": by_input}).to_arrow_table()
         self.unjudged = UnjudgedRecords(db)
+        self._times = run_times(runs) if config.release.gates_production else np.empty(0)
         self._scores: dict[str, list[Scores]] = {}
         self._sides: dict[Population, Side] = {}
 
@@ -209,6 +211,7 @@ class Gatherer:
                     if cohort != ALL
                 ],
                 columns={},
+                times=self._times[runs].astype("<f8").tobytes() if origin == "production" else b"",
             )
         columns = {
             metric: self._column(metric, s, runs)

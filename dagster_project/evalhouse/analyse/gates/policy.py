@@ -70,7 +70,7 @@ def _conditions(gate: Gate, redact: Callable[[str], str]) -> Iterator[Rule]:
     cohorts = [*gate.cohort.items(), *([("set", gate.set)] if gate.set else [])]
     each = None if gate.each == "none" else gate.each
     scope = Scope(gate.origin, tuple((n, redact(v)) for n, v in sorted(cohorts)), gate.task, each)
-    shared: dict[str, Any] = {"metric": gate.metric, "scope": scope}
+    shared: dict[str, Any] = {"metric": gate.metric, "scope": scope, "window": gate.window_in_force}
     if gate.min is not None:
         yield Rule(kind="min", threshold=gate.min, better="higher", **shared)
     if gate.max is not None:

@@ -8,6 +8,7 @@ from evalhouse.analyse.gates.ledger import Ledger
 from evalhouse.analyse.gates.log import Entry
 from evalhouse.analyse.gates.policy import measures_success
 from evalhouse.analyse.pairing.selection import ALL, Cohort
+from evalhouse.analyse.periods.period import Periods
 from evalhouse.analyse.stats.gate import Verdict, strictest
 
 Pair = tuple[str | None, str]
@@ -64,6 +65,8 @@ class Row:
     missing: Missing = Missing()
     failed_runs: tuple[str, ...] = ()
     """The candidate's runs that make an atomic gate block."""
+    periods: Periods | None = None
+    """In production, when the runs ran. Only the first row of a rule has them."""
 
     @property
     def cohorts(self) -> tuple[Cohort, ...]:

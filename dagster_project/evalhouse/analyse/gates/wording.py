@@ -8,6 +8,12 @@ from typing import assert_never
 from evalhouse.analyse.gates import causes
 from evalhouse.analyse.gates.causes import Lack
 from evalhouse.analyse.gates.evidence import Rule
+from evalhouse.analyse.gates.period_wording import (
+    NO_TIMES,
+    failing_runs_text,
+    period_text,
+    production_text,
+)
 from evalhouse.analyse.gates.scorecard import Findings, Missing, Row
 from evalhouse.analyse.pairing.selection import ALL, Cohort
 from evalhouse.analyse.stats.gate import Reason
@@ -70,7 +76,7 @@ def gate_text(row: Row) -> str:
     scope = row.rule.scope
     places = [f"{name}={value}" for name, value in scope.cohorts]
     places += [f"task {scope.task}"] if scope.task else []
-    places += ["production"] if scope.origin == "production" else []
+    places += [production_text(row.rule)] if scope.origin == "production" else []
     places += [] if row.part == ALL else [part_text(row.part)]
     return ", ".join([_rule_text(row.rule), *places])
 
@@ -87,7 +93,9 @@ def reason_text(row: Row, *, figures: str | None = None) -> str:
     """
     found, meaning = _cause_texts(row)
     doubts = (_doubt_text(doubt, row.rule) for doubt in row.doubts)
-    return _sentences(figures or found, missing_text(row.missing), meaning, *doubts)
+    return _sentences(
+        figures or found, missing_text(row.missing), meaning, period_text(row), *doubts
+    )
 
 
 def missing_text(missing: Missing) -> str:
@@ -156,6 +164,10 @@ def _doubt_text(doubt: causes.Doubt, rule: Rule) -> str | None:
                 f"It passes only without {counted(len(tasks), 'retired task')} on which it did "
                 f"badly: {first_few(tasks, _FILES_NAMED)}. Restore tasks/, or resolve this review."
             )
+        case causes.LatestDay() | causes.OutsidePeriod():
+            return failing_runs_text(doubt, _level_text(rule, doubt.level))
+        case causes.NoTimes():
+            return NO_TIMES
     assert_never(doubt)
 
 

@@ -4,6 +4,7 @@ They are the asymptotic confidence sequences of Waudby-Smith et al. (2024), "Tim
 limit theory and asymptotic confidence sequences".
 """
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -14,11 +15,13 @@ from evalhouse.analyse.stats.unpaired import difference
 from evalhouse.analyse.stats.weights import Stream
 
 
-def watched_difference(baseline: Statistic, candidate: Statistic, *, windows: float) -> Statistic:
+def watched_difference(
+    baseline: Statistic, candidate: Statistic, *, windows: float, is_higher_better: bool = True
+) -> Statistic:
     """Candidate minus baseline, for two independent samples that are looked at again and again.
 
     The smaller side is taken to vary at least as much as the larger, since it may not have met
-    its rare failures yet.
+    its rare failures yet. For the same reason, a rate's worse end moves out as Wilson's does.
 
     Args:
         windows: How many times over the data are replaced while the error rate is to hold.
@@ -29,7 +32,9 @@ def watched_difference(baseline: Statistic, candidate: Statistic, *, windows: fl
         return found
     of_large = _variance(large.term)
     of_small = max(_variance(small.term), of_large * large.units / small.units)
-    return _watched(found, Looks((of_small + of_large) ** 0.5, small.units, windows))
+    looks = Looks((of_small + of_large) ** 0.5, small.units, windows)
+    pull = _pull(small, looks) * (1 if small is candidate else -1)
+    return _watched(found, looks, min(pull, 0) if is_higher_better else max(pull, 0))
 
 
 def watched_level(level: Statistic, *, windows: float) -> Statistic:
@@ -39,9 +44,21 @@ def watched_level(level: Statistic, *, windows: float) -> Statistic:
     return _watched(level, Looks(_variance(level.term) ** 0.5, level.units, windows))
 
 
-def _watched(statistic: Statistic, looks: Looks) -> Statistic:
+def _pull(side: Statistic, looks: Looks) -> float:
+    """How far the centre of Wilson's interval lies from a bounded mean. Zero for others."""
+    if not math.isfinite(middle := sum(side.limits) / 2):
+        return 0.0
+    unseen = looks.boundary(TAIL) ** 2
+    return (middle - side.estimate) * unseen / (side.units + unseen)
+
+
+def _watched(statistic: Statistic, looks: Looks, shift: float = 0.0) -> Statistic:
     reach, (floor, ceiling) = looks.error * looks.boundary(TAIL), statistic.limits
-    ends = max(statistic.estimate - reach, floor), min(statistic.estimate + reach, ceiling)
+    low, high = (
+        statistic.estimate - reach + min(shift, 0),
+        statistic.estimate + reach + max(shift, 0),
+    )
+    ends = max(low, floor), min(high, ceiling)
     return replace(statistic, method="confidence sequence", exact_ends=ends, looks=looks)
 
 

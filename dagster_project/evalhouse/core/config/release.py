@@ -6,7 +6,10 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
+from evalhouse.core.config.ages import parse_age
 from evalhouse.core.config.section import Name, Section
+
+DEFAULT_WINDOW = "7d"
 
 
 class Gate(Section):
@@ -23,6 +26,7 @@ class Gate(Section):
     task: Name | None = None
     each: Name | None = None
     origin: Literal["suite", "production"] = "suite"
+    window: str | None = None
 
     def __post_init__(self) -> None:
         if self.min is None and self.max is None and self.margin is None:
@@ -35,6 +39,16 @@ class Gate(Section):
             raise ValueError("a margin is the drop that matters, such as 0.02 or 10%")
         if self.origin == "production" and (self.task or self.each == "task"):
             raise ValueError("production runs have no tasks")
+        if self.window is not None:
+            if self.origin != "production":
+                raise ValueError("a window is for gates with `origin: production`")
+            if parse_age("window", self.window) == timedelta(0):
+                raise ValueError("a window of no length holds no runs")
+
+    @property
+    def window_in_force(self) -> str | None:
+        """How much of the latest data is judged. None for a suite."""
+        return (self.window or DEFAULT_WINDOW) if self.origin == "production" else None
 
     @property
     def is_relative(self) -> bool:

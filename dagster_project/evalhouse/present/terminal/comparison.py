@@ -8,6 +8,7 @@ from typing import Any
 
 from evalhouse.analyse.deltas.comparison import verdict_in_a_word
 from evalhouse.analyse.metrics import SUCCESS_METRICS
+from evalhouse.analyse.periods.period import periods_text
 from evalhouse.core.text import counted, first_few, number_text, wrapped
 from evalhouse.present.terminal.output import Format, print_rows, say, text_width
 
@@ -36,6 +37,8 @@ def print_comparison(
     _paragraph(f"{rows[0]['baseline']} (before) → {rows[0]['candidate']} (after)")
     for origin, own in _grouped(rows, lambda row: row["origin"]).items():
         say(f"\n{_HEADINGS[origin]}")
+        if own[0].get("period"):
+            _paragraph(periods_text(own[0]))
         if by_metric:
             _tables(own, title=_metric, label=_cohort)
         elif by_cohort:

@@ -47,7 +47,7 @@ def _allowing_for_chance(check: Check, row: Row, members: Ints, seed: int) -> Ro
     found = interval(statistic, seed=seed) if statistic else None
     ends = [found.low, found.high] if found else [None]
     row = replace(row, cause=structs.replace(row.cause, left_out=left_out))
-    if all(end is not None and _meets(rule, end) == passes for end in ends):
+    if all(end is not None and meets(rule, end) == passes for end in ends):
         return row
     return replace(row, verdict="review", doubts=(SmallSample(),))
 
@@ -55,9 +55,9 @@ def _allowing_for_chance(check: Check, row: Row, members: Ints, seed: int) -> Ro
 def _task_rows(check: Check, members: Ints) -> list[Row]:
     rule, sample = check.rule, check.candidate
     has_value = ~np.isnan(sample.by_task("measured"))
-    holding = members[~(has_value & _meets(rule, sample.by_task("worst")))[members]]
+    holding = members[~(has_value & meets(rule, sample.by_task("worst")))[members]]
     best = sample.by_task("best")
-    blocks = has_value & ~np.isnan(best) & ~_meets(rule, best)
+    blocks = has_value & ~np.isnan(best) & ~meets(rule, best)
     found = (
         _row(check, ("task", check.frame.ids[task]), np.array([task]))
         for task in holding[np.argsort(~blocks[holding], kind="stable")]
@@ -84,9 +84,9 @@ def _row(check: Check, part: Cohort, members: Ints) -> Row:
         return check.unmeasured(members, part)
     worst, best = sample.level(members, "worst"), sample.level(members, "best")
     verdict: Verdict = "review"
-    if best is not None and not _meets(rule, best):
+    if best is not None and not meets(rule, best):
         verdict = "block"
-    elif worst is not None and _meets(rule, worst):
+    elif worst is not None and meets(rule, worst):
         verdict = "pass"
     failed = sample.failed_runs(members) if rule.is_atomic and verdict == "block" else ()
     return Row(
@@ -104,7 +104,7 @@ def _row(check: Check, part: Cohort, members: Ints) -> Row:
     )
 
 
-def _meets(rule: Rule, level: ArrayLike) -> Mask:
+def meets(rule: Rule, level: ArrayLike) -> Mask:
     room = np.subtract(level, rule.threshold) * (1 if rule.kind == "min" else -1)
-    meets: Mask = room >= -_ROUNDING * abs(rule.threshold)
-    return meets
+    is_met: Mask = room >= -_ROUNDING * abs(rule.threshold)
+    return is_met
