@@ -145,8 +145,8 @@ def test_production_runs_are_compared_unpaired():
     runs = tasks((164, 1), (36, 0)), tasks((132, 1), (68, 0), (50, UNSEEN))
     [row] = judge(*runs, MARGIN | {"origin": "production"}).rows
     assert (row.verdict, row.delta) == ("block", pytest.approx(-0.16))
-    # One planned look would give -0.242 to -0.074.
-    assert (row.ci_low, row.ci_high) == pytest.approx((-0.32, -0.014), abs=0.006)
+    # 3.05 standard errors of 0.0478 each way, and Wilson's 0.007 more at the worse end.
+    assert (row.ci_low, row.ci_high) == pytest.approx((-0.313, -0.014), abs=0.001)
 
 
 def test_a_margin_without_a_baseline_never_passes():

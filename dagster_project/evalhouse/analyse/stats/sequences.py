@@ -33,8 +33,9 @@ def watched_difference(
     of_large = _variance(large.term)
     of_small = max(_variance(small.term), of_large * large.units / small.units)
     looks = Looks((of_small + of_large) ** 0.5, small.units, windows)
-    pull = _pull(small, looks) * (1 if small is candidate else -1)
-    return _watched(found, looks, min(pull, 0) if is_higher_better else max(pull, 0))
+    pulls = _pull(candidate, looks), -_pull(baseline, looks)
+    worse = min if is_higher_better else max
+    return _watched(found, looks, sum(worse(pull, 0) for pull in pulls))
 
 
 def watched_level(level: Statistic, *, windows: float) -> Statistic:
