@@ -4,6 +4,8 @@ A form is a text with `§` where the value stands. Forms fall into two halves by
 text, so that a form which rules were tuned on never counts in the half that is held out.
 """
 
+# ruff: noqa: E501
+
 import random
 import zlib
 from collections.abc import Iterator
@@ -142,7 +144,7 @@ LOOK_ALIKES = (
     "The secret is to add butter.",
     "Call me at 5 or on 2027-01-04.",
     "The account has 12345678 points, and the phone costs 1299.00.",
-    "order 4111111111111111 shipped",
+    "order number 4111111111111111 shipped",
     '{"name": "get_weather", "tool_name": "search", "file_name": "a.txt", "model_name": "m"}',
     '{"ip_address": "10.0.0.1", "server.address": "api.example.com", "address": "0x7ffe12"}',
     '{"max_tokens": 4096, "input_tokens": 1234567, "tokens": ["Hello", "world"]}',

@@ -146,7 +146,7 @@ def test_harder_places_do_not_leak(text, secret):
 @pytest.mark.parametrize(
     "text",
     [
-        "order 4111111111111111, ORD-2026-000123, 112-1234567-1234567, invoice 415-555-0132",
+        "order no. 4111111111111111, ORD-2026-000123, 112-1234567-1234567, invoice 415-555-0132",
         '{"order_id": 4111111111111111, "spanId": "4111111111111111"}',
         "4111 1111 1111 1112 and DE89 3704 0044 0532 0130 01 fail their checksums",
         "0.4111111111111111, $1,234,567.89, +12345678901.50",
@@ -258,6 +258,8 @@ FRAGMENTS = [
     *(value for _, value in SENSITIVE),
     *("password", "token", "phone", "Cookie", "ssn", "order", "Bearer ", " is ", "EMP-1234", BODY),
     *("name", "value", "stringValue", ": |\n  "),
+    *("DB_PASS", "api_keys", "--pin ", "4821", "account", "first_name", "customer", "call me on "),
+    *("<cvv>", "</cvv>", " | ", "\n- ", "address", "1 Main St", "dob", "curl -u a:", "word", "pw"),
     *("://u:", "\\n", "\\u0040", "[email:0123456789abcdef]", "415 555 0132", "x.io", "\u00a0"),
     *"\"'\\:=,. \n\t@-+[]{}1a\u00e9",
 ]
@@ -309,17 +311,20 @@ def test_a_chain_of_findings_that_uncover_each_other_is_replaced_whole():
     assert len(PSEUDONYM.findall(redacted)) < 10
 
 
-@pytest.mark.parametrize("unit", ["a", "a@", "token=!", 'token="', "://a:", "eyJ-", "\\", "["])
+@pytest.mark.parametrize(
+    "unit", ["a", "a@", "token=!", 'token="', "://a:", "eyJ-", "\\", "[", "<pin>", "pw|", "curl "]
+)
 def test_a_value_is_found_after_a_long_repeat(unit):
     assert "ann@" not in through_column(unit * 20_000 + "\n ann@example.com")
 
 
-def test_tau_bench_loses_its_emails_and_nothing_else(public_data):
+def test_tau_bench_loses_its_passengers_details_and_nothing_else(public_data):
     runs = json.loads(
         gzip.decompress((public_data / "tau-bench/gpt-4o-airline.json.gz").read_bytes())
     )
     messages = pa.array([json.dumps(message) for run in runs for message in run["traj"]])
-    assert set(PSEUDONYM.findall("".join(redactor.column(messages).to_pylist()))) == {"email"}
+    kinds = set(PSEUDONYM.findall("".join(redactor.column(messages).to_pylist())))
+    assert kinds == {"email", "name", "address", "birth_date"}
 
 
 def test_keys_that_redaction_makes_equal_are_merged():

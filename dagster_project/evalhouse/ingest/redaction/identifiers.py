@@ -2,24 +2,34 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
+from itertools import chain
 
 from evalhouse.ingest.redaction.rules import END, START, TRIGGER_END, TRIGGER_START, Finding, Rule
 
 _SPACE = " \u00a0"
 _NOT_DIGITS = re.compile(r"[^0-9]")
 _REFERENCE_LABEL = re.compile(
-    r"(?:(?<![a-z])(?:order|ord|invoice|inv|tracking|ticket|span|trace|sku|isbn|amount|timestamp)s?"
-    r"(?:[ _.-]?(?:ids?|no|number))?)(?: is)?[ \\\"':=#._-]*$"
+    r"(?<![a-z])(?:(?P<bare>order|ord|invoice|inv|ticket)|tracking|span|trace|sku|isbn|amount"
+    r"|timestamp)s?(?P<id>[ _.-]?(?:ids?|no|number))?(?: is)?[ \\\"':=#._-]*$"
 )
+_PAYMENT = re.compile(r"card|visa|amex")
 
 
-def labels_a_reference(text: str) -> bool:
-    """Whether the text ends by naming an order or the like, whose number may look like a card."""
-    return _REFERENCE_LABEL.search(text[-32:].lower()) is not None
+def is_reference(before: str, number: str) -> bool:
+    """Whether the text before a number names it as an order's or the like, and so not private.
+
+    For a number as long as a card's, "order" is not enough: it takes "order id" or "order number".
+    """
+    before = before[-48:].lower()
+    if not (label := _REFERENCE_LABEL.search(before)):
+        return False
+    is_explicit = label["id"] or not label["bare"]
+    return len(number) < 14 or bool(is_explicit and not _PAYMENT.search(before))
 
 
-def _follows_reference_label(found: re.Match[str]) -> bool:
-    return labels_a_reference(found.string[max(found.start() - 32, 0) : found.start()])
+def _follows_reference_label(found: re.Match[str], number: str) -> bool:
+    return is_reference(found.string[max(found.start() - 48, 0) : found.start()], number)
 
 
 # Letters of scripts that put spaces between words: Latin, Greek and Cyrillic.
@@ -54,6 +64,8 @@ _NATIONAL = (
 _PHONE = re.compile(
     rf"(?=[\d+(]){START}(?:{_INTERNATIONAL}|(?<!\d{_GAP})(?:{_NATIONAL})(?![.-]\d)){END}", re.ASCII
 )
+_DIALLED = rf"(?:\+[1-9]|00[1-9]\d?\d?[{_SPACE}])(?:[{_SPACE}()./-]{{0,3}}\d)"
+_WITH_COUNTRY_CODE = re.compile(rf"(?=[+0]){START}(?<!\d ){_DIALLED}{{8,16}}{END}", re.ASCII)
 _SIGNED_AMOUNT = re.compile(r"\+\d{4,15}\.\d")
 
 
@@ -63,11 +75,34 @@ def phone(start: int, number: str) -> Finding:
     return start, start + len(number), "phone", f"1{digits}" if is_north_american else digits
 
 
+@lru_cache(maxsize=4096)
+def _dialled(candidate: str) -> tuple[int, str] | None:
+    """The length and the digits of the longest valid number with which the candidate starts."""
+    import phonenumbers  # slow, and most text needs none
+
+    for group in reversed(list(re.finditer(r"\d+", candidate))):
+        try:
+            number = phonenumbers.parse(re.sub("^00", "+", candidate[: group.end()]))
+        except phonenumbers.NumberParseException:
+            continue
+        if phonenumbers.is_valid_number(number):
+            return group.end(), phonenumbers.format_number(
+                number, phonenumbers.PhoneNumberFormat.E164
+            ).removeprefix("+")
+    return None
+
+
 def _find_phones(text: str) -> Iterator[Finding]:
+    """Numbers that are valid in the country of their code, and then what only looks like one."""
+    for found in _WITH_COUNTRY_CODE.finditer(text):
+        if not _SIGNED_AMOUNT.match(text, found.start()) and (valid := _dialled(found[0])):
+            yield found.start(), found.start() + valid[0], "phone", valid[1]
     for found in _PHONE.finditer(text):
         is_unmistakable = found[0].startswith(("+", "("))
         is_amount = _SIGNED_AMOUNT.match(text, found.start())
-        if not is_amount and (is_unmistakable or not _follows_reference_label(found)):
+        if not is_amount and (
+            is_unmistakable or not _follows_reference_label(found, found[0][:12])
+        ):
             yield phone(found.start(), found[0])
 
 
@@ -76,7 +111,8 @@ def _find_phones(text: str) -> Iterator[Finding]:
 _ISSUED = re.compile(
     r"(?:[456]\d|35|2[2-7])\d{14}|3[47]\d{13}|3[0689]\d{12}|(?:4\d|62)\d{17}", re.ASCII
 )
-_CARD_SHAPE = rf"[2-6]\d{{3}}(?:\d{{10,12}}|(?:{_GAP}\d{{4}}){{3}}|{_GAP}\d{{6}}{_GAP}\d{{4,5}})"
+_GAPS = f"{_GAP}{{1,3}}"
+_CARD_SHAPE = rf"[2-6]\d{{3}}(?:\d{{10,12}}|(?:{_GAPS}\d{{4}}){{3}}|{_GAPS}\d{{6}}{_GAPS}\d{{4,5}})"
 # A lookahead, since a year before a card must not swallow the card's first groups.
 _CARD = re.compile(
     rf"(?=[2-6]){START}(?<!\d\.)(?=({_CARD_SHAPE}|62\d{{17}}){END}(?!\.\d)({_GAP}\d{{3}}{END})?)",
@@ -89,14 +125,18 @@ def _passes_luhn(digits: str) -> bool:
     return sum(map(int, digits[::-2] + digits[-2::-2].translate(_DOUBLED))) % 10 == 0
 
 
+def card(start: int, number: str) -> Finding:
+    return start, start + len(number), "card", _NOT_DIGITS.sub("", number)
+
+
 def _find_cards(text: str) -> Iterator[Finding]:
     for found in _CARD.finditer(text):
-        if found[1].isdigit() and _follows_reference_label(found):
+        if found[1].isdigit() and _follows_reference_label(found, found[1]):
             continue
         for number in (found[1], found[1] + (found[2] or "")):
             digits = _NOT_DIGITS.sub("", number)
             if _ISSUED.fullmatch(digits) and _passes_luhn(digits):
-                yield found.start(), found.start() + len(number), "card", digits
+                yield card(found.start(), number)
                 break
 
 
@@ -145,8 +185,19 @@ def _find_ibans(text: str) -> Iterator[Finding]:
                 yield *found.span(), "iban", iban
 
 
+def iban_or_card(text: str, start: int) -> Finding | None:
+    """The valid IBAN or card number that starts at this place, if one does."""
+    part = text[start : start + 48]
+    for first, last, kind, plain in chain(_find_ibans(part), _find_cards(part)):
+        if first == 0:
+            return start, start + last, kind, plain
+    return None
+
+
 EMAILS = Rule(r"""(?:@|%40)[^\s@"]*\.[^\s"\d]""", _find_emails)
-PHONES = Rule(rf"\+[1-9](?:{_PHONE_GAP}\d){{9}}|{TRIGGER_START}(?:{_NATIONAL})", _find_phones)
+PHONES = Rule(
+    rf"{_DIALLED}{{8}}|\+[1-9](?:{_PHONE_GAP}\d){{9}}|{TRIGGER_START}(?:{_NATIONAL})", _find_phones
+)
 CARDS = Rule(
     rf"(?:(?:^|\D)\.|^|[^0-9A-Za-z.]|\\[nrtbf]|\\u[0-9A-Fa-f]{{4}}\.?)"  # Not a fraction's digits.
     rf"(?:{_CARD_SHAPE}|62\d{{17}}){TRIGGER_END}",

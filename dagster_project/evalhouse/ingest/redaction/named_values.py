@@ -1,152 +1,98 @@
-"""Values that only their name gives away, such as whatever stands under `password`."""
+"""What a value must look like to be what its name says: a PIN is digits, a password anything."""
 
 import re
-from collections.abc import Iterator
-from functools import lru_cache
-from typing import Literal
 
-from evalhouse.ingest.redaction.credentials import credential, is_placeholder
-from evalhouse.ingest.redaction.identifiers import phone
-from evalhouse.ingest.redaction.rules import Finding, Rule
+from evalhouse.ingest.redaction import identifiers
+from evalhouse.ingest.redaction.credentials import class_changes, credential, is_placeholder
+from evalhouse.ingest.redaction.rules import Finding
 
-Meaning = Literal["secret", "token", "phone"]
-"""A `token` is secret only if it looks random: models and pagination have tokens too."""
-
-# How a name ends. `_` stands for any way of joining words.
-_ENDINGS: dict[Meaning, str] = {
-    "secret": (
-        "pass(?:word|wd|phrase|code)(?:_(?:hash|confirmation))?|secret|authorization|cookie|cv[vc]"
-        "|(?:api|secret|private|access|account|subscription|signing|encryption)_key"
-        "|(?:access|refresh|auth|api|session|bearer)_token"
+_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]{0,6}\.?"
+_DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
+_DATE = r"(?:19|20)\d\d[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:19|20)\d\d"
+_NOT_A_DATE = rf"(?!(?:{_DATE})(?![\d-]))"
+_CODE = r"[A-Za-z]{0,6}-?\d[0-9A-Za-z]{0,33}+(?:[-/.]\d[0-9A-Z]{0,20}+| \d{2,12}+\b){0,8}"
+_SHAPES = {
+    "phone": rf"{_NOT_A_DATE}\+?\(?\d(?:[ \u00a0()./-]{{0,3}}\d){{6,14}}",
+    "card": r"\d(?:[ \u00a0.-]{0,3}\d){11,18}",
+    "account": rf"{_NOT_A_DATE}(?!\d+\.\d\d?\b){_CODE}",
+    "national_id": rf"{_NOT_A_DATE}(?!\d+\.\d+(?![\d.]))(?:[A-Z]{{2}}(?: \d\d){{3}} [A-D]|{_CODE})",
+    "cvv": r"\d{3,4}",
+    "pin": r"\d{3}[ -]\d{3}|\d(?:[ -]\d){3,7}|\d{4,12}",
+    "birth_date": (
+        rf"(?:{_DATE})(?:T[\d:.+Z-]{{5,24}})?|\d\d?[-/.]\d\d?[-/.]\d\d|(?:19|20)\d{{6}}"
+        rf"|(?:{_MONTH} {_DAY}|{_DAY}[ -](?:of )?{_MONTH})(?:,?[ -]\d{{4}})?"
     ),
-    "token": "token|credentials?|pwd",
-    "phone": "(?:(?:tele)?phone|mobile|fax)(?:_(?:number|no))?",
 }
-_SECRET, _TOKEN, _PHONE = (ending.replace("_", "[ _.-]?") for ending in _ENDINGS.values())
-# In a contract or a JSON Schema, the value stands one key below its name.
-_OPERATOR = r"(?:\.(?:equals|one_of|const|enum))?"
-_ENDING = re.compile(
-    f"(?:(?P<secret>{_SECRET})|(?P<token>{_TOKEN})|(?P<phone>{_PHONE})){_OPERATOR}$"
-)
-_HARMLESS_NAME = re.compile(
-    r"^(?:outcomes|cohorts|tool_versions)\."
-    r"|(?:page|next|continuation|pagination|sync|idempotency|client|[be]os|pad|stop)[ _.-]?token$"
-    r"|(?:prior|pre|payment|return|requires|needs)[ _-]?authorization$"
-)
+SHAPES = {
+    meaning: re.compile(rf"(?<![\w.-])(?:{shape})(?![\w@%]|[.,-]\d|-\w)", re.ASCII)
+    for meaning, shape in _SHAPES.items()
+}
+"""The meanings whose values have a shape, which also says where a value ends."""
 
+_MIN_DIGITS = {"account": 4, "national_id": 5}
 _SCHEME = re.compile(r"\s*(?i:(bearer)|basic|token) ")
-_RANDOM = re.compile(r"(?!/)[\w~+/=-]{8}[\w.~+/=:-]{8,}", re.ASCII)
-_PHONE_NUMBER = re.compile(r"\+?\(?\d(?:[ ().-]{0,2}\d){6,14}(?![0-9A-Za-z])", re.ASCII)
-_NOT_VALUES = {"null", "none", "nil", "true", "false", "str", "string", "required", "[]", "|", ">"}
-
-# What stands between the two halves of {'name': 'password', 'value': ...}, also in YAML.
-_QUOTES = r"[\\\"']{0,8}+"
-_PAIRED_VALUE = (
-    rf"{_QUOTES}[,\r\n]\s{{0,40}}+{_QUOTES}value{_QUOTES} ?[:=]"
-    rf"(?:\s{{0,40}}+\{{?\s{{0,40}}+{_QUOTES}string_?value{_QUOTES} ?[:=])?"
+_TOKEN = re.compile(r"(?!/)[\w~+/=%-]{6}[\w.~+/=:%-]*", re.ASCII)
+_NO_PASSWORD = re.compile(
+    r"[\d.%/]{1,5}|\d+\.\d+|[/~].*|.*\s.*|(?i:yes|no|ok|(?:pass|fail)(?:ed)?)"
 )
-_NAMED = re.compile(
-    rf"(?=[a-fmprst])(?:{_SECRET}|{_TOKEN}|{_PHONE})"
-    r"(?:[\\\"'*\]]{0,8}+[ \t]{0,8}+(?P<sign>=>|:(?!//)|=(?!=))(?:\*\*(?= ))?"
-    rf"|(?P<pair>{_PAIRED_VALUE})"
-    r"|(?<=password) (?:is|was|to):?(?= ))[ \t]*+",
-    re.ASCII | re.IGNORECASE,
+_STREET = re.compile(
+    r"(?:^|[,\n] ?)(?:\d[\w/-]{0,8},? (?:[^\W\d]{2}|\d+(?:st|nd|rd|th) )"
+    r"|(?:[^\W\d][\w.'-]{0,30}+ ){0,3}[^\W\d]{3,40}+\.?,? \d{1,5}[a-zA-Z]?\b)"
 )
-_QUOTED = re.compile(r"""(?:\[|b)?(\\{0,15}["'`])((?:(?!(?<!\\)\1).)*+)""")
-# It ends where the next parameter starts, and is no object, list or link.
-_WORD = re.compile(
-    r"(?![{\[]|https?://)(?:(?i:bearer|basic|token) +)?"
-    r"""(?:[^\s"'\\&;,]++|[&;,](?![\w-]{1,40}[=:]))*+"""
-)
-_LINE = re.compile(r"""(?:[^\r\n"'\\#]++|(?<! )#)*+""")
-_YAML_BLOCK = re.compile(r"[|>][\d+-]{0,2}+[ \t\r]*+\n( ++)(.*+(?:(?:\r?\n)++\1.*+)*+)")
-_LONGEST_REREAD = 256  # Labels inside a longer harmless value would each read all of it again.
-_NAME_SIGNS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
+_LETTERS = re.compile(r"[^\W\d_]")
+_NOT_VALUES = {
+    *("null", "none", "nil", "true", "false", "undefined", "unknown", "n/a", "-"),
+    *("str", "string", "required", "optional", "[]", "{}", "|", ">"),
+}
 
 
-@lru_cache(maxsize=4096)
-def _meaning(name: str) -> Meaning | None:
-    ending = _ENDING.search(name)
-    if not ending or _HARMLESS_NAME.search(name[: ending.end(ending.lastgroup or 0)]):
-        return None
-    return next(meaning for meaning in _ENDINGS if ending[meaning])
-
-
-def meaning_of(name: str) -> Meaning | None:
-    """What a field of this name holds, if it is sensitive."""
-    return _meaning(name[-100:].lower())
-
-
-def named_value(meaning: Meaning, value: str, start: int = 0) -> Finding | None:
-    """The sensitive part of a value whose name has this meaning."""
-    if meaning == "phone":
-        number = _PHONE_NUMBER.match(value)
-        return phone(start, number[0]) if number else None
-    scheme = _SCHEME.match(value)
+def named_value(meaning: str, value: str, start: int = 0) -> Finding | None:
+    """The private part of a whole value whose name has this meaning."""
+    if meaning in SHAPES:
+        return shaped_value(meaning, SHAPES[meaning].search(value[:80]), start)
+    scheme = _SCHEME.match(value) if meaning in ("secret", "token") else None
     rest = value[scheme.end() if scheme else 0 :].lstrip()
     start, value = start + len(value) - len(rest), rest.rstrip()
     if is_placeholder(value) or value.lower() in _NOT_VALUES:
         return None
-    if meaning == "token" and not scheme and not _RANDOM.fullmatch(value):
+    if meaning in ("name", "street", "address"):
+        is_it = _STREET.search(value) if meaning == "address" else _LETTERS.search(value)
+        kind = "name" if meaning == "name" else "address"
+        return (start, start + len(value), kind, value) if is_it and "@" not in value else None
+    if meaning == "cursor":
+        is_signed = value.startswith("eyJ") and "." in value
+        return (start, start + len(value), "secret", value) if is_signed else None
+    if scheme or _can_be_secret(meaning, value):
+        return credential(start, value, is_bearer=bool(scheme and scheme[1]))
+    return None
+
+
+def shaped_value(meaning: str, found: re.Match[str] | None, offset: int = 0) -> Finding | None:
+    """The finding for a match of `SHAPES[meaning]`. An IBAN or a card stays one under any name."""
+    if not found:
         return None
-    if scheme and scheme[1]:
-        return start, start + len(value), "api_key", value
-    return credential(start, value)
+    start, value = offset + found.start(), found[0]
+    if meaning == "phone":
+        return identifiers.phone(start, value)
+    if meaning == "card":
+        return identifiers.card(start, value)
+    if meaning == "account" and (known := identifiers.iban_or_card(found.string, found.start())):
+        return start, offset + known[1], known[2], known[3]
+    if sum(map(str.isdigit, value)) < _MIN_DIGITS.get(meaning, 0):
+        return None
+    return start, start + len(value), meaning, value
 
 
-def _find_named_values(text: str) -> Iterator[Finding]:
-    position = 0
-    while label := _NAMED.search(text, position):
-        position = label.end()
-        before = text[max(label.start() - 60, 0) : label.start()]
-        lead = before.rstrip(_NAME_SIGNS)
-        sign = label["sign"] or label["pair"]
-        ending = label[0].partition(sign)[0] if sign else "password"
-        name = before[len(lead) :] + ending.rstrip("\\\"'*] \t")
-        if not (meaning := meaning_of(name)):
-            continue
-        if quoted := _QUOTED.match(text, position):
-            start, value = quoted.start(2), quoted[2]
-        elif (block := _YAML_BLOCK.match(text, position)) and len(block[1]) > _indent(lead):
-            start, value = block.start(2), block[2]
-        elif meaning == "phone":
-            start, value = position, text[position : position + 50]
-        else:
-            is_key = label["sign"] == ":" and name.islower() and lead.rstrip(" -")[-1:] in "\n"
-            is_yaml = is_key and meaning == "secret"
-            start, value = position, _bare_value(label, name, is_yaml=is_yaml)
-        if finding := named_value(meaning, value, start):
-            position = finding[1]
-            yield finding
-        elif not quoted and len(value) > _LONGEST_REREAD:
-            position = start + len(value)
-
-
-def _indent(lead: str) -> int:
-    line = lead.rpartition("\n")[2]
-    return len(line) - len(line.lstrip(" -"))
-
-
-def _bare_value(label: re.Match[str], name: str, *, is_yaml: bool) -> str:
-    """The value after a label, where no quotes say how far it goes."""
-    word = _after(label, _WORD)
-    if (name.lower().endswith("cookie") and "=" in word) or (is_yaml and word.isalpha()):
-        return _after(label, _LINE)
-    word = word.rstrip(".,;:)]}")
-    is_plain_word = word.rstrip("!?").replace("-", "").isalpha() and word[1:].islower()
-    # In "the password is wrong" there is no password.
-    return "" if is_plain_word and not (label["sign"] or label["pair"]) else word
-
-
-def _after(label: re.Match[str], pattern: re.Pattern[str]) -> str:
-    found = pattern.match(label.string, label.end())
-    return found[0] if found else ""
-
-
-_PADDING = r"""(?:[\s\\"'`*\[\]]|\\[nrt])*"""
-NAMED_VALUES = Rule(
-    rf"(?i:(?:{_SECRET}|{_PHONE}){_PADDING}[:=]|password (?:is|was|to)"
-    rf"|(?:{_SECRET}|{_PHONE}|{_TOKEN})(?:\\*[\"']{_PADDING}[,}}]|,?{_PADDING}value)"
-    rf"|(?:{_TOKEN}){_PADDING}[:=]>?{_PADDING}(?:[^\s\d]|[\w~+/=\\-]{{8}}))",
-    _find_named_values,
-)
+def _can_be_secret(meaning: str, value: str) -> bool:
+    if meaning == "secret":
+        return True
+    if meaning == "pass":
+        return not _NO_PASSWORD.fullmatch(value)
+    if not _TOKEN.fullmatch(value):
+        return False
+    if meaning == "key":
+        return len(value) >= 12 and class_changes(value) >= 3
+    has_digits_and_letters = not value.isdigit() and any(map(str.isdigit, value))
+    return len(value) >= 16 or (
+        has_digits_and_letters and class_changes(value) >= 1 + (len(value) < 8)
+    )

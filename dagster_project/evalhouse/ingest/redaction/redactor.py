@@ -2,21 +2,23 @@
 
 import json
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cache
 from hashlib import blake2b
-from itertools import compress
 from operator import itemgetter
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
+import re2
 
 from evalhouse.core.errors import EvalhouseError
-from evalhouse.ingest.redaction import credentials, identifiers
+from evalhouse.ingest.redaction import credentials, identifiers, labels, phrases, tables
 from evalhouse.ingest.redaction.escapes import unescaped
 from evalhouse.ingest.redaction.json_text import is_json, rewrite_json
-from evalhouse.ingest.redaction.named_values import NAMED_VALUES, meaning_of, named_value
-from evalhouse.ingest.redaction.rules import KIND, Finding, Rule, user_rule
+from evalhouse.ingest.redaction.named_values import named_value
+from evalhouse.ingest.redaction.names import meaning_of
+from evalhouse.ingest.redaction.rules import KIND, MASK, Finding, user_rule
 
 PSEUDONYM = re.compile(rf"\[({KIND}):[0-9a-f]{{16}}\]")
 """Finds a pseudonym, with its kind as group 1. `PSEUDONYM.pattern` also works in DuckDB."""
@@ -25,22 +27,26 @@ PSEUDONYM = re.compile(rf"\[({KIND}):[0-9a-f]{{16}}\]")
 OWN_JSON = pa.json_(pa.large_string())
 """A column of calls or contracts. Their keys are ours, so `drop` applies to arguments alone."""
 
-RULES_VERSION = 1
+RULES_VERSION = 2
 """Raise this when the built-in rules find more, so that stored text is redacted again."""
 
 # Of two findings that start together, the earlier rule's counts.
 _RULES = (
     credentials.PRIVATE_KEYS,
     credentials.URL_PASSWORDS,
-    NAMED_VALUES,
+    phrases.COMMAND_PASSWORDS,
+    labels.LABELS,
+    tables.TABLES,
     credentials.BEARERS,
     credentials.TOKENS,
     identifiers.EMAILS,
     identifiers.IBANS,
     identifiers.CARDS,
     identifiers.PHONES,
+    phrases.NUMBERS_TO_CALL,
 )
 _HIDING_ESCAPE = r"\\u00(?:[0-7]|[aA]0)"
+_UNMASKED = re.compile(f"[^{MASK}]+")
 _WHOLE_NUMBER = re.compile(r"[1-9]\d{2,}(?=(?:\.0)?$)", re.ASCII)
 _BARE_NUMBER = re.compile(r"[ \t\r\n]*+-?[1-9][0-9]*+[ \t\r\n]*+")
 _REFERENCE = re.compile(r"\d+|\d{3}-\d{3}-\d{4}")
@@ -62,19 +68,28 @@ class Redactor:
         patterns: Further regular expressions, by the kind that their pseudonyms name.
         drop: Fields to leave out of JSON. Each is a name or a dotted path, in any letter case
             and at any depth, in which `*` and `?` match within one name.
+        keep: The built-in kinds to leave as they are.
     """
 
     def __init__(
-        self, key: bytes, patterns: Mapping[str, str] = {}, drop: Collection[str] = ()
+        self,
+        key: bytes,
+        patterns: Mapping[str, str] = {},
+        drop: Collection[str] = (),
+        keep: Collection[str] = (),
     ) -> None:
-        self._arguments = key, patterns, drop
+        self._arguments = key, patterns, drop, keep
+        self._kept = frozenset(keep)
         self._key = blake2b(key).digest()
         self._user_rules = [user_rule(kind, pattern) for kind, pattern in patterns.items()]
-        self._rules = (*self._user_rules, *_RULES)
         self._dropped = _dropped_paths(drop) if drop else None
-        # A text that matches one of these may hold more than the built-in triggers can see.
-        self._wide_triggers = [_HIDING_ESCAPE, *map(_drop_trigger, drop)]
-        self._user_triggers = [rule.trigger for rule in self._user_rules]
+        # The triggers with many names get a pass each: together they outgrow RE2's memory.
+        large = (labels.LABELS, tables.TABLES)
+        small = [rule.trigger for rule in _RULES if rule not in large]
+        self._triggers = [
+            "|".join([_HIDING_ESCAPE, *map(_drop_trigger, drop), *small]),
+            *(rule.trigger for rule in (*large, *self._user_rules)),
+        ]
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle the settings alone, so that a worker process compiles the rules anew."""
@@ -82,7 +97,7 @@ class Redactor:
 
     def text(self, text: str) -> str:
         """Redact plain or JSON text. Only what is replaced changes."""
-        return self._redact(text, self._rules)
+        return self._redact(text)
 
     def value(self, value: Any) -> Any:
         """Redact decoded JSON. A number that is replaced becomes a string."""
@@ -100,8 +115,7 @@ class Redactor:
         return self._column(texts, is_own=False)
 
     def _column(self, texts: pa.Array, *, is_own: bool) -> pa.Array:
-        triggers = [*self._wide_triggers, *(rule.trigger for rule in _RULES)]
-        is_hit = _matches(texts, ["|".join(triggers), *self._user_triggers])
+        is_hit = _matches(texts, self._triggers)
         hits = texts.filter(is_hit)
         if len(hits) == 0:
             return texts
@@ -110,41 +124,31 @@ class Redactor:
         return pc.replace_with_mask(texts, is_hit, redacted.take(distinct.indices))
 
     def _redact_hits(self, hits: pa.Array, *, is_own: bool) -> list[str]:
-        needs_all = _matches(hits, ["|".join(self._wide_triggers), *self._user_triggers])
-        fired = zip(*(_matches(hits, [rule.trigger]).to_pylist() for rule in _RULES), strict=True)
         redacted = []
-        for text, is_wide, flags in zip(
-            hits.to_pylist(), needs_all.to_pylist(), fired, strict=True
-        ):
-            rules = self._rules if is_wide else tuple(compress(_RULES, flags))
-            new = self._redact(text, rules, is_own=is_own)
+        for text in hits.to_pylist():
+            new = self._redact(text, is_own=is_own)
             is_replaced_number = new != text and _BARE_NUMBER.fullmatch(text)
             redacted.append(json.dumps(new.strip()) if is_replaced_number else new)
         return redacted
 
-    def _redact(
-        self, text: str, rules: Sequence[Rule], nesting: int = 0, *, is_own: bool = False
-    ) -> str:
+    def _redact(self, text: str, nesting: int = 0, *, is_own: bool = False) -> str:
         if nesting < _MAX_NESTING and is_json(text):
-            return self._redact_json(text, rules, nesting + 1, is_own=is_own)
-        redacted = self._redact_plain(text, rules)
+            return self._redact_json(text, nesting + 1, is_own=is_own)
+        redacted = self._redact_plain(text)
         # It may have become JSON, as when all that spoiled it was a private key's line breaks.
         if nesting < _MAX_NESTING and redacted != text and is_json(redacted):
-            return self._redact_json(redacted, self._rules, nesting + 1)
+            return self._redact_json(redacted, nesting + 1)
         return redacted
 
-    def _redact_json(
-        self, text: str, rules: Sequence[Rule], nesting: int, *, is_own: bool = False
-    ) -> str:
+    def _redact_json(self, text: str, nesting: int, *, is_own: bool = False) -> str:
         def string(value: str, path: str) -> str:
-            meaning = meaning_of(path) if NAMED_VALUES in rules else None
-            finding = named_value(meaning, value) if meaning else None
-            if finding and not PSEUDONYM.fullmatch(value, finding[0], finding[1]):
-                start, end, kind, plain = finding
-                value = f"{value[:start]}{self._pseudonym(kind, plain)}{value[end:]}"
-            if _REFERENCE.fullmatch(value) and identifiers.labels_a_reference(path):
-                return self._scan(value, self._user_rules)
-            return self._redact(value, rules, nesting)
+            meaning = meaning_of(path) if path else None
+            finding = named_value(meaning, _masked(value)) if meaning else None
+            if finding and (named := self._wanted([finding], _masked(value))):
+                value = self._replaced(value, named)
+            if _REFERENCE.fullmatch(value) and identifiers.is_reference(path, value):
+                return self._replaced(value, self._user_findings(value))
+            return self._redact(value, nesting)
 
         def number(spelling: str, path: str) -> str:
             whole = _WHOLE_NUMBER.match(spelling)
@@ -159,52 +163,75 @@ class Redactor:
             text, string=string, number=number, is_dropped=is_dropped if self._dropped else None
         )
 
-    def _redact_plain(self, text: str, rules: Sequence[Rule]) -> str:
-        if "[" not in text:
-            return self._scan(text, rules)
-        pieces: list[str] = []
-        copied = 0
-        for pseudonym in PSEUDONYM.finditer(text):
-            pieces += self._scan(text[copied : pseudonym.start()], rules), pseudonym[0]
-            copied = pseudonym.end()
-        return "".join(pieces) + self._scan(text[copied:], rules)
+    def _redact_plain(self, text: str) -> str:
+        """Replace until nothing is found, as a replacement can uncover the value beside it."""
+        for _ in range(_MAX_RESCANS):
+            if not (findings := self._findings(text)):
+                return text
+            text = self._replaced(text, findings)
+        return self._pseudonym("secret", text) if self._findings(text) else text
 
-    def _scan(self, text: str, rules: Sequence[Rule], rescans: int = 0) -> str:
-        """Redacts text that holds no pseudonym.
+    def _findings(self, text: str) -> list[Finding]:
+        masked = _masked(text)
+        seen, original = unescaped(masked) if "\\" in text else (masked, None)
+        found = self._user_findings(seen) if self._user_rules else []
+        for index in sorted(_triggers().Match(seen.encode(errors="replace")) or ()):
+            found += self._wanted(_RULES[index].find(seen), seen)
+        if original:
+            return [(original(a), original(b), kind, plain) for a, b, kind, plain in found]
+        return found
 
-        What lies between findings is scanned again by itself, as a second redaction would see it.
-        """
-        findings = _findings(text, rules) if text else None
-        if not findings:
-            return text
-        if rescans == _MAX_RESCANS:
-            return self._pseudonym("secret", text)
-        # A key can end inside a word, and so uncover a value that no trigger saw. An email cannot.
-        if any(kind != "email" for _, _, kind, _ in findings):
-            rules = self._rules
-        pieces: list[str] = []
-        copied = 0
+    def _user_findings(self, masked: str) -> list[Finding]:
+        return [
+            (piece.start() + start, piece.start() + end, kind, plain)
+            for piece in _UNMASKED.finditer(masked)
+            for rule in self._user_rules
+            for start, end, kind, plain in rule.find(piece[0])
+        ]
+
+    def _wanted(self, findings: Iterable[Finding], masked: str) -> list[Finding]:
+        """The findings of kinds that are not kept, less the pseudonyms that they hold."""
+        wanted = []
         for start, end, kind, plain in findings:
+            if kind in self._kept:
+                continue
+            if masked.find(MASK, start, end) < 0:
+                wanted.append((start, end, kind, plain))
+            elif masked[start] != MASK:
+                parts = _UNMASKED.finditer(masked, start, end)
+                wanted += ((*part.span(), kind, part[0]) for part in parts)
+        return wanted
+
+    def _replaced(self, text: str, findings: Iterable[Finding]) -> str:
+        """The text with pseudonyms. Of findings that overlap, the first to start counts."""
+        pieces: list[str] = []
+        copied = 0
+        for start, end, kind, plain in sorted(findings, key=itemgetter(0)):
             if start >= copied:
-                between = self._scan(text[copied:start], rules, rescans + 1)
-                pieces += between, self._pseudonym(kind, plain)
+                pieces += text[copied:start], self._pseudonym(kind, plain)
                 copied = end
-        return "".join(pieces) + self._scan(text[copied:], rules, rescans + 1)
+        return "".join(pieces) + text[copied:]
 
     def _pseudonym(self, kind: str, value: str) -> str:
         message = f"{kind}:{value}".encode(errors="surrogatepass")
         return f"[{kind}:{blake2b(message, key=self._key, digest_size=8).hexdigest()}]"
 
 
-def _findings(text: str, rules: Sequence[Rule]) -> list[Finding]:
-    seen, original = unescaped(text) if "\\" in text else (text, None)
-    found: list[Finding] = []
-    for rule in rules:
-        found += rule.find(seen)
-    found.sort(key=itemgetter(0))
-    if original:
-        return [(original(start), original(end), kind, plain) for start, end, kind, plain in found]
-    return found
+def _masked(text: str) -> str:
+    """The text with its pseudonyms hidden from the rules, and every offset as it was."""
+    return PSEUDONYM.sub(lambda found: MASK * len(found[0]), text) if "[" in text else text
+
+
+@cache
+def _triggers() -> Any:
+    """Tells in one pass which of the built-in rules may find something."""
+    options = re2.Options()
+    options.max_mem = 64 << 20
+    triggers = re2.Set.SearchSet(options)
+    for rule in _RULES:
+        triggers.Add(rule.trigger.encode())
+    triggers.Compile()
+    return triggers
 
 
 def _matches(texts: pa.Array, patterns: Sequence[str]) -> pa.Array:

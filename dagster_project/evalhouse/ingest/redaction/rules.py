@@ -12,6 +12,9 @@ KIND = r"[a-z][a-z0-9_]{0,39}"
 Finding = tuple[int, int, str, str]
 """Start, end, kind, and the value in the one spelling that all its spellings share."""
 
+MASK = "\x1a"
+"""What a rule sees in place of each character of a pseudonym."""
+
 # Word edges are ASCII, since scripts without spaces put letters right beside a number.
 START = r"(?<![0-9A-Za-z])"
 END = r"(?![0-9A-Za-z])"
