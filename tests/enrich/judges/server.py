@@ -46,7 +46,7 @@ class JudgeServer:
     """`script` takes a request's body and returns an `Answer`."""
 
     def __init__(self, script):
-        self.script, self.requests, self.keys = script, [], set()
+        self.script, self.requests, self.keys, self.paths = script, [], set(), set()
         self._server = _Server(("127.0.0.1", 0), self._handler())
         self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
 
@@ -68,6 +68,7 @@ class JudgeServer:
             def do_POST(self):
                 request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
                 judge.requests.append(request)
+                judge.paths.add(self.path)
                 judge.keys.add(self.headers["Authorization"])
                 answer = judge.script(request)
                 time.sleep(answer.delay)

@@ -16,13 +16,13 @@ KEY = "test-key-0123456789"
 PASS = completion(verdict(1))
 
 
-def ask(url, times=1, **settings):
+def ask(url, times=1, prompt="{}", **settings):
     judge = Judge(model="m", base_url=url, **{"retries": 1} | settings)
     question = Scoring(judge, {"task_completion": Criterion(question="Done?")}, None)
 
     async def calls():
         endpoint = Endpoint(judge, KEY)
-        call = Call(question, [{"role": "user", "content": "{}"}])
+        call = Call(question, [{"role": "user", "content": prompt}])
         replies = [await endpoint.ask(call) for _ in range(times)]
         await endpoint.close()
         return replies[-1]
@@ -115,12 +115,70 @@ def test_options_that_the_server_refuses_are_given_up_for_good():
 
 
 @pytest.mark.parametrize(
-    "answer", [failure(401, f"Incorrect key {KEY}."), failure(429, code="insufficient_quota")]
+    "answer",
+    [
+        failure(401, f"Incorrect key {KEY}."),
+        failure(400, f"Incorrect API key provided: {KEY}."),
+        Answer([{"error": {"message": "API key not valid. Please pass a valid API key."}}], 400),
+        failure(403, "Your API key has expired."),
+        failure(400, "Your credit balance is too low."),
+        failure(429, code="insufficient_quota"),
+        failure(429, type="insufficient_quota", code=None),
+    ],
 )
 def test_a_bad_key_or_an_empty_account_ends_the_night_without_showing_the_key(answer):
-    reply, _ = reply_to(answer)
-    assert reply.is_fatal
+    reply, requests = reply_to(answer)
+    assert (reply.is_fatal, reply.is_outage, len(requests)) == (True, True, 1)
     assert KEY not in reply.error
+
+
+def test_a_prompt_that_is_refused_does_not_end_the_night():
+    reply, _ = reply_to(failure(400, "Invalid request: the prompt has too many tokens."))
+    assert (reply.is_fatal, reply.is_outage) == (False, False)
+
+
+def test_content_may_be_a_list_of_parts_whose_reasoning_is_left_out():
+    text = json.dumps(verdict(0))
+    answer = completion("")
+    answer.body["choices"][0]["message"]["content"] = [
+        {"type": "thinking", "thinking": [{"type": "text", "text": json.dumps(verdict(1))}]},
+        {"type": "text", "text": text[:9]},
+        {"type": "text", "text": text[9:]},
+    ]
+    reply, _ = reply_to(answer)
+    assert (reply.error, [each.score for each in reply.verdicts]) == (None, [0])
+
+
+@pytest.mark.parametrize("end", ["", "/"])
+def test_the_base_url_keeps_its_query(end):
+    with JudgeServer(lambda _: PASS) as server:
+        assert ask(f"{server.url}{end}?api-version=2024-10-21").error is None
+    assert server.paths == {"/v1/chat/completions?api-version=2024-10-21"}
+
+
+PROSE = "The agent looked the order up, and told the customer that it had shipped. "
+
+
+@pytest.mark.parametrize(
+    ("prompt", "tokens", "is_cut"),
+    [
+        (PROSE * 730, 4096, True),
+        (PROSE * 730, 8192, True),
+        (PROSE * 730, 6000, True),
+        (PROSE * 270, 4096, True),
+        ("x" * 54_000, 4096, True),
+        ("订单已经发货。" * 4000, 2050, True),
+        (PROSE * 730, 11_700, False),
+        (PROSE * 730, None, False),
+        (PROSE * 730, 0, False),
+        ("a" + " " * 54_000, 1500, False),
+    ],
+    ids=range(10),
+)
+def test_a_prompt_that_the_server_cut_gets_no_score(prompt, tokens, is_cut):
+    reply, _ = reply_to(completion(verdict(1), usage=(tokens, 20)), prompt=prompt)
+    assert len(reply.verdicts) == (not is_cut)
+    assert ("cut the prompt" in (reply.error or "")) == is_cut == reply.is_outage
 
 
 def test_neither_a_redirect_nor_a_proxy_takes_a_call_elsewhere(monkeypatch):

@@ -2,13 +2,14 @@
 
 import asyncio
 import os
+import re
 import ssl
 import time
 from collections.abc import Callable
 from dataclasses import replace
 from ipaddress import ip_address
 from typing import Annotated, Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 import httpx2
 import msgspec
@@ -17,7 +18,8 @@ import openai
 from evalhouse.core.config.judge import Judge
 from evalhouse.core.errors import EvalhouseError
 from evalhouse.enrich.judges.questions import Call
-from evalhouse.enrich.judges.verdicts import Reply
+from evalhouse.enrich.judges.truncation import truncation
+from evalhouse.enrich.judges.verdicts import HTTP_ERROR, Reply
 
 _USUAL_KEY_VARIABLE = "OPENAI_API_KEY"
 _PATH = "/chat/completions"
@@ -25,13 +27,47 @@ _NO_KEY = "no-key-needed"
 _CONNECT_SECONDS = 5
 _LONGEST_ERROR = 300
 _FORMAT_WORDS = ("response_format", "json_schema", "json_object", "structured output")
+_EMPTY_ACCOUNT = re.compile(
+    r"insufficient[ _](quota|balance|credits|funds)|exceeded_current_quota|credit balance"
+    r"|billing_(hard_limit|not_active)",
+    re.IGNORECASE,
+)
+# Some servers answer 400 or 403 to a wrong key or model, which is no fault of the call.
+_KEY = r"(api[ _-]?key|(access|auth|bearer)[ _]token|subscription key|credentials)"
+_WRONG_SETTING = re.compile(
+    rf"{_KEY}.{{0,20}}(not valid|invalid|incorrect|expired|missing|not found|revoked)"
+    rf"|(valid|incorrect|wrong|bad|expired|missing)\b.{{0,12}}{_KEY}|invalid_api_key"
+    r"|authentication[ _](error|failed)|unauthenticated|unauthorized"
+    r"|model[ _]not[ _]found|(invalid|unknown)[ _]model",
+    re.IGNORECASE,
+)
 
 _Tokens = Annotated[int, msgspec.Meta(ge=0, le=2**31)] | None
 
 
+class _Part(msgspec.Struct):
+    type: str = "text"
+    text: Any = None
+
+
 class _Message(msgspec.Struct):
-    content: str | None = None
+    content: str | list[str | _Part] | None = None
     refusal: str | None = None
+
+    @property
+    def parts(self) -> list[_Part]:
+        listed = self.content if isinstance(self.content, list) else [self.content or ""]
+        return [_Part(text=each) if isinstance(each, str) else each for each in listed]
+
+    @property
+    def text(self) -> str:
+        """The answer, without any part that holds reasoning."""
+        texts = (each.text for each in self.parts if each.type in ("text", "output_text"))
+        return "".join(each for each in texts if isinstance(each, str))
+
+    @property
+    def is_refusal(self) -> bool:
+        return bool(self.refusal) or any(each.type == "refusal" for each in self.parts)
 
 
 class _Choice(msgspec.Struct):
@@ -42,6 +78,14 @@ class _Choice(msgspec.Struct):
 class _Usage(msgspec.Struct):
     prompt_tokens: _Tokens = None
     completion_tokens: _Tokens = None
+    total_tokens: _Tokens = None
+
+    @property
+    def output_tokens(self) -> int | None:
+        """With thinking tokens, which some servers bill but count in the total alone."""
+        if not self.total_tokens or self.prompt_tokens is None:
+            return self.completion_tokens
+        return max(self.completion_tokens or 0, self.total_tokens - self.prompt_tokens)
 
 
 class _Completion(msgspec.Struct):
@@ -96,7 +140,7 @@ class _Http(openai.DefaultAsyncHttpxClient):
         try:
             # The client's own timeout restarts with every byte, so a trickle would never end.
             async with asyncio.timeout(self._seconds):
-                return await super().send(request, **options)
+                response = await super().send(request, **options)
         except (httpx2.ConnectError, httpx2.ConnectTimeout):
             raise
         except (TimeoutError, httpx2.TimeoutException):
@@ -104,6 +148,9 @@ class _Http(openai.DefaultAsyncHttpxClient):
             raise _LostReplyError(said) from None
         except httpx2.RequestError:
             raise _LostReplyError("The connection broke before the reply was whole.") from None
+        if response.is_error and _EMPTY_ACCOUNT.search(response.text):
+            response.headers["x-should-retry"] = "false"  # or the client takes it for a rate limit
+        return response
 
 
 class Endpoint:
@@ -117,8 +164,10 @@ class Endpoint:
         # The API key and what replaces it in a reply. A short key is a placeholder, and stays.
         self._hiding = (key.encode(), b"[key]") if len(key) >= 12 else (b"", b"")
         self._refused: set[str] = set()
+        address = urlsplit(judge.base_url or "")
         self._client = openai.AsyncOpenAI(
-            base_url=judge.base_url,
+            base_url=address._replace(query="", fragment="").geturl(),
+            default_query=dict(parse_qsl(address.query, keep_blank_values=True)),
             api_key=key,
             max_retries=judge.retries,
             timeout=openai.Timeout(None, connect=min(_CONNECT_SECONDS, judge.timeout_seconds)),
@@ -167,10 +216,11 @@ class Endpoint:
         said = " ".join(
             error.response.content.replace(*self._hiding).decode(errors="replace").split()
         )
-        is_fatal = status < 400 or status in (401, 402, 404) or error.code == "insufficient_quota"
+        is_fatal = status < 400 or status in (401, 402, 404) or bool(_EMPTY_ACCOUNT.search(said))
+        is_fatal |= status in (400, 403, 422) and bool(_WRONG_SETTING.search(said[:_LONGEST_ERROR]))
         advice = "Redirects are not followed: set judge.base_url. " if status < 400 else ""
         return Reply(
-            error=f"The endpoint answered {status}. {advice}{said[:_LONGEST_ERROR]}".strip(),
+            error=f"{HTTP_ERROR} {status}. {advice}{said[:_LONGEST_ERROR]}".strip(),
             is_outage=is_fatal or status >= 500 or status in (403, 408, 409, 429),
             is_fatal=is_fatal,
             is_billable=False,
@@ -196,10 +246,12 @@ def _read(call: Call, content: bytes) -> Reply:
     except (ValueError, RecursionError):
         return Reply(error="The endpoint's answer is not a chat completion.", is_outage=True)
     choice, usage = completion.choices[0], completion.usage or _Usage()
-    billed = Reply(input_tokens=usage.prompt_tokens, output_tokens=usage.completion_tokens)
-    if choice.message.refusal or choice.finish_reason == "content_filter":
+    billed = Reply(input_tokens=usage.prompt_tokens, output_tokens=usage.output_tokens)
+    if error := truncation(call, usage.prompt_tokens):
+        return replace(billed, error=error, is_outage=True)  # so it is asked again once mended
+    if choice.message.is_refusal or choice.finish_reason == "content_filter":
         return replace(billed, error="The judge refused to answer.")
     if choice.finish_reason == "length":
         return replace(billed, error="The reply was cut off. Raise judge.max_output_tokens.")
-    verdicts, error = call.question.read(choice.message.content or "")
+    verdicts, error = call.question.read(choice.message.text)
     return replace(billed, verdicts=verdicts, error=error)

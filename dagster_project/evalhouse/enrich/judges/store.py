@@ -11,7 +11,7 @@ from evalhouse.core.config.judge import Judge
 from evalhouse.core.storage.changes import add_to_batch
 from evalhouse.core.storage.connections import Connection
 from evalhouse.enrich.judges.questions import Call
-from evalhouse.enrich.judges.verdicts import Reply
+from evalhouse.enrich.judges.verdicts import HTTP_ERROR, Reply
 from evalhouse.ingest.redaction.redactor import Redactor
 
 MOST_UNUSABLE_REPLIES = 3
@@ -50,14 +50,26 @@ _REPLIES = pa.schema(
 )
 
 # Unusable replies under a lower limit on their length do not count, so raising it tries again.
+# Nor do the errors of an endpoint that had yet to give any verdict: a setting was wrong.
 _HISTORY = """
 create or replace temp view call_history as
+with replies as (
+    select
+        *,
+        starts_with(error, '{refused}')
+            and replied_at < coalesce(min(replied_at) filter (error is null) over (), 'infinity')
+            as is_before_setup,
+    from raw.judge_replies
+)
+
 select
     request_key,
     bool_or(error is null)
-        or count(*) filter (not is_outage and max_output_tokens >= {limit}) >= {attempts}
+        or count(*) filter (
+            not is_outage and is_before_setup is not true and max_output_tokens >= {limit}
+        ) >= {attempts}
         as is_settled,
-from raw.judge_replies
+from replies
 group by request_key
 """
 # A request that has a verdict is kept when its run's text expires.
@@ -112,7 +124,8 @@ class Stored:
 class Store:
     def __init__(self, db: Connection, judge: Judge, redactor: Redactor) -> None:
         self._db, self._judge, self._redactor = db, judge, redactor
-        db.execute(_HISTORY.format(limit=judge.max_output_tokens, attempts=MOST_UNUSABLE_REPLIES))
+        limits = {"limit": judge.max_output_tokens, "attempts": MOST_UNUSABLE_REPLIES}
+        db.execute(_HISTORY.format(refused=HTTP_ERROR, **limits))
 
     def history(self, keys: Collection[str]) -> dict[str, bool]:
         """For each key that was ever sent, whether it needs no further call."""

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 NOT_ENOUGH_EVIDENCE = "not enough evidence"
+HTTP_ERROR = "The endpoint answered"
+"""How a reply's error starts if the server sent a status in place of a completion."""
 _LONGEST_REASON = 4000
 # Only at the very start: further on, such a tag may be the judge quoting the run.
 _LEADING_REASONING = re.compile(r"\A\s*<(think|thinking)>.*?(</\1>|\Z)", re.DOTALL)
