@@ -10,7 +10,7 @@ import dagster as dg
 from evalhouse.core.storage.connections import delete_derived
 from evalhouse.core.workspace import Workspace
 from evalhouse.definitions.dbt import Models
-from evalhouse.definitions.privacy import forget_quoting_runs
+from evalhouse.definitions.privacy import forget_naming_pages, forget_quoting_runs
 from evalhouse.definitions.resources import WorkspaceParam
 from evalhouse.definitions.selection import PUBLISH, refuse_part_of_a_build
 from evalhouse.pipeline.dbt import load_manifest
@@ -91,8 +91,10 @@ def _run(step: PythonStep, context: dg.AssetExecutionContext, workspace: Workspa
     if step.name == _SETTINGS and context.op_execution_context.op_config["full_refresh"]:
         delete_derived(workspace)
     done = step.run(workspace)
-    if step.name == _SETTINGS:  # it is now known whether this build removes data
+    if step.name == _SETTINGS:  # it is now known whether this build erases or redacts anew
         forget_quoting_runs(context.instance, workspace)
+    if step.name == "expired_text":
+        forget_naming_pages(context.instance, workspace)
     for key in sorted(context.selected_asset_keys):
         facts = {**done.facts, **done.tables.get(key.to_user_string(), {})}
         yield dg.MaterializeResult(asset_key=key, metadata=_metadata(facts))

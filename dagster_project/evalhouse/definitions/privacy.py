@@ -1,4 +1,4 @@
-"""Makes Dagster forget the builds whose errors and warnings could quote removed text."""
+"""Makes Dagster forget the builds whose errors, warnings and pages could quote removed text."""
 
 import sqlite3
 from contextlib import closing
@@ -7,30 +7,59 @@ from pathlib import Path
 
 import dagster as dg
 
+from evalhouse.core.text import markdown_text
 from evalhouse.core.workspace import Workspace
 from evalhouse.pipeline.removal import purge
+from evalhouse.pipeline.removal.identifiers import identifiers_of
 
 WARNED = {"evalhouse/warned": "true"}
 """The tag of a run in which a health check failed."""
 _STOPPED = [dg.DagsterRunStatus.FAILURE, dg.DagsterRunStatus.CANCELED]
+_ENDED = [dg.DagsterRunStatus.SUCCESS, *_STOPPED]
 
 
 def forget_quoting_runs(instance: dg.DagsterInstance, workspace: Workspace) -> None:
-    """Delete the runs that failed or warned: all at an erasure, and old ones under `retention`.
+    """Delete the runs that failed or warned: all at an erasure, and old ones under `retention`."""
+    if _is_own(instance, workspace):
+        _delete(instance, _quoting_runs(instance, workspace))
 
-    A Dagster instance outside the workspace belongs to someone else, and is left alone.
+
+def forget_naming_pages(instance: dg.DagsterInstance, workspace: Workspace) -> None:
+    """Delete the earlier runs whose pages could name what this build has removed.
+
+    After an erasure that is any page. When identifiers expire, it is one that shows a personal
+    cohort, or a warning.
     """
-    home = Path(instance.root_directory)
-    if not home.is_relative_to(workspace.private):
+    is_erasure = bool(purge.requested_hashes(workspace))
+    if not _is_own(instance, workspace) or not (is_erasure or purge.may_expire_names(workspace)):
         return
-    if run_ids := _quoting_runs(instance, workspace):
-        # A check's result outlives its run, and goes only with the history of its asset.
-        instance.wipe_assets([*{key for each in run_ids for key in _warned_assets(instance, each)}])
-        for run_id in run_ids:
-            instance.delete_run(run_id)
-        for path in home.rglob("*.db"):
-            if path.stem in {*run_ids, "index", "runs"}:
-                _compact(path)
+    cohorts = [markdown_text(name) for name in identifiers_of(workspace.config).cohorts]
+    ended = instance.get_run_ids(dg.RunsFilter(statuses=_ENDED))
+    naming = {
+        run_id
+        for run_id in (ended if is_erasure or cohorts else ())
+        for page in _pages(instance, run_id).values()
+        if is_erasure or any(cohort in page for cohort in cohorts)
+    }
+    _delete(instance, naming | {*instance.get_run_ids(dg.RunsFilter(statuses=_ENDED, tags=WARNED))})
+
+
+def _is_own(instance: dg.DagsterInstance, workspace: Workspace) -> bool:
+    """A Dagster instance outside the workspace belongs to someone else, and is left alone."""
+    return Path(instance.root_directory).is_relative_to(workspace.private)
+
+
+def _delete(instance: dg.DagsterInstance, run_ids: set[str]) -> None:
+    if not run_ids:
+        return
+    # A check's result and an asset's last page outlive their run, and go with the asset's history.
+    assets = [_warned_assets(instance, each) | _pages(instance, each).keys() for each in run_ids]
+    instance.wipe_assets([*set().union(*assets)])
+    for run_id in run_ids:
+        instance.delete_run(run_id)
+    for path in Path(instance.root_directory).rglob("*.db"):
+        if path.stem in {*run_ids, "index", "runs"}:
+            _compact(path)
 
 
 def _quoting_runs(instance: dg.DagsterInstance, workspace: Workspace) -> set[str]:
@@ -53,6 +82,17 @@ def _warned_assets(instance: dg.DagsterInstance, run_id: str) -> set[dg.AssetKey
     events = instance.all_logs(run_id, dg.DagsterEventType.ASSET_CHECK_EVALUATION)
     results = [each.get_dagster_event().asset_check_evaluation_data for each in events]
     return {each.asset_key for each in results if not each.passed}
+
+
+def _pages(instance: dg.DagsterInstance, run_id: str) -> dict[dg.AssetKey, str]:
+    """The Markdown that this run left on each asset's page."""
+    pages = {}
+    for entry in instance.all_logs(run_id, dg.DagsterEventType.ASSET_MATERIALIZATION):
+        if made := entry.asset_materialization:
+            shown = made.metadata.values()
+            if texts := [e.value or "" for e in shown if isinstance(e, dg.MarkdownMetadataValue)]:
+                pages[made.asset_key] = "\n".join(texts)
+    return pages
 
 
 def _compact(path: Path) -> None:

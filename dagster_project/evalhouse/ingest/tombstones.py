@@ -30,6 +30,23 @@ where message_id not in (
 delete from judge_replies
 where request_key not in (select request_key from judge_requests where request_key is not null);
 """
+# Nothing says whose a refused value was, so an erasure takes every reason that could quote one.
+# The name of the field stays. A reason's tombstone keeps it out when its file is read again.
+_BURY_REASONS = """
+insert into tombstones
+select hash_of('reason ' || reason)
+from rejections
+semi join (from files where kind != 'tasks') using (file_id)
+where not regexp_full_match(reason, '([A-Za-z ,.-]|UTF-8)*|\\[expired\\]')
+except
+from tombstones
+"""
+_WITHHOLD_REASONS = r"""
+update rejections
+set reason = regexp_extract(reason, '^(''[a-z_]+'' cannot be read|[a-z_]+): ')
+    || 'The reason was removed by an erasure, since it may have quoted the erased.'
+where is_erased('reason ' || reason)
+"""
 
 
 def load_tombstones(db: Connection) -> bool:
@@ -50,11 +67,19 @@ def names_erased(columns: list[str]) -> str:
     return " or ".join(f"is_erased({column})" for column in columns)
 
 
+def withhold_reasons(db: Connection) -> None:
+    """Remove from `rejections` what an erasure has removed before."""
+    if load_tombstones(db):
+        db.execute(_WITHHOLD_REASONS)
+
+
 def erase_runs(db: Connection, run_hashes: list[str]) -> None:
     """Delete every row about these runs, and the messages and replies that only they used."""
     db.begin()
     db.execute("insert into tombstones select unnest(?) except from tombstones", [run_hashes])
     load_tombstones(db)
+    db.execute(_BURY_REASONS)
+    withhold_reasons(db)
     digests = []
     for table, columns in naming_columns(db).items():
         db.execute(f"delete from {table} where {names_erased(columns)}")

@@ -18,6 +18,7 @@ from evalhouse.ingest.digests import add_digests
 from evalhouse.ingest.inputs import InputFile
 from evalhouse.ingest.open_rows import settle_open_rows
 from evalhouse.ingest.store import store
+from evalhouse.ingest.tombstones import withhold_reasons
 from evalhouse.ingest.worker import PieceReport
 from evalhouse.pipeline.cluster.loading import gather_deliveries, store_in_shard
 from evalhouse.pipeline.cluster.resharding import reshard
@@ -72,6 +73,7 @@ def _load(workspace: Workspace, incoming: Incoming) -> Load:
         _insert(db, "files", file_rows)
         _insert(db, "open_rows", open_rows)
         _insert(db, "rejections", rejections)
+        withhold_reasons(db)
         store(db, incoming.folder, first_id)
         db.commit()
         new_records = records_after(db, first_id - 1)

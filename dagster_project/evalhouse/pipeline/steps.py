@@ -26,6 +26,7 @@ from evalhouse.pipeline.dbt import build_models, nodes_in, raise_on_failure
 from evalhouse.pipeline.load import load_inputs
 from evalhouse.pipeline.publish import publish
 from evalhouse.pipeline.removal.expiry import expire_text
+from evalhouse.pipeline.removal.names import forget_lost_names
 from evalhouse.pipeline.settings import prepare_build
 from evalhouse.present.report import markdown
 from evalhouse.present.report.contents import contents_of
@@ -109,8 +110,10 @@ def _grade(workspace: Workspace) -> Done:
 
 
 def _expire(workspace: Workspace) -> Done:
-    """Removes the text that is past its age under `retention`, before any later step quotes it."""
-    return Done({"rows_cleared": expire_text(workspace)})
+    """Removes text that is past its age, and takes erased and expired names out of decisions."""
+    cleared = expire_text(workspace)
+    forget_lost_names(workspace)
+    return Done({"rows_cleared": cleared})
 
 
 def _estimate(workspace: Workspace) -> Done:

@@ -1,5 +1,8 @@
 """Erasing runs, and applying new rules to stored text, through the real commands."""
 
+import hashlib
+import json
+import re
 import shutil
 from types import SimpleNamespace
 
@@ -19,6 +22,14 @@ ANNS = [
     "zq-unloaded",
     "awaited-run",
     trace_id("spans"),
+    *("zq-tenant", "zqcustomer", "zq-talk", "zq-host", "zq-stays", "zq-score"),
+    hashlib.md5(b"conversation zq-talk").hexdigest(),
+]
+GATE_FILES = ("json", "junit", "markdown")
+DECISIONS = "select * exclude (reason, confounders) from release_decisions"
+GATES = [
+    {"metric": "outcome.success", "min": 0.9, "origin": "production", "each": "customer"},
+    {"metric": "outcome.success", "margin": 0.1},
 ]
 
 
@@ -28,11 +39,21 @@ def call(name, **attributes):
 
 @pytest.fixture(scope="module")
 def stored(tmp_path_factory):
-    project = Project(tmp_path_factory.mktemp("erase"))
+    project = Project(tmp_path_factory.mktemp("erase"), release={"gates": GATES})
+    ann = {
+        "user": {"id": ANN},
+        "tenant": "zq-tenant",
+        "conversation_id": "zq-talk",
+        "cohorts": {"customer": "zqcustomer", "plan": "gold"},
+        "environment": {"host": "zq-host"},
+        "outcomes": {"success": False},
+    }
+    bob = {"cohorts": {"customer": "bob-inc", "plan": "gold"}, "outcomes": {"success": False}}
     talk = {"task_id": None, "conversation_id": "talk"}
     opening = [{"role": "user", "content": "zq-opening"}, {"role": "assistant", "content": "Yes?"}]
     runs = [
-        chat("run-of-ann", 1, task_id=None, user={"id": ANN}),
+        chat("run-of-ann", 40, task_id=None, version="b", **ann),
+        run("bob-before", None, "b", started_at="2026-01-01T00:00:00Z", **bob),
         chat("bob", 1, task_id=None, user={"id": "bob@example.com"}),
         run("opening", messages=opening, started_at="2026-01-01T00:00:00Z", **talk),
         chat("next", 1, history=opening, **talk),
@@ -54,7 +75,10 @@ def stored(tmp_path_factory):
     project.write("tasks/a.jsonl", [task])
     project.write("tasks/promoted.jsonl", [promoted])
     remarks(project, "run-of-ann", "bob", "awaited-run")
+    project.write("inbox/labels/bad.csv", "run_id,criterion,score,reviewer\nx,c,zq-score,a\n")
     project.build(dagster=True)
+    files = [f"--{kind}={project.root}/reports/gate.{kind}" for kind in GATE_FILES]
+    assert "zqcustomer" in project.run("gate", "a", "b", *files).out
     return project
 
 
@@ -66,7 +90,8 @@ def erased(stored, tmp_path_factory):
     )
     (project.root / "inbox/traces/refused.jsonl").unlink()
     project.write("reports/notes.md", "Mine.")
-    decisions = project.rows("from release_decisions")
+    decisions = project.rows(DECISIONS)
+    replays = [project.run("replay", each[0], "--format", "json").out for each in decisions]
     result = project.run(
         "erase",
         "opening",
@@ -78,7 +103,7 @@ def erased(stored, tmp_path_factory):
         dagster=True,
     )
     assert result.code == 0, result.err
-    return SimpleNamespace(project=project, out=result.out, decisions=decisions)
+    return SimpleNamespace(project=project, out=result.out, decisions=decisions, replays=replays)
 
 
 def test_without_a_terminal_it_shows_what_would_go_and_refuses(stored):
@@ -113,21 +138,34 @@ def test_a_users_own_report_is_kept_and_named(erased):
     assert "may quote it: reports/notes.md\n" in erased.out
 
 
-def test_a_rejections_excerpt_goes_once_its_file_has(stored, erased):
-    assert set(leaks(stored, "zq-refused", "zq-stays")) == {"zq-refused", "zq-stays"}
-    assert set(leaks(erased.project, "zq-refused", "zq-stays")) == {"zq-stays"}
+def test_the_names_were_in_decisions_pages_and_reports_before(stored):
+    found = leaks(stored, *ANNS)
+    for place in ("decisions/evidence", "log.jsonl", "dagster", *(f"gate.{k}" for k in GATE_FILES)):
+        assert any(place in name for name in found["zqcustomer"]), place
+    assert {"zq-host", "zq-stays", "zq-score", ANNS[-1]} <= found.keys()
 
 
-def test_earlier_decisions_stay_and_replay(erased):
-    assert erased.decisions
-    for decision in erased.decisions:
-        assert decision in erased.project.rows("from release_decisions")
-        assert erased.project.run("replay", decision[0]).code == 0
+def test_a_rejection_keeps_its_place_and_field_and_loses_its_excerpt(erased):
+    assert not leaks(erased.project, "zq-refused")
+    reasons = dict(erased.project.rows("select file, reason from rejected_records where line > 0"))
+    assert reasons["inbox/labels/bad.csv"].startswith("score: The reason was removed")
+    assert "started_at" in reasons["inbox/traces/stays.jsonl"]
+
+
+def test_earlier_decisions_replay_alike_and_keep_the_names_of_others(erased):
+    assert any("bob-inc" in each for each in erased.replays)
+    for decision, before in zip(erased.decisions, erased.replays, strict=True):
+        assert decision in erased.project.rows(DECISIONS)
+        after = erased.project.run("replay", decision[0], "--format", "json")
+        assert after.code == 0
+        rows = re.sub(r"\[removed:\w+\]", "zqcustomer", after.out)
+        assert sorted(map(repr, json.loads(rows))) == sorted(map(repr, json.loads(before)))
 
 
 def test_it_stays_gone_whatever_is_read_again(erased, tmp_path):
     project = erased.project.copy(tmp_path / "copy")
     shutil.copy(project.root / "inbox/traces/a.jsonl", project.root / "inbox/traces/copy.jsonl")
+    (project.root / "inbox/traces/stays.jsonl").touch()
     project.write("inbox/traces/late.jsonl", [otlp(call("late"))])
     project.write("inbox/outcomes/a.csv", "run_id,name,value\nrun-of-ann,reopened,1\n")
     project.build()

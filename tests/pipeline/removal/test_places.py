@@ -9,7 +9,7 @@ NAMES = """
     trial verdict guardrail_action confounders
 """
 OTHER_NAMES = {
-    "agent_runs": "tenant outcomes terminal_state trace_status_reason",
+    "agent_runs": "outcomes terminal_state trace_status_reason",
     "compared_tasks": "worse_metrics",
     "conversation_messages": "role",
     "eval_records": (
@@ -51,7 +51,7 @@ where not internal and regexp_matches(data_type, 'VARCHAR|JSON|BLOB')
 def test_every_published_text_column_expires_or_has_a_reason_not_to(demo):
     published = set(demo.rows(TEXT_COLUMNS))
     places = [*step_places(), *run_places(), *record_places()]
-    listed = {(place.table, column) for place in places for column in place.values}
+    listed = {(place.table.removeprefix("internal."), column) for place in places for column in place.values}
     for group in (OTHER_NAMES, DERIVED_AFTER_EXPIRY, KEPT_WITH_THEIR_FILE):
         listed |= {(table, column) for table, names in group.items() for column in names.split()}
     names = {

@@ -14,21 +14,25 @@ from tests.support.search import leaks
 from tests.support.traces import agent_span, otlp, run, tool_span, trace_id
 
 CONFIG = {
-    "cohorts": ["plan"],
-    "contract": {"regex": "shipped", "arguments": {"lookup": {"n": 1}}},
+    "cohorts": ["plan", "customer"],
+    "privacy": {"personal_cohorts": ["customer"]},
+    "contract": {"regex": "shipped", "arguments": {"lookup": {"n": 1}}, "tenant_scope": ["text"]},
+    "contracts": [{"cohort": {"customer": "zq-scoped"}, "max_steps": 0}],
+    "release": {"gates": [{"metric": "grade.task", "min": 0.9, "each": "customer"}]},
     "graders": {"long": {"python": "graders:long", "dimension": "task"}},
     "sources": [{"path": "inbox/traces/asked.jsonl", "fields": {"task_id": "input"}}],
 }
 GRADER = (
     "def long(run, task):\n    return len(run.final_output or '') > 12, None, run.final_output\n"
 )
-TEXT_FIELDS = ("messages", "tool_arguments", "attributes", "errors", "notes")
+TEXT_FIELDS = ("messages", "tool_arguments", "attributes", "errors", "notes", "identifiers")
 RETENTION = dict.fromkeys(TEXT_FIELDS, "30d") | {"tool_results": "7d"}
 KINDS = ("question", "argument", "result", "answer", "attribute", "error", "note", "reason", "said")
 FACTS = {
     "select run_id, grader, verdict, score, evidence_span_id, grader_version from run_grades",
     "from run_metrics",
-    "select * exclude (user_input, final_output) from eval_records",
+    "select * exclude (user_input, final_output, conversation_id, cohorts) from eval_records",
+    "select list_sort(list(run_id)) from eval_records group by conversation_id, cohorts",
     "select run_id, position, tool_name, tool_call_status, is_retry from tool_calls",
     "select * exclude (text, evidence) from user_feedback_signals",
 }
@@ -61,6 +65,15 @@ def chat(name, days, answer="shipped", history=(), **fields):
     return run(name, messages=messages, metadata=metadata, **started | fields)
 
 
+def identifiers(name):
+    return [f"zq{name}{kind}" for kind in ("tenant", "talk", "customer")]
+
+
+def named(name):
+    tenant, talk, customer = identifiers(name)
+    return {"tenant": tenant, "conversation_id": talk, "customer": customer, "chat": talk}
+
+
 def words(name, kinds=KINDS):
     return [f"zq-{name}-{kind}" for kind in kinds]
 
@@ -90,8 +103,10 @@ def story(tmp_path_factory):
         {"role": "assistant", "content": "So."},
     ]
     runs = [
-        chat("old", 40, answer="lost"),
-        chat("middle", 10),
+        chat("old", 40, answer="lost", **named("old")),
+        chat("middle", 10, **named("middle")),
+        run("again", "t2", "v2", output="lost", started_at=ago(40), **named("old")),
+        chat("scoped", 40, cohorts={"customer": "zq-scoped"}),
         chat("new", 1, version="v2"),
         run("crashed", output=None, error="zq-crashed-error", started_at=ago(40)),
         run("first", messages=earlier, started_at=ago(31), **talk),
@@ -105,6 +120,7 @@ def story(tmp_path_factory):
     project.build(dagster=True)
     story = SimpleNamespace(project=project, before=facts(project))
     story.planted = leaks(project, *words("old"))
+    story.named = leaks(project, *identifiers("old"))
 
     project.configure(**CONFIG, retention=RETENTION)
     project.build(dagster=True)
@@ -118,6 +134,21 @@ def test_each_field_leaves_every_file_at_its_own_age(story):
     assert set(story.planted) == set(words("old"))
     gone = words("middle", ["result", "error"])
     assert set(story.leaks) == {*words("middle"), *words("new")} - {*gone}
+
+
+def test_identifiers_leave_every_file_at_their_age_and_decisions_still_replay(story):
+    old, young = identifiers("old"), identifiers("middle")
+    assert set(story.named) == set(old)
+    for place in ("decisions", "dagster"):
+        assert any(place in name for name in story.named["zqoldcustomer"])
+    assert set(leaks(story.project, *old, *young, "zq-scoped")) == set(young)
+    for (decision,) in story.project.rows("select decision_id from release_decisions"):
+        assert story.project.run("replay", decision).code == 0
+
+
+def test_a_conversation_keeps_its_id_until_its_last_run_is_due(story):
+    query = "select conversation_id from agent_runs where run_id in ('first', 'second')"
+    assert story.project.rows(query) == [("talk",), ("talk",)]
 
 
 def test_grades_metrics_and_identity_stay_as_they_were(story):
@@ -145,7 +176,7 @@ def test_a_full_refresh_and_a_file_read_again_change_nothing(story, tmp_path):
     shutil.copy(project.root / "inbox/traces/a.jsonl", project.root / "inbox/traces/b.jsonl")
     project.build("--full-refresh")
     assert project.snapshot() == story.snapshot
-    assert not leaks(project, *words("old"))
+    assert not leaks(project, *words("old"), *identifiers("old"))
 
 
 @pytest.fixture(scope="module")

@@ -13,7 +13,7 @@ from typing import Literal
 import msgspec
 
 from evalhouse.core.errors import EvalhouseError, suggest
-from evalhouse.core.files import append_lines
+from evalhouse.core.files import append_lines, write_atomically
 
 
 class Entry(msgspec.Struct, frozen=True, kw_only=True):
@@ -97,6 +97,12 @@ class Log:
         self.entries.append(entry)
         self._size = self.path.stat().st_size
         return entry
+
+    def rewrite(self, entries: list[Entry]) -> None:
+        """Replace the entries, to take text out of them. Call it while `writing`."""
+        if entries != self.entries:
+            write_atomically(self.path, msgspec.json.Encoder().encode_lines(entries))
+            self.entries, self._size = entries, self.path.stat().st_size
 
     def _read(self) -> None:
         if not self.path.exists() or self.path.stat().st_size == self._size:

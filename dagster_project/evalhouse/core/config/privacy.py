@@ -1,12 +1,16 @@
 """The `privacy` and `retention` sections."""
 
+import hashlib
 import re
 from datetime import timedelta
 from typing import Any
 
 from evalhouse.core.config.section import Section
 
-FIELDS = ("messages", "tool_arguments", "tool_results", "attributes", "errors", "notes")
+FIELDS = (
+    *("messages", "tool_arguments", "tool_results"),
+    *("attributes", "errors", "notes", "identifiers"),
+)
 """The kinds of text that can expire."""
 
 EXPIRED = "[expired]"
@@ -22,6 +26,8 @@ class Privacy(Section):
 
     patterns: dict[str, str] = {}
     drop: tuple[str, ...] = ()
+    personal_cohorts: tuple[str, ...] = ()
+    """The cohorts whose values expire with `retention.identifiers`."""
 
     def __post_init__(self) -> None:
         for kind, pattern in self.patterns.items():
@@ -37,6 +43,7 @@ class Retention(Section):
     attributes: str = _FOREVER
     errors: str = _FOREVER
     notes: str = _FOREVER
+    identifiers: str = _FOREVER
     inbox: str = _FOREVER
 
     def __post_init__(self) -> None:
@@ -58,6 +65,11 @@ class Retention(Section):
                 f"the units s, m (minutes), h, d and w, as in 30d, or else {_FOREVER}"
             )
         return timedelta(**{_UNITS[found[2]]: int(found[1])})
+
+
+def expired_name(key: bytes, name: str) -> str:
+    """What stands for an identifier once it has expired. Equal names stay equal."""
+    return f"[expired:{hashlib.sha256(f'{key.hex()}{name}'.encode()).hexdigest()[:16]}]"
 
 
 def compile_pattern(kind: str, pattern: str) -> Any:

@@ -11,6 +11,7 @@ import msgspec
 
 from evalhouse.core.config import Config
 from evalhouse.core.config.grading import Contract
+from evalhouse.core.config.privacy import expired_name
 from evalhouse.core.errors import BadRecordError, EvalhouseError
 from evalhouse.core.plugins import module_source
 from evalhouse.core.values import as_text
@@ -79,10 +80,14 @@ class Resolved:
 class Resolver:
     """Lays a task's contract over the scoped ones, and those over the workspace's."""
 
-    def __init__(self, config: Config, root: Path, redactor: Redactor) -> None:
+    def __init__(self, config: Config, root: Path, redactor: Redactor, key: bytes = b"") -> None:
         self._config, self._redactor = config, redactor
         self._default = _DEFAULTS | _configured(self._config.contract)
         self._scoped = [(scope, _configured(scope)) for scope in self._config.contracts]
+        self._scope_cohorts = [
+            [_stored_cohorts(*pair, redactor, key) for pair in scope.cohort.items()]
+            for scope in self._config.contracts
+        ]
         self._resolved: dict[Any, Resolved] = {}
         self._redactions: dict[tuple[str, bytes], Any] = {}
         self.own = load_graders(config, root)
@@ -90,8 +95,8 @@ class Resolver:
 
     @property
     def scoped_cohorts(self) -> list[list[str]]:
-        """Each cohort and value that some scope names."""
-        return [list(pair) for scope, _ in self._scoped for pair in scope.cohort.items()]
+        """Each cohort and value that some scope names, as runs may have it."""
+        return [pair for scope in self._scope_cohorts for pairs in scope for pair in pairs]
 
     @property
     def config_grades_tasks(self) -> bool:
@@ -109,7 +114,7 @@ class Resolver:
             number
             for number, (scope, _) in enumerate(self._scoped)
             if (task_id or "").startswith(scope.prefix or "")
-            and all(list(pair) in cohorts for pair in scope.cohort.items())
+            and all(any(p in cohorts for p in pairs) for pairs in self._scope_cohorts[number])
         )
         key = (task, scopes, graders_for(self._config, task_id))
         if key not in self._resolved:
@@ -159,6 +164,12 @@ class Resolver:
         if grader.config.judge and grader.config.pass_at is None:
             return self._config.rubric[grader.config.judge].scale[1]
         return grader.threshold
+
+
+def _stored_cohorts(name: str, value: str, redactor: Redactor, key: bytes) -> list[list[str]]:
+    """A cohort with its value as it is written, as it is redacted, and as either expires."""
+    values = {value, redactor.text(value), *redactor.value({f"cohorts.{name}": value}).values()}
+    return [[name, each] for value in values for each in (value, expired_name(key, value))]
 
 
 def _configured(contract: Contract) -> Terms:

@@ -11,7 +11,7 @@ DUE_RECORDS = "scratch.settings.due_records"
 
 # Age counts from the start or the load, whichever is earlier, so a wrong clock cannot keep text.
 _DEADLINES = """
-create or replace temp view deadlines as
+create or replace temp view own_deadlines as
 with records as (
     select
         coalesce(whole_record_id, trace_id) as record_id,
@@ -28,6 +28,32 @@ from records
 cross join ages
 left join raw.kept_runs using (record_id)
 where list_contains(expired_fields, field) is not true
+"""
+_ALONE = "create or replace temp view deadlines as from own_deadlines"
+# A conversation's identifiers go with its last run's, or it would fall into two.
+_IN_CONVERSATIONS = """
+create or replace temp view deadlines as
+with conversations as (
+    select trace_id, 'identifiers' as field, min((conversation_id, tenant)) as conversation
+    from agent_runs
+    where conversation_id is not null and 'identifiers' in (select field from ages)
+    group by trace_id
+)
+
+select record_id, trace_id, field, due_at
+from own_deadlines
+anti join conversations using (trace_id, field)
+union all
+select record_id, trace_id, field, max(due_at) over (partition by conversation)
+from own_deadlines
+inner join conversations using (trace_id, field)
+"""
+_POSTPONE = f"""
+update {DUE_RECORDS}
+set fields = list_filter(fields, lambda each: each != 'identifiers')
+where record_id in (select record_id from deadlines where field = 'identifiers' and due_at > now());
+
+delete from {DUE_RECORDS} where fields = []
 """
 _STRAY_DEADLINES = f"""
 create or replace temp view stray_deadlines as
@@ -75,7 +101,10 @@ def define_deadlines(db: Connection, retention: Retention) -> None:
     db.register("ages", pa.table(ages))
     db.execute(_DEADLINES)
     if has_table(db, "agent_runs"):
+        db.execute(_IN_CONVERSATIONS)
         db.execute(_STRAY_DEADLINES)
+    else:
+        db.execute(_ALONE)
 
 
 def write_due_records(db: Connection, retention: Retention) -> None:
@@ -84,6 +113,12 @@ def write_due_records(db: Connection, retention: Retention) -> None:
     db.execute(_DUE)
     if has_table(db, "agent_runs"):
         db.execute(_WITH_CONVERSATIONS)
+
+
+def confirm_due_records(db: Connection, retention: Retention) -> None:
+    """Define the deadlines again, now that this build's runs may have continued a conversation."""
+    define_deadlines(db, retention)
+    db.execute(_POSTPONE)
 
 
 def next_expiry(db: Connection, retention: Retention) -> datetime | None:

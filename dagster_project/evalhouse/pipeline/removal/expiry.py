@@ -11,7 +11,7 @@ from evalhouse.enrich.feedback.expired import SETTLED_RUNS
 from evalhouse.pipeline.cluster.exchange import gather_scratch, open_shard, take_own_traces
 from evalhouse.pipeline.cluster.workers import on_shards
 from evalhouse.pipeline.removal import purge
-from evalhouse.pipeline.removal.ages import DUE_RECORDS, define_deadlines
+from evalhouse.pipeline.removal.ages import DUE_RECORDS, confirm_due_records
 from evalhouse.pipeline.removal.expiry_steps import RUN_RECORDS, expire_steps, list_records
 from evalhouse.pipeline.removal.keeping import keep_results
 from evalhouse.pipeline.removal.places import (
@@ -100,21 +100,21 @@ def expire_text(workspace: Workspace) -> int:
 
 
 def _keep_and_expire_records(db: Connection, workspace: Workspace) -> int:
-    define_deadlines(db, workspace.config.retention)
+    confirm_due_records(db, workspace.config.retention)
     db.execute(_TONIGHT)
 
     db.begin()
     keep_results(db)
     db.execute(_EXPIRING)
-    count = clear(db, workspace.key, raw_remark_places())
+    count = clear(db, workspace, raw_remark_places())
     if count or db.execute(f"from {DUE_RECORDS} limit 1").fetchall():
         purge.announce(workspace)
     db.commit()
 
     db.execute(_WITH_REGRADED)
-    clear(db, workspace.key, run_places())
+    clear(db, workspace, run_places())
     db.execute(SETTLED_RUNS)  # it finds them by `kept_as`, which has just been set
-    clear(db, workspace.key, record_places())
+    clear(db, workspace, record_places())
     return count
 
 
@@ -131,5 +131,5 @@ def _expire_shard_steps(shard: Workspace) -> int:
             "from home_scratch.expired_runs semi join agent_runs using (run_id)"
         )
         count = expire_steps(db, shard)
-        clear(db, shard.key, run_places())  # the shard's own copy, which the next regrading reads
+        clear(db, shard, run_places())  # the shard's own copy, which the next regrading reads
         return count

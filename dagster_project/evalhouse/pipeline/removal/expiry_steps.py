@@ -64,10 +64,10 @@ def expire_steps(db: Connection, workspace: Workspace) -> int:
     """Clear what `raw.kept_runs` says has expired. Returns how many raw rows lost text."""
     db.begin()
     db.execute(_EXPIRING)
-    if count := clear(db, workspace.key, raw_step_places()):
+    if count := clear(db, workspace, raw_step_places()):
         purge.announce(workspace)
     db.commit()
     if db.execute(f"from {EXPIRED_RUNS} limit 1").fetchall():
-        clear(db, workspace.key, step_places())
+        clear(db, workspace, step_places())
         step_store(workspace).save(db)
     return count

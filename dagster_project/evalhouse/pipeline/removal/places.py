@@ -10,7 +10,9 @@ from evalhouse.core.config.privacy import EXPIRED
 from evalhouse.core.config.sources import RUN_FIELD_GROUPS
 from evalhouse.core.storage.connections import Connection
 from evalhouse.core.storage.steps import derived_table
+from evalhouse.core.workspace import Workspace
 from evalhouse.enrich.graders.expired import TEXT_MACROS
+from evalhouse.pipeline.removal.identifiers import identifiers_of
 
 EXPIRED_RUNS = "scratch.main.expired_runs"
 
@@ -23,6 +25,12 @@ _DUMP_NAME = (
 )
 _DUMP_VALUE = r'^"?(\{|\[\s*[{\[])'
 _ERROR_NAME = "(?i)error|exception|traceback"
+
+_WITH_COHORTS = f"""(
+    select run_id, cluster_id as own_cluster, cohorts::map(varchar, varchar) as own_cohorts
+    from agent_runs
+    semi join (from {EXPIRED_RUNS} where list_contains(fields, 'identifiers')) using (run_id)
+) as e"""
 
 _MACROS = f"""
 create or replace temp macro after(text, fields, causes) as
@@ -56,13 +64,56 @@ create or replace temp macro attribute_causes(name, value) as list_concat(
     if(regexp_matches(value, '{_DUMP_VALUE}'), {_DUMPED}, [])
 );
 
+create or replace temp macro names_a_run(name, naming_keys) as
+    list_contains(naming_keys, name) or list_contains({[*RUN_FIELD_GROUPS]}, split_part(name, '.', 1));
+
+-- The same as `expired_name` in Python.
+create or replace temp macro expired_name(name) as case
+    when name = '' or starts_with(name, '[expired:') then name
+    else '[expired:' || left(sha256(getvariable('expiry_key') || name), 16) || ']'
+end;
+
+create or replace temp macro field_after(name, field, fields) as if(
+    list_contains(fields, 'identifiers') and list_contains(getvariable('identifier_fields'), field),
+    expired_name(name),
+    name
+);
+
+create or replace temp macro cohorts_after(object, fields) as if(
+    list_contains(fields, 'identifiers'),
+    to_json(map_from_entries(list_transform(
+        map_entries(object::json::map(varchar, varchar)),
+        lambda c: struct_update(c, value := field_after(c.value, 'cohorts.' || c.key, fields))
+    )))::varchar,
+    object::varchar
+);
+
+-- SDKs repeat an identifier under names of their own, so any attribute that equals one goes too.
+create or replace temp macro without_identifiers(entries, naming_keys) as list_transform(
+    [[
+        expired_name(own.value ->> '$') for own in entries
+        if list_contains(getvariable('identifier_keys'), own.key)
+    ]],
+    lambda identifiers: list_transform(entries, lambda each: if(
+        list_contains(identifiers, expired_name(each.value ->> '$')) and (
+            list_contains(getvariable('identifier_keys'), each.key)
+            or not names_a_run(each.key, naming_keys)
+        ),
+        struct_update(each, value := to_json(expired_name(each.value ->> '$'))),
+        each
+    ))
+)[1];
+
 create or replace temp macro attributes_after(object, fields, naming_keys) as if(
     fields = ['notes'],
     object::varchar,
     to_json(map_from_entries(list_filter(
-        map_entries(object::json::map(varchar, json)),
-        lambda entry: list_contains(naming_keys, entry.key)
-            or list_contains({[*RUN_FIELD_GROUPS]}, split_part(entry.key, '.', 1))
+        if(
+            list_contains(fields, 'identifiers'),
+            without_identifiers(map_entries(object::json::map(varchar, json)), naming_keys),
+            map_entries(object::json::map(varchar, json))
+        ),
+        lambda entry: names_a_run(entry.key, naming_keys)
             or not list_has_any(fields, attribute_causes(entry.key, coalesce(entry.value, '')))
     )))::varchar
 )
@@ -75,9 +126,11 @@ class Place(NamedTuple):
     values: dict[str, str]
 
 
-def clear(db: Connection, key: bytes, places: Iterable[Place]) -> int:
+def clear(db: Connection, workspace: Workspace, places: Iterable[Place]) -> int:
     """Give each place its new values. Returns how many rows changed."""
-    db.execute("set variable expiry_key = ?", [key.hex()])
+    db.execute("set variable expiry_key = ?", [workspace.key.hex()])
+    for name, values in identifiers_of(workspace.config)._asdict().items():
+        db.execute(f"set variable identifier_{name} = ?::varchar[]", [values])
     db.execute(_MACROS)
     db.execute(TEXT_MACROS)
     total = 0
@@ -87,7 +140,7 @@ def clear(db: Connection, key: bytes, places: Iterable[Place]) -> int:
             f"{column}::varchar is distinct from ({value})::varchar"
             for column, value in values.items()
         )
-        target = table if table.startswith("raw.") else derived_table(table)
+        target = table if "." in table else derived_table(table)
         statement = f"update {target} set {changes} from {join} and ({differs})"
         total += db.execute(statement).fetchall()[0][0]
     return total
@@ -138,16 +191,35 @@ def run_places() -> Iterator[Place]:
             "input": _said("input"),
             "error": "after(error, e.fields, ['errors'])",
             "attributes": "attributes_after(attributes, e.fields, e.naming_keys)",
+            **_identifiers("tenant", "conversation_id", "cluster_id"),
+            "cohorts": "cohorts_after(cohorts, e.fields)",
             "expired_fields": "e.fields",
             "kept_as": "e.record_id",
         },
+    )
+    yield Place(
+        "run_cohorts",
+        f"{_WITH_COHORTS} where run_cohorts.run_id = e.run_id",
+        {"cohort_value": _own_cohort("cohort", "cohort_value")},
     )
     yield _of_runs("run_grades", {"reason": "lasting_reason(grader, verdict, reason, e.fields)"})
 
 
 def record_places() -> Iterator[Place]:
     said = {column: _said(column) for column in ("final_output", "user_input")}
-    yield _of_runs("eval_records", said)
+    yield _of_runs("eval_records", said | _identifiers("conversation_id"))
+    yield Place(
+        "eval_records",
+        f"{_WITH_COHORTS} where eval_records.run_id = e.run_id",
+        {
+            "cluster_id": _if_own("cluster_id", "e.own_cluster"),
+            "cohorts": f"""to_json(map_from_entries(list_transform(
+                map_entries(cohorts::map(varchar, varchar)),
+                lambda c: struct_update(c, value := {_own_cohort("c.key", "c.value")})
+            )))""",
+        },
+    )
+    yield _of_runs("internal.searched_runs", _identifiers("conversation_id"))
     yield _remark("human_labels", "note", "['notes']")
     yield _remark("user_feedback_signals", "text", only="source = 'event'")
     yield Place(
@@ -193,6 +265,19 @@ def _message(*, is_raw: bool) -> dict[str, str]:
 
 def _said(column: str) -> str:
     return f"after({column}, e.fields, ['messages'])"
+
+
+def _identifiers(*columns: str) -> dict[str, str]:
+    return {column: f"field_after({column}, '{column}', e.fields)" for column in columns}
+
+
+def _own_cohort(name: str, value: str) -> str:
+    return _if_own(value, f"e.own_cohorts[{name}]")
+
+
+def _if_own(value: str, own: str) -> str:
+    """A cohort or cluster expires if it is the run's own. One that its task gives it stays."""
+    return f"if(expired_name({value}) = {own}, {own}, {value})"
 
 
 def _of_runs(table: str, values: dict[str, str]) -> Place:

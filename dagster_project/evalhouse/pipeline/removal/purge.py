@@ -33,6 +33,11 @@ def requested_hashes(workspace: Workspace) -> list[str]:
     return _notice(workspace).read_text().split() if is_pending(workspace) else []
 
 
+def may_expire_names(workspace: Workspace) -> bool:
+    """Whether this build removes text under a `retention` by which identifiers expire."""
+    return is_pending(workspace) and "identifiers" in workspace.config.retention.ages
+
+
 def rewrite_storage(workspace: Workspace) -> None:
     """Copy the live rows of the raw and derived databases to new files, and drop all others."""
     with open_working(workspace) as db:

@@ -9,7 +9,6 @@ from msgspec.structs import replace
 
 from evalhouse.analyse.gates.log import Log
 from evalhouse.core.config.privacy import Privacy
-from evalhouse.core.files import write_atomically
 from evalhouse.core.storage.connections import Connection, open_raw
 from evalhouse.core.workspace import Workspace
 from evalhouse.ingest.redaction import redactor_of
@@ -87,5 +86,4 @@ def _redact_decisions(workspace: Workspace) -> None:
         ]
         if entries != log.entries:
             purge.announce(workspace)
-            lines = msgspec.json.Encoder().encode_lines(entries)
-            write_atomically(log.path, lines)
+            log.rewrite(entries)

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from evalhouse.core.errors import EvalhouseError
@@ -9,6 +10,14 @@ from evalhouse.core.files import write_atomically
 from evalhouse.present.report.page import SIGNATURE
 
 _HEAD_BYTES = 300
+# How `evalhouse gate` writes JUnit XML, Markdown, JSON and CSV, and what it prints.
+_GATE_FILE = re.compile(
+    rb'<\?xml[^>]*>\s*<testsuites[^>]*>\s*<testsuite [^>]*>\s*<testcase classname="evalhouse\.gate"'
+    rb"|(?:## )?(?:PASS|BLOCK|REVIEW): .* (?:against|with no baseline)(?s:.*)"
+    rb"(?:Decision|evalhouse resolve|resolved review) [0-9a-f]{10}"
+    rb'|(?:\[\s*\{"baseline"|baseline,candidate,).*release_verdict.*decision_id'
+)
+_GATE_FILE_BYTES = 1 << 20
 
 
 def report_path(scorecard: Path, *versions: str) -> Path:
@@ -36,8 +45,18 @@ def remove_reports(folder: Path) -> int:
     return len(reports)
 
 
+def remove_gate_files(folder: Path) -> None:
+    """Delete the verdicts that `gate` was asked to write here, which quote failing runs."""
+    for path in other_files(folder):
+        with suppress(OSError):  # somebody else's file, which `erase` then names
+            with path.open("rb") as stream:
+                head = stream.read(_GATE_FILE_BYTES)
+            if _GATE_FILE.match(head):
+                path.unlink()
+
+
 def other_files(folder: Path) -> list[Path]:
-    """What `remove_reports` leaves, such as the files that `gate` was asked to write."""
+    """The files that are no reports."""
     paths = sorted(folder.rglob("*"))
     return [path for path in paths if path.is_file() and not _is_report(path)]
 
