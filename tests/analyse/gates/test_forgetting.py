@@ -49,7 +49,11 @@ def test_a_damaged_decision_is_deleted_and_the_others_are_cleared(tmp_path):
     with log.writing():
         for packed in stored:
             packed.store(tmp_path)
-            given = {"verdict": "pass", "reason": f"See {name}, not {name}0.", "evidence_id": packed.id}
+            given = {
+                "verdict": "pass",
+                "reason": f"See {name}, not {name}0.",
+                "evidence_id": packed.id,
+            }
             log.append(Entry(**blank | given | {"baseline_runs": 1, "candidate_runs": 1}))
     (tmp_path / "evidence" / stored[1].id).write_bytes(b"damaged")
     forget_names(tmp_path, {name}, lambda _: set())

@@ -51,7 +51,11 @@ where not internal and regexp_matches(data_type, 'VARCHAR|JSON|BLOB')
 def test_every_published_text_column_expires_or_has_a_reason_not_to(demo):
     published = set(demo.rows(TEXT_COLUMNS))
     places = [*step_places(), *run_places(), *record_places()]
-    listed = {(place.table.removeprefix("internal."), column) for place in places for column in place.values}
+    listed = {
+        (place.table.removeprefix("internal."), column)
+        for place in places
+        for column in place.values
+    }
     for group in (OTHER_NAMES, DERIVED_AFTER_EXPIRY, KEPT_WITH_THEIR_FILE):
         listed |= {(table, column) for table, names in group.items() for column in names.split()}
     names = {

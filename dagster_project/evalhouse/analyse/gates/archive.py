@@ -69,14 +69,17 @@ def revise(folder: Path, revised: Mapping[str, str], evidence_ids: Iterable[str]
 
     The caller holds the log's lock.
     """
-    revisions, needed = _revisions(folder) | dict(revised), set()
+    revisions = _revisions(folder) | dict(revised)
+    needed: set[str] = set()
     if revised:
         write_atomically(folder / _REVISED, msgspec.json.encode(revisions))
     for name in {revisions.get(each, each) for each in evidence_ids}:
         with suppress(EvalhouseError):
             outline = _read(folder, name, dict[str, Any])
             del outline["rest"]
-            parts = [n for each in outline.values() for n in ([each] if type(each) is str else each)]
+            parts = [
+                n for each in outline.values() for n in ([each] if type(each) is str else each)
+            ]
             for part in set(parts) - needed:
                 _content(folder, part)
             needed |= {name, *parts}

@@ -53,7 +53,9 @@ def without_names(evidence: Evidence, names: set[str], stand_ins: Mapping[str, s
     """The evidence with stand-ins for the names. The very same object if it holds none."""
     data = msgspec.to_builtins(evidence, builtin_types=_PLAIN_TYPES)
     names = {n for n in names - _words_with_meaning(evidence) if not n.startswith(_REMOVED)}
-    task_ids = {task.task_id for task in evidence.tasks}.union(*(s.task_ids for s in evidence.sides))
+    task_ids = {task.task_id for task in evidence.tasks}.union(
+        *(s.task_ids for s in evidence.sides)
+    )
     texts = set(_texts(data))
     sentences = {text for text in texts - task_ids if " " in text}
     reword = _rewording(names, list(sentences), stand_ins)

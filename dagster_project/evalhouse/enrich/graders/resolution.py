@@ -80,7 +80,7 @@ class Resolved:
 class Resolver:
     """Lays a task's contract over the scoped ones, and those over the workspace's."""
 
-    def __init__(self, config: Config, root: Path, redactor: Redactor, key: bytes = b"") -> None:
+    def __init__(self, config: Config, root: Path, redactor: Redactor, key: bytes) -> None:
         self._config, self._redactor = config, redactor
         self._default = _DEFAULTS | _configured(self._config.contract)
         self._scoped = [(scope, _configured(scope)) for scope in self._config.contracts]

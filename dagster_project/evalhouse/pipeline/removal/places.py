@@ -65,7 +65,8 @@ create or replace temp macro attribute_causes(name, value) as list_concat(
 );
 
 create or replace temp macro names_a_run(name, naming_keys) as
-    list_contains(naming_keys, name) or list_contains({[*RUN_FIELD_GROUPS]}, split_part(name, '.', 1));
+    list_contains(naming_keys, name)
+    or list_contains({[*RUN_FIELD_GROUPS]}, split_part(name, '.', 1));
 
 -- The same as `expired_name` in Python.
 create or replace temp macro expired_name(name) as case
