@@ -15,7 +15,7 @@ from evalhouse.readers.contracts import check_task
 
 def resolver_of(project):
     workspace = Workspace.open(project.root)
-    return Resolver(workspace.config, workspace.root, redactor_of(workspace), workspace.key)
+    return Resolver(workspace.config, workspace.root, redactor_of(workspace))
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from evalhouse.ingest.redaction import redactor_of
 def prepare_grades(db: Connection, workspace: Workspace) -> int:
     """Fill `scratch.grading` for the dbt models, and count the distinct contracts."""
     redactor = redactor_of(workspace)
-    resolver = Resolver(workspace.config, workspace.root, redactor, workspace.key)
+    resolver = Resolver(workspace.config, workspace.root, redactor)
     contracts = assign_contracts(db, resolver)
     recall_grades(db)
     own = own_findings(db, contracts, resolver.own, workspace.root, redactor)

@@ -11,7 +11,6 @@ import msgspec
 
 from evalhouse.core.config import Config
 from evalhouse.core.config.grading import Contract
-from evalhouse.core.config.privacy import expired_name
 from evalhouse.core.errors import BadRecordError, EvalhouseError
 from evalhouse.core.plugins import module_source
 from evalhouse.core.values import as_text
@@ -80,12 +79,12 @@ class Resolved:
 class Resolver:
     """Lays a task's contract over the scoped ones, and those over the workspace's."""
 
-    def __init__(self, config: Config, root: Path, redactor: Redactor, key: bytes) -> None:
+    def __init__(self, config: Config, root: Path, redactor: Redactor) -> None:
         self._config, self._redactor = config, redactor
         self._default = _DEFAULTS | _configured(self._config.contract)
         self._scoped = [(scope, _configured(scope)) for scope in self._config.contracts]
         self._scope_cohorts = [
-            [_stored_cohorts(*pair, redactor, key) for pair in scope.cohort.items()]
+            [_stored_cohorts(*pair, redactor) for pair in scope.cohort.items()]
             for scope in self._config.contracts
         ]
         self._resolved: dict[Any, Resolved] = {}
@@ -166,10 +165,10 @@ class Resolver:
         return grader.threshold
 
 
-def _stored_cohorts(name: str, value: str, redactor: Redactor, key: bytes) -> list[list[str]]:
+def _stored_cohorts(name: str, value: str, redactor: Redactor) -> list[list[str]]:
     """A cohort with its value as it is written, as it is redacted, and as either expires."""
     values = {value, redactor.text(value), *redactor.value({f"cohorts.{name}": value}).values()}
-    return [[name, each] for value in values for each in (value, expired_name(key, value))]
+    return [[name, each] for value in values for each in (value, redactor.expired(value))]
 
 
 def _configured(contract: Contract) -> Terms:

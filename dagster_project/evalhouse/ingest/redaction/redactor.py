@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import re2
 
+from evalhouse.core.config.privacy import expired_name
 from evalhouse.core.errors import EvalhouseError
 from evalhouse.ingest.redaction import credentials, identifiers, labels, phrases, tables
 from evalhouse.ingest.redaction.escapes import unescaped
@@ -98,6 +99,10 @@ class Redactor:
     def text(self, text: str) -> str:
         """Redact plain or JSON text. Only what is replaced changes."""
         return self._redact(text)
+
+    def expired(self, name: str) -> str:
+        """What retention leaves of an identifier."""
+        return expired_name(self._arguments[0], name)
 
     def value(self, value: Any) -> Any:
         """Redact decoded JSON. A number that is replaced becomes a string."""

@@ -52,7 +52,7 @@ def draft_task(
         )
     task_id = (task_id or "").strip() or _new_id(run, set_name)
     scopes = [list(pair) for pair in (*cohorts.items(), ("set", set_name))]
-    resolver = Resolver(workspace.config, workspace.root, redactor_of(workspace), workspace.key)
+    resolver = Resolver(workspace.config, workspace.root, redactor_of(workspace))
     in_force = resolver.resolve(task_id, original, scopes).terms
     fault = known_fault(run, workspace.config)
     if set_name == "golden" and not fault:
