@@ -63,6 +63,12 @@ def test_a_canary_that_did_well_is_held_for_its_other_runs(others, words):
     assert words in text
 
 
+def test_a_canary_that_fell_apart_on_the_latest_day_is_held():
+    verdict, text = judged(WITH_OUTAGE, NINE_DAYS + BAD_DAY, MARGIN)
+    assert verdict == "review"
+    assert "latest day clearly fails: 40% on 200 runs" in text
+
+
 def test_versions_without_times_pass_only_if_the_gate_takes_all_time():
     sides = strays(*UNTIMED), strays(*UNTIMED)
     verdict, text = judged(*sides, {"margin": 0.1})

@@ -129,7 +129,7 @@ class RetiredFailures(_Fact, frozen=True):
 
 
 class LatestDay(_Fact, frozen=True):
-    """The level holds over the window, and clearly fails on the latest day."""
+    """The gate may hold over its window, but clearly fails on the latest day."""
 
     part: Cohort
     level: float

@@ -61,12 +61,16 @@ class Timing:
         return rows
 
     def _comparison(self, row: Row, seed: int) -> Row:
-        """Hold a margin without times, or one that the candidate's other runs clearly miss."""
+        """Hold a margin without times, or one that its latest day or other runs clearly miss."""
         check = self.check
         if row.delta is None:
             return row
         if self._periods.kind == "untimed":
             return row if self._window == math.inf else row.held(NoTimes())
+        if self._periods.kind == "concurrent":
+            for runs in self._latest_days(check.scope):
+                if (day := Difference(check, ALL, runs)).is_clearly_harmed(seed):
+                    return row.held(LatestDay(ALL, day.levels[1] or 0, day.size))
         others = self._left_out(check.frame.members(check.rule.scope))
         times = self._times[others]
         is_later = self._recent.holds(times) & (times >= self._periods.candidate.spans[-1][1])
