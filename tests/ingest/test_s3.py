@@ -12,6 +12,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from evalhouse.core.errors import EvalhouseError, SourceError
+from evalhouse.core.plugins import PluginHost
 from evalhouse.core.workspace import Workspace
 from evalhouse.ingest import opening, pieces
 from evalhouse.ingest.inputs import find_inputs, find_task_files, still_there
@@ -114,7 +115,7 @@ def test_every_export_reads_as_it_does_from_disk(
 
     records = {True: {}, False: {}}
     for file in listed(project):
-        content = list(PieceReader(project.root, Piece(0, file)))
+        content = list(PieceReader(project.root, Piece(0, file), PluginHost(1)))
         records[file.source is None][file.name.rpartition("/")[2]] = content
 
     assert records[True] == records[False]

@@ -1,11 +1,11 @@
 """Reading that starts before the load that stores it."""
 
-import multiprocessing
 import os
 import subprocess
 import sys
 import time
 
+import psutil
 import pytest
 
 from evalhouse.core.workspace import Workspace
@@ -55,15 +55,15 @@ def test_a_pattern_that_is_added_meanwhile_is_redacted(project, workspace):
 
 
 def test_without_a_load_nothing_is_left(project, workspace):
-    before = set(multiprocessing.active_children())
+    before = set(psutil.Process().children())
     with reading_ahead(workspace):
-        assert set(multiprocessing.active_children()) - before
-    assert set(multiprocessing.active_children()) <= before
+        assert set(psutil.Process().children()) - before
+    assert set(psutil.Process().children()) <= before
     assert not (workspace.private / "incoming").exists()
     assert raw(project, "from files") == []
 
 
-def test_a_readers_folder_stays_off_the_path_until_the_load(project):
+def test_a_reader_is_not_imported_by_the_build(project):
     project.write("own_reader.py", "def read(content):\n    return []\n")
     project.configure(sources=[{"path": "logs", "format": "own_reader:read"}])
     with reading_ahead(Workspace.open(project.root)):

@@ -1,27 +1,21 @@
 """Runs trials at once, each in a process, because only a process can be stopped from outside."""
 
-import os
-import signal
-import subprocess
-import sys
 import time
 from collections import deque
 from collections.abc import Generator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from multiprocessing.connection import Pipe, wait
+from multiprocessing.connection import wait
 from pathlib import Path
 
 import msgspec
 
 from evalhouse.agents.plan import Trial
-from evalhouse.agents.worker import Reply
+from evalhouse.agents.worker import Reply, call, load
 from evalhouse.core.errors import EvalhouseError
+from evalhouse.core.processes import SECONDS_TO_EXIT, Worker, WorkerLostError
 
 _LEAST_SECONDS_TO_LOAD = 120
-_SECONDS_TO_EXIT = 2
-_STDERR = 2
 
 
 @dataclass(frozen=True)
@@ -48,57 +42,44 @@ def call_agent(
             for _ in range(min(concurrency - len(busy), len(waiting) - loading)):
                 busy.append(_Worker(reference, root, timeout))
             soonest = min(worker.deadline for worker in busy)
-            wait([worker.connection for worker in busy], min(soonest - time.monotonic(), 1))
+            wait([worker.process.fileno() for worker in busy], min(soonest - time.monotonic(), 1))
             for worker in [worker for worker in busy if worker.has_news()]:
-                if call := worker.finish():
-                    yield call
+                if ended := worker.finish():
+                    yield ended
                 if not worker.is_alive:
                     busy.remove(worker)
                 elif waiting:
                     worker.start(waiting.popleft())
                 else:
-                    worker.connection.close()
+                    worker.process.dismiss()
                     busy.remove(worker)
                     leaving.append(worker)
     finally:
         for worker in busy:
-            worker.stop()
+            worker.process.stop()
         # An agent may have telemetry to flush as it exits.
-        deadline = time.monotonic() + _SECONDS_TO_EXIT
+        deadline = time.monotonic() + SECONDS_TO_EXIT
         for worker in leaving:
-            worker.stop(grace=deadline - time.monotonic())
+            worker.process.stop(grace=deadline - time.monotonic())
 
 
 class _Worker:
     """A process that is loading the agent, or else running `trial`."""
 
     def __init__(self, reference: str, root: Path, timeout: float) -> None:
-        self._reference, self._timeout = reference, timeout
-        self.connection, theirs = Pipe()
-        with theirs:
-            module = ["-u", "-P", "-m", "evalhouse.agents.worker"]
-            self._process = subprocess.Popen(
-                [sys.executable, *module, str(theirs.fileno()), reference, root],
-                stdin=subprocess.DEVNULL,
-                stdout=_STDERR,
-                pass_fds=[theirs.fileno()],
-                start_new_session=True,  # so that stopping it stops its children too
-            )
+        self._reference, self._root, self._timeout = reference, root, timeout
+        self.process, self.is_alive = Worker(), True
+        self.process.send(load, [(reference, root)])
         self.trial: Trial | None = None
         self._start_clock(max(timeout, _LEAST_SECONDS_TO_LOAD))
-
-    @property
-    def is_alive(self) -> bool:
-        return not self.connection.closed
 
     def start(self, trial: Trial) -> None:
         self.trial = trial
         self._start_clock(self._timeout)
-        with suppress(ConnectionError):  # `finish` finds that the process is gone.
-            self.connection.send_bytes(msgspec.json.encode(trial.offered))
+        self.process.send(call, [(self._reference, self._root, msgspec.json.encode(trial.offered))])
 
     def has_news(self) -> bool:
-        return self.connection.poll() or time.monotonic() >= self.deadline
+        return self._has_answered() or time.monotonic() >= self.deadline
 
     def finish(self) -> Call | None:
         reply = self._receive()
@@ -109,13 +90,8 @@ class _Worker:
             raise EvalhouseError(f"{context}{reply.error}")
         return None
 
-    def stop(self, grace: float = 0) -> int:
-        self.connection.close()
-        with suppress(subprocess.TimeoutExpired):
-            self._process.wait(grace)
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._process.pid, signal.SIGKILL)
-        return self._process.wait()
+    def _has_answered(self) -> bool:
+        return bool(wait([self.process.fileno()], 0))
 
     def _start_clock(self, seconds: float) -> None:
         self._started_at, self._started = datetime.now(UTC), time.monotonic()
@@ -124,14 +100,14 @@ class _Worker:
 
     def _receive(self) -> Reply:
         latency_ms = (time.monotonic() - self._started) * 1000
-        if not self.connection.poll():
-            self.stop()
+        if not self._has_answered():
+            self.process.stop()
             error = f"Timeout: the agent timed out after {self._limit:g} s."
-            return Reply(error=error, latency_ms=latency_ms)
-        try:
-            return msgspec.msgpack.decode(self.connection.recv_bytes(), type=Reply)
-        except (EOFError, OSError):
-            code = self.stop(grace=_SECONDS_TO_EXIT)
-            return Reply(
-                error=f"The agent's process ended with code {code}.", latency_ms=latency_ms
-            )
+        else:
+            try:
+                reply: Reply = self.process.receive()
+                return reply
+            except WorkerLostError:
+                error = f"The agent's process ended with code {self.process.stop()}."
+        self.is_alive = False
+        return Reply(error=error, latency_ms=latency_ms)

@@ -1,22 +1,18 @@
-"""The process in which an agent runs, one call at a time. It imports little, to start quickly."""
+"""What a worker does to run an agent, one call at a time. It imports little, to start quickly."""
 
 import asyncio
 import inspect
-import os
-import signal
 import sys
-import threading
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
-from multiprocessing.connection import Connection
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from evalhouse.core.errors import EvalhouseError
-from evalhouse.core.plugins import load_function
+from evalhouse.core.imports import load_function
 
 OPTIONAL_PARAMETERS = ("task", "task_id", "trial", "version", "run_id", "ideal")
 
@@ -90,32 +86,19 @@ def _described(error: BaseException) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
-def _end_with(parent: int) -> None:
-    """Kill this process group once the parent is gone, so that no stuck agent outlives it."""
-    while os.getppid() == parent:
-        time.sleep(1)
-    os.killpg(0, signal.SIGKILL)
-
-
-def serve(connection: Connection, reference: str, root: Path) -> None:
-    def send(reply: Reply) -> None:
-        connection.send_bytes(msgspec.msgpack.encode(reply))
-
-    try:
-        agent = Agent(reference, root)
-    except EvalhouseError as error:
-        send(Reply(error=str(error)))
-        return
-    send(Reply())
-    while True:
-        send(agent.call(msgspec.json.decode(connection.recv_bytes())))
-
-
-if __name__ == "__main__":
-    descriptor, reference, root = sys.argv[1:]
-    del sys.argv[1:]  # An agent's module may parse arguments of its own.
+@cache
+def _agent(reference: str, root: Path) -> Agent:
     sys.path.append(str(Path.cwd()))
-    os.set_inheritable(int(descriptor), False)
-    threading.Thread(target=_end_with, args=[os.getppid()], daemon=True).start()
-    with suppress(EOFError, ConnectionError):
-        serve(Connection(int(descriptor)), reference, Path(root))
+    return Agent(reference, root)
+
+
+def load(reference: str, root: Path) -> Reply:
+    try:
+        _agent(reference, root)
+    except EvalhouseError as error:
+        return Reply(error=str(error))
+    return Reply()
+
+
+def call(reference: str, root: Path, offered: bytes) -> Reply:
+    return _agent(reference, root).call(msgspec.json.decode(offered))

@@ -3,8 +3,11 @@
 import os
 import signal
 import sys
+import threading
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from io import FileIO
 from pathlib import Path
 from typing import Annotated
 
@@ -91,21 +94,53 @@ def _options(
 
 def main(arguments: list[str] | None = None) -> None:
     os.environ.update(DO_NOT_TRACK="1", DAGSTER_DISABLE_TELEMETRY="1")
-    try:
+    with _stopping_on_signals() as received:
         try:
-            app(arguments, prog_name="evalhouse")
-        finally:
-            sys.stdout.flush()
-    except BaseException as error:
-        sys.exit(_report(error))
+            try:
+                app(arguments, prog_name="evalhouse")
+            finally:
+                sys.stdout.flush()
+        except BaseException as error:
+            sys.exit(_report(error, is_terminated=signal.SIGTERM in (received.read() or b"")))
 
 
-def _report(error: BaseException) -> int | str | None:
+class _Stopped(KeyboardInterrupt):
+    """Python would end by SIGINT after a plain one that was raised in `exec`, even if caught."""
+
+
+def _stop(*_: object) -> None:
+    raise _Stopped
+
+
+@contextmanager
+def _stopping_on_signals() -> Iterator[FileIO]:
+    """Make SIGTERM stop a command as Ctrl-C does. Yields a pipe that gets each signal's number.
+
+    Dagster swaps the handlers while it runs, so only the pipe tells the two apart. It then gives
+    SIGTERM the handler of SIGINT, which must therefore not be ignored, as it is in the background.
+    """
+    if threading.current_thread() is not threading.main_thread():
+        yield FileIO(os.devnull)
+        return
+    reading, writing = os.pipe()
+    with FileIO(reading) as received, FileIO(writing, "w"), ExitStack() as restoring:
+        for end in (reading, writing):
+            os.set_blocking(end, False)
+        restoring.callback(signal.set_wakeup_fd, signal.set_wakeup_fd(writing))
+        for each in (signal.SIGINT, signal.SIGTERM):
+            restoring.callback(signal.signal, each, signal.signal(each, _stop))
+        yield received
+
+
+def _report(error: BaseException, *, is_terminated: bool) -> int | str | None:
     """Say what stopped the command, and choose an exit code that is no verdict of `gate`."""
     cause = error.__context__ if isinstance(error, SystemExit) else error
     if isinstance(cause, BrokenPipeError):
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes at exit
         return 128 + signal.SIGPIPE
+    if is_terminated:
+        warn(" ".join(["Stopped by SIGTERM.", *getattr(error, "__notes__", ())]))
+        return 128 + signal.SIGTERM
     if is_interrupt(error):
         warn("Interrupted.")
         return 128 + signal.SIGINT

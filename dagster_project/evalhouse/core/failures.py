@@ -15,7 +15,7 @@ _ADVICE = {
     ("Out of Memory", "MemoryError", "bad_alloc", "Cannot allocate memory"): (
         "Memory ran out. Free some, or give the database more, as in EVALHOUSE_MEMORY=4GB."
     ),
-    ("BrokenProcessPool",): (
+    ("WorkerLostError",): (
         "A worker process was killed, most often for lack of memory. Free some, and try again."
     ),
     ("warehouse.steps/",): (
@@ -27,11 +27,14 @@ _ADVICE = {
         "restore .evalhouse/ from a backup."
     ),
 }
-_INTERRUPTS = ("KeyboardInterrupt", "DagsterExecutionInterruptedError")
+_DAGSTERS_INTERRUPT = "DagsterExecutionInterruptedError"
 
 
 def is_interrupt(error: BaseException) -> bool:
-    return any(type(each).__name__ in _INTERRUPTS for each in _chain(error))
+    return any(
+        isinstance(each, KeyboardInterrupt) or type(each).__name__ == _DAGSTERS_INTERRUPT
+        for each in _chain(error)
+    )
 
 
 def explained(error: BaseException) -> EvalhouseError | None:

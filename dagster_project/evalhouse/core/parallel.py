@@ -1,18 +1,15 @@
 """Spreads jobs over the machine's cores."""
 
 import gc
-import multiprocessing
 import os
-import signal
-import threading
-import traceback
+import pickle
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager, suppress
-from multiprocessing.connection import Connection
+from contextlib import contextmanager
 from queue import SimpleQueue
 from typing import Any, TypeVar
+
+from evalhouse.core.processes import SECONDS_TO_EXIT, Worker
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -55,21 +52,13 @@ def map_in_processes(
 def _in_pool(
     function: Callable[[Job], Any], jobs: Sequence[Job], count: int
 ) -> Generator[Any, None, None]:
-    """Yield once when the jobs are under way, and then their results.
-
-    Each worker has a pipe of its own, so killing it ends the wait for its answer. Those of a
-    ProcessPoolExecutor share one, which waits for ever for the rest of a half-sent result.
-    """
-    context = multiprocessing.get_context("spawn")  # DuckDB's and Arrow's threads make fork unsafe
+    """Yield once when the jobs are under way, and then their results."""
     workers, threads = [], ThreadPoolExecutor(count)
-    idle: SimpleQueue[Connection] = SimpleQueue()
+    idle: SimpleQueue[Worker] = SimpleQueue()
     try:
         for _ in range(count):
-            ours, theirs = context.Pipe()
-            with theirs:
-                (worker := context.Process(target=_serve, args=(theirs,))).start()
-            workers.append(worker)
-            idle.put(ours)
+            workers.append(Worker())
+            idle.put(workers[-1])
         results = threads.map(lambda job: _ask(idle, function, job), jobs)
         yield None
         yield from results
@@ -79,46 +68,26 @@ def _in_pool(
         raise
     finally:
         threads.shutdown(cancel_futures=True)
-        while not idle.empty():
-            idle.get().close()
         for worker in workers:
-            worker.join()
+            worker.dismiss()
+        for worker in workers:
+            worker.stop(grace=SECONDS_TO_EXIT)
 
 
-def _ask(idle: "SimpleQueue[Connection]", function: Callable[[Job], Any], job: Job) -> Any:
-    """Have an idle worker run the job. Its error is raised here, with its traceback as cause."""
-    pipe = idle.get()
+def _ask(idle: SimpleQueue[Worker], function: Callable[[Job], Any], job: Job) -> Any:
+    """Have an idle worker run the job."""
+    worker = idle.get()
     try:
-        pipe.send((function, job))
-        result, failure = pipe.recv()
-    except (EOFError, OSError) as error:
-        raise BrokenProcessPool("A worker ended before its job did.") from error
+        worker.send(_run, [(pickle.dumps((function, job)),)])
+        return worker.receive()
     finally:
-        idle.put(pipe)
-    if failure:
-        raise result from RuntimeError(f"In a worker:\n{failure}")
-    return result
+        idle.put(worker)
 
 
-def _serve(pipe: Connection) -> None:
-    """A worker's life: answer each job with its result or error, until the pipe is closed."""
+def _run(pickled: bytes) -> Any:
+    """Run a job in a worker. Unpickling it imports its modules, so the settings come first."""
     # Arrow imports NumPy, whose idle threads would spin on the other workers' cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     collect_garbage_rarely()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent handles Ctrl-C
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
-    answer: tuple[Any, str | None]
-    with suppress(EOFError, ConnectionError):
-        while True:
-            function, job = pipe.recv()
-            try:
-                answer = function(job), None
-            except BaseException as error:
-                answer = error, traceback.format_exc()
-            pipe.send(answer)
-
-
-def _exit_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+    function, job = pickle.loads(pickled)
+    return function(job)

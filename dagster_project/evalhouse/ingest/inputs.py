@@ -15,8 +15,8 @@ from wcmatch import glob
 
 from evalhouse.core.config.sources import Source, is_in_bucket
 from evalhouse.core.files import stored_name
+from evalhouse.core.imports import module_source
 from evalhouse.core.parallel import without_garbage_collection
-from evalhouse.core.plugins import module_source
 from evalhouse.core.records import Kind
 from evalhouse.core.workspace import Workspace
 from evalhouse.ingest import s3

@@ -1,13 +1,15 @@
 """Opens a piece of an input file and hands it to the reader for its kind."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
-from evalhouse.core.errors import BadRecordError
-from evalhouse.core.plugins import load_function
+from evalhouse.core.errors import BadRecordError, BuildError
+from evalhouse.core.plugins import PluginHost
 from evalhouse.core.records import Record, Rejection
 from evalhouse.ingest.opening import open_input, read_whole
+from evalhouse.ingest.own_reader import ReaderLostError, own_values, reader_plugin
 from evalhouse.ingest.pieces import Piece
 from evalhouse.readers.parts import reason_for
 from evalhouse.readers.traces import TraceReader
@@ -23,15 +25,17 @@ class PieceReader:
 
     Attributes:
         traces: Knows the line and the amount read, while a trace file is being read.
-        is_unreadable: Whether the system refused the file, which may pass without an edit.
+        is_unreadable: Whether the system refused the file, or the user's reader never returned.
+            Either may pass without an edit.
         unended_table: The content of a table whose last line has no end. Tasks need no such care,
             since each reading of their file replaces the one before.
     """
 
-    def __init__(self, root: Path, piece: Piece) -> None:
+    def __init__(self, root: Path, piece: Piece, host: PluginHost) -> None:
         source = piece.file.source
         self._root = root
         self._piece = piece
+        self._host = host
         self.traces = TraceReader(source.built_in_format if source else None)
         self.is_unreadable = False
         self.unended_table: bytes | None = None
@@ -46,14 +50,17 @@ class PieceReader:
                     if streak > MAX_REJECTIONS_IN_A_ROW:
                         raise BadRecordError(_HOPELESS.format(MAX_REJECTIONS_IN_A_ROW))
                     yield record
+        except BuildError:
+            raise  # no fault of the file
         except Exception as error:
-            self.is_unreadable = isinstance(error, OSError) and error.errno is not None
+            is_refused = isinstance(error, OSError) and error.errno is not None
+            self.is_unreadable = is_refused or isinstance(error, ReaderLostError)
             yield Rejection(reason_for(error))
 
     def _records(self, stream: BinaryIO) -> Iterator[Record]:
         kind, source = self._piece.file.kind, self._piece.file.source
         if source and source.reader:
-            function = load_function(source.reader, self._root)
+            function = partial(own_values, self._host, reader_plugin(source.reader, self._root))
             return self.traces.read_with(function, read_whole(stream))
         is_described = source is not None and bool(source.fields or source.set)
         may_be_export = kind != "tasks" and not is_described

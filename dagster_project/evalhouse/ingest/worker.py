@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from evalhouse.core.parallel import without_garbage_collection
+from evalhouse.core.plugins import PluginHost
 from evalhouse.core.records import Rejection
 from evalhouse.core.workspace import Workspace
 from evalhouse.ingest.batch import Batch
@@ -36,9 +37,10 @@ def read_job(workspace: Workspace, folder: Path, job: list[Piece]) -> list[Piece
     redactor = redactor_of(workspace)
     batch = Batch(workspace.key, redactor, folder)
     reports = [PieceReport(piece) for piece in job]
-    with without_garbage_collection(), fetching_ahead(piece.file for piece in job):
+    host = PluginHost(workspace.config.plugins.timeout_seconds)
+    with host, without_garbage_collection(), fetching_ahead(piece.file for piece in job):
         for report in reports:
-            _read_piece(workspace.root, workspace.key, report, batch)
+            _read_piece(workspace.root, workspace.key, report, batch, host)
         batch.flush()
     for report in reports:
         for rejection in report.rejections:
@@ -46,9 +48,11 @@ def read_job(workspace: Workspace, folder: Path, job: list[Piece]) -> list[Piece
     return reports
 
 
-def _read_piece(root: Path, key: bytes, report: PieceReport, batch: Batch) -> None:
+def _read_piece(
+    root: Path, key: bytes, report: PieceReport, batch: Batch, host: PluginHost
+) -> None:
     piece, source = report.piece, report.piece.file.source
-    records = PieceReader(root, piece)
+    records = PieceReader(root, piece, host)
     reader = records.traces
     salt = source.path if source and source.kind != "traces" and source.set else ""
     flushed_at, record = 0, None

@@ -191,12 +191,14 @@ def _quick_lexer() -> Iterator[None]:
 
 @contextmanager
 def _plain_interrupts() -> Iterator[None]:
-    """Let Ctrl-C raise KeyboardInterrupt, the only error on which dbt cancels its query."""
+    """Let Ctrl-C and SIGTERM raise KeyboardInterrupt, on which alone dbt cancels its query."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    former = signal.signal(signal.SIGINT, signal.default_int_handler)
+    stops = (signal.SIGINT, signal.SIGTERM)
+    former = [signal.signal(each, signal.default_int_handler) for each in stops]
     try:
         yield
     finally:
-        signal.signal(signal.SIGINT, former)
+        for each, handler in zip(stops, former, strict=True):
+            signal.signal(each, handler)

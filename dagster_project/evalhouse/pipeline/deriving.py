@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection
 from typing import Any
 
+from evalhouse.core.plugins import PluginHost
 from evalhouse.core.storage.changes import start_batch
 from evalhouse.core.storage.connections import open_working
 from evalhouse.core.workspace import Workspace
@@ -44,10 +45,11 @@ def derive_runs(
 def extract_feedback(workspace: Workspace) -> int:
     """Returns the number of signals found. No run joins the batch after this step."""
     settings = workspace.config.feedback
-    with open_working(workspace) as db:
+    host = PluginHost(workspace.config.plugins.timeout_seconds)
+    with host, open_working(workspace) as db:
         widen_batch(db, settings)
         step_store(workspace).show_batch(db)
-        return extract_signals(db, settings, workspace.root, redactor_of(workspace).text)
+        return extract_signals(db, settings, workspace.root, redactor_of(workspace).text, host)
 
 
 def run_python_graders(workspace: Workspace) -> int:

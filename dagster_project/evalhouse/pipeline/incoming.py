@@ -2,18 +2,19 @@
 
 import shutil
 from collections import defaultdict
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from contextvars import ContextVar
 from functools import partial
 from pathlib import Path
 
-from evalhouse.core.config.sources import Source
+from evalhouse.core.config import Config
 from evalhouse.core.parallel import map_in_processes
-from evalhouse.core.plugins import load_function
+from evalhouse.core.plugins import PluginHost
 from evalhouse.core.progress import tracking
 from evalhouse.core.workspace import Workspace
 from evalhouse.ingest.inputs import find_inputs
+from evalhouse.ingest.own_reader import reader_plugin
 from evalhouse.ingest.pieces import plan_jobs
 from evalhouse.ingest.worker import PieceReport, read_job
 from evalhouse.pipeline.cluster.loading import read_on_workers
@@ -39,7 +40,7 @@ class Incoming:
     """
 
     def __init__(self, workspace: Workspace) -> None:
-        _check_formats(workspace.root, workspace.config.sources)
+        _check_formats(workspace.root, workspace.config)
         with open_prepared_raw(workspace) as db:
             known = {path: rest for path, *rest in db.execute(_KNOWN_FILES).fetchall()}
             [(last_id,)] = db.execute("select coalesce(max(file_id), 0) from files").fetchall()
@@ -82,9 +83,6 @@ _ahead: ContextVar[Incoming | None] = ContextVar("incoming", default=None)
 @contextmanager
 def reading_ahead(workspace: Workspace) -> Iterator[None]:
     """Start reading the files now, for a load in the block. The caller holds the lock."""
-    if any(source.reader for source in workspace.config.sources):
-        yield  # loading one puts the workspace's modules before those that are yet to be imported
-        return
     with closing(Incoming(workspace)) as incoming:
         token = _ahead.set(incoming)
         try:
@@ -103,9 +101,10 @@ def take_incoming(workspace: Workspace) -> Incoming:
     return Incoming(workspace)
 
 
-def _check_formats(root: Path, sources: Iterable[Source]) -> None:
+def _check_formats(root: Path, config: Config) -> None:
     """Stop the build if a source names an unknown format, which is no fault of its files."""
-    for source in sources:
-        formats_named(source.built_in_format)
-        if source.reader:
-            load_function(source.reader, root)
+    with PluginHost(config.plugins.timeout_seconds) as host:
+        for source in config.sources:
+            formats_named(source.built_in_format)
+            if source.reader:
+                host.load(reader_plugin(source.reader, root))

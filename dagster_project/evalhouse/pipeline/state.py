@@ -1,7 +1,6 @@
 """What a warehouse was built from, which decides how much the next build must redo."""
 
 import hashlib
-from collections.abc import Iterator
 from dataclasses import astuple, dataclass
 from datetime import UTC, datetime
 from functools import cache
@@ -12,10 +11,10 @@ import msgspec
 from evalhouse import __version__
 from evalhouse.analyse.gates.log import Log
 from evalhouse.core.bundled import bundled
-from evalhouse.core.plugins import module_source
+from evalhouse.core.imports import module_source
 from evalhouse.core.storage.connections import Connection, open_published
 from evalhouse.core.workspace import Workspace
-from evalhouse.enrich.graders.rules import config_files
+from evalhouse.enrich.graders.rules import config_files, grader_modules
 from evalhouse.ingest.digests import kind_and_stamp, loaded_stamps, unloaded_files
 from evalhouse.ingest.inputs import find_inputs, listed_once
 from evalhouse.pipeline.removal import purge
@@ -42,7 +41,9 @@ class Versions:
         layout = cluster["shards"] if cluster else has_step_days
         runs = _hash([code_version(), layout, [sections.pop(name) for name in _RUN_SECTIONS]])
         analysis = [sections.pop(name) for name in _ANALYSIS_SECTIONS]
-        code = [module_source(each, workspace.root) for each in _function_references(sections)]
+        code = grader_modules(workspace.config, workspace.root)
+        if extractor := workspace.config.feedback.extractor:
+            code.append(module_source(extractor.function, workspace.root))
         saved = config_files(workspace.config, workspace.root)
         code += [path.read_bytes() if path.is_file() else b"" for path in saved]
         grades = _hash([runs, sections, code])
@@ -144,17 +145,6 @@ def _count_decisions(db: Connection) -> int:
     except duckdb.CatalogException:
         return 0
     return int(count)
-
-
-def _function_references(value: object) -> Iterator[str]:
-    """Every `module:function` in the config. Editing such a module is a change of config."""
-    if isinstance(value, str):
-        module, _, function = value.partition(":")
-        if function.isidentifier() and module.replace(".", "_").replace("/", "_").isidentifier():
-            yield value
-    elif isinstance(value, dict | list | tuple):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from _function_references(each)
 
 
 def _hash(value: object) -> str:

@@ -9,7 +9,8 @@ from evalhouse.core.config import Config
 from evalhouse.core.config.fields import SET_PRIORITY, field_keys
 from evalhouse.core.config.sources import Source
 from evalhouse.core.errors import EvalhouseError
-from evalhouse.core.records import Rejection, Run, Span, Task
+from evalhouse.core.plugins import PluginHost
+from evalhouse.core.records import Record, Rejection, Run, Span, Task
 from evalhouse.core.storage.connections import open_published
 from evalhouse.core.workspace import Workspace
 from evalhouse.ingest.inputs import InputFile, find_inputs, find_task_files
@@ -28,7 +29,7 @@ def read_tasks(workspace: Workspace) -> list[Task]:
     """Read the task files. An unreadable task is an error, or its runs would go missing."""
     tasks: dict[str, tuple[Task, str]] = {}
     for file in sorted(find_task_files(workspace), key=lambda file: file.name):
-        for record in PieceReader(workspace.root, Piece(0, file)):
+        for record in _records(workspace.root, workspace.config, file):
             if isinstance(record, Rejection):
                 place = f"{file.name}, line {record.line}" if record.line else file.name
                 reason = redactor_of(workspace).text(record.reason)
@@ -64,6 +65,11 @@ def existing_trials(workspace: Workspace, version: str) -> Trials:
     return dict(trials)
 
 
+def _records(root: Path, config: Config, file: InputFile) -> Iterator[Record]:
+    with PluginHost(config.plugins.timeout_seconds) as host:
+        yield from PieceReader(root, Piece(0, file), host)
+
+
 def _stored_runs(
     workspace: Workspace, versions: list[str]
 ) -> Iterator[tuple[str, str | None, str | None]]:
@@ -78,7 +84,7 @@ def _described_runs(root: Path, config: Config, file: InputFile) -> dict[str, di
     keys = [key for key in field_keys(config, source) if key[0] in _FIELDS]
     given = {(SET_PRIORITY, field, value) for field, value in source.values.items()}
     found: dict[str, set[tuple[int, str, str]]] = defaultdict(given.copy)
-    for record in PieceReader(root, Piece(0, file)):
+    for record in _records(root, config, file):
         if isinstance(record, Run | Span):
             span = record.spans[0] if isinstance(record, Run) else record
             run_id = record.run_id if isinstance(record, Run) else record.trace_id

@@ -144,6 +144,8 @@ def _parquet_rows(stream: BinaryIO) -> Iterator[dict[str, Any]]:
 
 
 def _document(value: Any, number: int) -> Document | Rejection:
+    if isinstance(value, Rejection):
+        return value
     try:
         content = msgspec.json.encode(value)
         return Document(number, content, decode_keys(content))

@@ -13,7 +13,6 @@ import psutil
 import pytest
 
 from benchmarks.workloads.otlp import write_otlp
-from evalhouse.core import plugins
 from evalhouse.core.errors import BuildError
 from evalhouse.core.storage.connections import STEP_TABLES, open_raw
 from evalhouse.core.workspace import Workspace
@@ -121,7 +120,6 @@ def story(tmp_path_factory):
     story = SimpleNamespace(alone=alone, spread=spread, snapshots={}, outputs={}, deaths=[])
 
     def both(name, *command):
-        plugins.forget_modules()  # as a new process would
         results = [project.run(*command) for project in (alone, spread)]
         assert [result.code for result in results] == [0, 0], [result.err for result in results]
         story.outputs[name] = [result.out for result in results]
@@ -178,7 +176,6 @@ def story(tmp_path_factory):
         (project.root / "inbox/traces/more.jsonl").touch()
         (project.root / "inbox/traces/unnamed.jsonl").touch()
     both("the cluster is given up", "build")
-    plugins.forget_modules()
     return story
 
 

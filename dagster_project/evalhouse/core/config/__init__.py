@@ -21,6 +21,12 @@ class Health(Section):
     stale_after_hours: Annotated[float, Meta(gt=0, le=1_000_000)] = 48
 
 
+class Plugins(Section):
+    """How users' graders, readers and extractors are run."""
+
+    timeout_seconds: Annotated[float, Meta(gt=0, le=86_400)] = 30
+
+
 class Warehouse(Section):
     """How much is published."""
 
@@ -43,6 +49,7 @@ class Config(Section):
     contracts: tuple[ScopedContract, ...] = ()
     graders: dict[str, Grader] = {}
     grading_rules: GradingRules = field(default_factory=GradingRules)
+    plugins: Plugins = field(default_factory=Plugins)
     rubric: dict[str, Criterion] = field(default_factory=default_rubric)
     feedback: Feedback = field(default_factory=Feedback)
     review: Review = field(default_factory=Review)

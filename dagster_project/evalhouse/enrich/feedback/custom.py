@@ -2,36 +2,21 @@
 
 import hashlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from itertools import chain, groupby
+from functools import partial
+from itertools import chain, groupby, islice
 from operator import itemgetter
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import msgspec
 import pyarrow as pa
 
 from evalhouse.core.config.feedback import Extractor
-from evalhouse.core.plugins import load_function, module_source
+from evalhouse.core.imports import module_source
+from evalhouse.core.plugins import Lost, Plugin, PluginHost
 from evalhouse.core.storage.connections import Connection
+from evalhouse.enrich.feedback.calling import Finding, Turn, load_extractor
 
-
-@dataclass(frozen=True)
-class Turn:
-    """A user's message, with the answer that it follows. An opening message follows none."""
-
-    text: str
-    answer: str | None
-    previous_text: str | None
-
-
-class _Finding(msgspec.Struct, forbid_unknown_fields=True):
-    turn: Annotated[int, msgspec.Meta(ge=0)]
-    signal: str
-    strength: Annotated[float, msgspec.Meta(ge=0, le=1)] = 1.0
-    evidence: str | None = None
-
-
+_CHUNK_CONVERSATIONS = 2000
 _TURNS = """
 select conversation, run_id, said_in_run_id, position, text, answer, previous_text
 from with_answers('turns')
@@ -47,21 +32,27 @@ _FOUND = pa.schema(
 
 
 def find_with_extractor(
-    db: Connection, own: Extractor, root: Path, redact: Callable[[str], str]
+    db: Connection, own: Extractor, root: Path, redact: Callable[[str], str], host: PluginHost
 ) -> list[str]:
     """Add to `found`. Returns the conversations that the function failed on, by their first runs.
 
     Their errors are left in `extractor_errors`, for the build's notices.
     """
-    function = load_function(own.function, root)
-    found, errors = [], {}
+    plugin = Plugin(own.function, partial(load_extractor, own.function, root, own.signals))
+    host.load(plugin)
+    found: list[dict[str, Any]] = []
+    errors = {}
     turns = db.execute(_TURNS)
     rows = chain.from_iterable(iter(lambda: turns.fetchmany(10_000), []))
-    for conversation, its_rows in groupby(rows, itemgetter(0)):
-        try:
-            found += list(_findings(function, list(its_rows), own, redact))
-        except (Exception, SystemExit) as error:
-            errors[conversation] = redact(f"{type(error).__name__}: {error}")[:300]
+    conversations = (list(its_rows) for _, its_rows in groupby(rows, itemgetter(0)))
+    while chunk := list(islice(conversations, _CHUNK_CONVERSATIONS)):
+        calls = [([Turn(*row[4:]) for row in its_rows],) for its_rows in chunk]
+        for its_rows, result in zip(chunk, host.call_each(plugin, calls), strict=True):
+            if isinstance(result, list):
+                found += _found_rows(result, its_rows, redact)
+            else:
+                error = f"It {result.how}." if isinstance(result, Lost) else result
+                errors[its_rows[0][0]] = redact(error.encode(errors="replace").decode())[:300]
     source = hashlib.sha256(module_source(own.function, root)).hexdigest()
     db.register("own_findings", pa.Table.from_pylist(found, _FOUND))
     db.execute(
@@ -76,16 +67,10 @@ def find_with_extractor(
     return list(errors)
 
 
-def _findings(
-    function: Callable[..., Any],
-    rows: list[tuple[Any, ...]],
-    own: Extractor,
-    redact: Callable[[str], str],
+def _found_rows(
+    findings: list[Finding], rows: list[tuple[Any, ...]], redact: Callable[[str], str]
 ) -> Iterator[dict[str, Any]]:
-    returned = function([Turn(*row[4:]) for row in rows])
-    for finding in msgspec.convert(list(returned or ()), list[_Finding]):
-        if finding.signal not in own.signals:
-            raise ValueError(f"'{finding.signal}' is not among `feedback.extractor.signals`")
+    for finding in findings:
         _, run_id, said_in_run_id, position, text, *_ = rows[finding.turn]
         if run_id is not None:
             evidence = finding.evidence and finding.evidence.encode(errors="replace").decode()

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from evalhouse.core.config.feedback import Feedback
+from evalhouse.core.plugins import PluginHost
 from evalhouse.core.storage.connections import Connection
 from evalhouse.enrich.feedback.custom import find_with_extractor
 from evalhouse.enrich.feedback.endings import find_in_endings
@@ -75,7 +76,7 @@ select run_id, signals from runs inner join kinds using (is_production, can_have
 
 
 def extract_signals(
-    db: Connection, settings: Feedback, root: Path, redact: Callable[[str], str]
+    db: Connection, settings: Feedback, root: Path, redact: Callable[[str], str], host: PluginHost
 ) -> int:
     """Write the batch's signals, and which were looked for. Returns how many were found.
 
@@ -89,7 +90,7 @@ def extract_signals(
     in_replies = {*_IN_REPLIES, *settings.patterns} - {"escalation", "abandonment"}
     own: set[str] = set()
     if settings.extractor:
-        failed = find_with_extractor(db, settings.extractor, root, redact)
+        failed = find_with_extractor(db, settings.extractor, root, redact, host)
         own = set(settings.extractor.signals) - in_replies - {"escalation", "abandonment"}
     searches = {"in_replies": sorted(in_replies), "own": sorted(own), "failed": failed}
     db.execute(_SEARCHES, searches)

@@ -2,6 +2,7 @@
 
 from itertools import chain
 
+from evalhouse.core.plugins import PluginHost
 from evalhouse.core.storage.connections import Connection
 from evalhouse.core.workspace import Workspace
 from evalhouse.enrich.graders.assignment import assign_contracts
@@ -18,6 +19,7 @@ def prepare_grades(db: Connection, workspace: Workspace) -> int:
     resolver = Resolver(workspace.config, workspace.root, redactor)
     contracts = assign_contracts(db, resolver)
     recall_grades(db)
-    own = own_findings(db, contracts, resolver.own, workspace.root, redactor)
-    store_findings(db, chain(built_in_findings(db, contracts, redactor), own), redactor)
+    with PluginHost(workspace.config.plugins.timeout_seconds) as host:
+        own = own_findings(db, contracts, resolver.own, workspace.root, redactor, host)
+        store_findings(db, chain(built_in_findings(db, contracts, redactor), own), redactor)
     return len(contracts)

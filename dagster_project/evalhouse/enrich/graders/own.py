@@ -1,34 +1,26 @@
 """Runs the user's own graders, other than judges, over the batch."""
 
-import asyncio
-import inspect
-import math
-import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import redirect_stdout
 from functools import partial
-from numbers import Real
+from itertools import starmap
 from pathlib import Path
-from typing import Any
 
-import msgspec
-
-from evalhouse.core.plugins import load_function
+from evalhouse.core.plugins import Lost, Plugin, PluginHost
 from evalhouse.core.progress import tracking
 from evalhouse.core.runs.loading import runs_as_json
 from evalhouse.core.storage.connections import Connection
 from evalhouse.enrich.graders.assignment import RUN_CONTRACTS
-from evalhouse.enrich.graders.checks import FindingRow, guarded
+from evalhouse.enrich.graders.calling import finding_of, load_named, load_saved
+from evalhouse.enrich.graders.checks import FindingRow
 from evalhouse.enrich.graders.expired import HAS_ALL_TEXT
 from evalhouse.enrich.graders.findings import Finding
 from evalhouse.enrich.graders.resolution import Resolved
 from evalhouse.enrich.graders.rules import OwnGrader
 from evalhouse.enrich.graders.saved import saved_grader
-from evalhouse.grading import Grade, Run, Task
+from evalhouse.grading import Run
 from evalhouse.ingest.redaction.redactor import Redactor
 
 _CHUNK_RUNS = 10_000
-_LONGEST_REASON = 10_000
 TASK_AS_JSON = """json_object(
     'task_id', task_id, 'input', input, 'ideal', ideal, 'expected_tools', expected_tools,
     'cohorts', coalesce(cohorts, '{}'), 'attributes', coalesce(attributes, '{}')
@@ -42,7 +34,6 @@ from ({runs_as_json(Run, "chunk")})
 inner join chunk using (run_id)
 left join tasks using (task_id)
 """
-_decode_run, _decode_task = msgspec.json.Decoder(Run).decode, msgspec.json.Decoder(Task).decode
 
 
 def own_findings(
@@ -51,10 +42,11 @@ def own_findings(
     graders: Mapping[str, OwnGrader],
     root: Path,
     redactor: Redactor,
+    host: PluginHost,
 ) -> Iterator[FindingRow]:
     """Run each of the user's graders on the runs whose contract names it."""
     functions = {
-        name: partial(_finding, _function(grader, root, redactor), grader.config.pass_at)
+        name: _function(grader, root, redactor, host)
         for name, grader in graders.items()
         if not grader.criterion
     }
@@ -63,55 +55,30 @@ def own_findings(
     with tracking("Running your graders", count) as advance:
         for start in range(0, count, _CHUNK_RUNS):
             rows = db.execute(_CHUNK, [start, start + _CHUNK_RUNS]).fetchall()
-            with redirect_stdout(sys.stderr):  # a grader's prints are not the command's result
-                findings = [
-                    (run_id, name, 0, guarded(functions[name], run, task))
-                    for run_id, contract_id, run, task in rows
-                    for name in names[contract_id]
-                ]
-            yield from findings
+            for name, grade in functions.items():
+                its_rows = [row for row in rows if name in names[row[1]]]
+                findings = grade([(run, task) for _, _, run, task in its_rows])
+                for (run_id, *_), finding in zip(its_rows, findings, strict=True):
+                    yield run_id, name, 0, finding
             advance(len(rows))
 
 
-def _function(grader: OwnGrader, root: Path, redactor: Redactor) -> Callable[[Run, Task], Any]:
-    if grader.config.python:
-        return load_function(grader.config.python, root)
-    return saved_grader(grader, redactor)
-
-
-def _finding(function: Callable[..., Any], pass_at: float | None, run: str, task: str) -> Finding:
-    """Grade one run. It is decoded for each grader, so that none can change another's."""
-    result = function(_decode_run(run), _decode_task(task))
-    if inspect.iscoroutine(result):
-        result = asyncio.run(result)
-    passed, score, reason, span_id = _as_grade(result, pass_at)
-    if passed not in (True, False, None):
-        return Finding("error", f"The grader's `passed` is {passed!a:.100}, not a boolean.")
-    if score is not None and not (isinstance(score, Real) and math.isfinite(score)):
-        return Finding("error", f"The grader's `score` is {score!a:.100}, not a number.")
-    return Finding(
-        "abstain" if passed is None else "pass" if passed else "fail",
-        _storable(reason),
-        None if score is None else float(score),
-        _storable(span_id),
+def _function(
+    grader: OwnGrader, root: Path, redactor: Redactor, host: PluginHost
+) -> Callable[[Sequence[tuple[str, str]]], Iterator[Finding]]:
+    """What grades a list of runs with their tasks. The user's own code is left to `host`."""
+    if reference := grader.config.python:
+        load = partial(load_named, reference, root, grader.config.pass_at)
+    elif (source := grader.saved_source) is not None:
+        load = partial(load_saved, grader.name, source, root, grader.threshold)
+    else:
+        return partial(starmap, partial(finding_of, saved_grader(grader, redactor), None))
+    plugin = Plugin(grader.name, load)
+    host.load(plugin)  # a grader that cannot be imported stops the build, even with no run to grade
+    return lambda calls: (
+        Finding("error", f"The grader {each.how}.") if isinstance(each, Lost) else each
+        for each in host.call_each(plugin, calls)
     )
-
-
-def _as_grade(result: Any, pass_at: float | None) -> Grade:
-    """Read any of the shapes that a grader may return as a `Grade`."""
-    if isinstance(result, tuple):
-        return Grade(*result)
-    if isinstance(result, Mapping):
-        return Grade(**result)
-    if hasattr(result, "passed"):
-        return Grade(*(getattr(result, field, None) for field in Grade._fields))
-    if isinstance(result, Real) and not isinstance(result, bool) and pass_at is not None:
-        return Grade(float(result) >= pass_at, float(result))
-    return Grade(result)
-
-
-def _storable(text: object) -> str | None:
-    return None if text is None else str(text)[:_LONGEST_REASON].encode(errors="replace").decode()
 
 
 def _number_runs(db: Connection, contract_ids: list[int]) -> int:

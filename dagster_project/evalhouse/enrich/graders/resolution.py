@@ -12,7 +12,6 @@ import msgspec
 from evalhouse.core.config import Config
 from evalhouse.core.config.grading import Contract
 from evalhouse.core.errors import BadRecordError, EvalhouseError
-from evalhouse.core.plugins import module_source
 from evalhouse.core.values import as_text
 from evalhouse.enrich.graders.arguments import redacted_arguments
 from evalhouse.enrich.graders.catalog import BUILT_IN
@@ -147,7 +146,7 @@ class Resolver:
 
     def _own_row(self, grader: OwnGrader, root: Path) -> dict[str, Any]:
         config = grader.config
-        source = module_source(config.python, root) if config.python else None
+        source = grader.modules(root)
         pass_at = self._pass_at(grader) if grader.criterion else None
         return {
             "grader": grader.name,

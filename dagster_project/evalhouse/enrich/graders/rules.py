@@ -1,5 +1,6 @@
 """The user's own graders: checks them, and picks those that apply to a task."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ import msgspec
 from evalhouse.core.config import Config
 from evalhouse.core.config.grading import Grader
 from evalhouse.core.errors import EvalhouseError, suggest
+from evalhouse.core.imports import imported_source, module_source
 from evalhouse.enrich.graders.catalog import RESERVED_NAMES
 
 MODEL_TYPES = ("score_model", "label_model")
@@ -36,6 +38,17 @@ class OwnGrader(NamedTuple):
         """The criterion of `llm_judge_results` that decides it, if a judge does."""
         is_model = self.saved is not None and self.saved["type"] in MODEL_TYPES
         return self.name if is_model else self.config.judge
+
+    @property
+    def saved_source(self) -> str | None:
+        """The code in its file, if it is a saved Python grader."""
+        return self.saved["source"] if self.saved and self.saved["type"] == "python" else None
+
+    def modules(self, root: Path) -> bytes | None:
+        """The source of the user's modules that it runs, if any."""
+        if self.config.python:
+            return module_source(self.config.python, root)
+        return imported_source((self.saved_source or "").encode(), root) or None
 
     @property
     def threshold(self) -> float:
@@ -68,6 +81,15 @@ def config_files(config: Config, root: Path) -> list[Path]:
     names = [grader.file for grader in config.graders.values()]
     names += [config.judge.policy_file] if config.judge else []
     return [root / name for name in names if name]
+
+
+def grader_modules(config: Config, root: Path) -> list[bytes | None]:
+    """The source of the modules behind each grader. A build says why one cannot be loaded."""
+    modules = []
+    for name in config.graders:
+        with suppress(EvalhouseError):
+            modules.append(_load(name, config, root).modules(root))
+    return modules
 
 
 def load_graders(config: Config, root: Path) -> dict[str, OwnGrader]:

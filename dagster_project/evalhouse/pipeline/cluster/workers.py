@@ -13,7 +13,6 @@ from uuid import uuid4
 
 from filelock import FileLock
 
-from evalhouse.core import plugins
 from evalhouse.core.errors import BuildError, EvalhouseError
 from evalhouse.core.files import write_atomically
 from evalhouse.core.parallel import collect_garbage_rarely
@@ -103,7 +102,6 @@ class _Task:
             return result
 
     def _call(self, workspace: Workspace) -> Any:
-        plugins.forget_modules()
         if Versions.of(workspace) != self._versions:
             raise EvalhouseError(
                 "A Dask worker has another release of evalhouse, or other code for your graders. "
