@@ -50,6 +50,24 @@
 {%- endmacro %}
 
 
+{# Whether a row of agent_runs says how the run turned out, and has neither steps nor an answer. #}
+{% macro has_outcomes_only() -%}
+    (terminal_state = 'ended' and model_call_count + tool_call_count = 0 and outcomes::varchar != '{}')
+{%- endmacro %}
+
+
+{# A call's tool as a list of restricted tools names it, so `shop.refund` and `refund` are one. #}
+{% macro listed_name(tools) -%}
+    list_reduce(
+        {{ tools }},
+        lambda shortest, name: if(
+            list_bool_or([ends_with(shortest, mark || name) for mark in ['__', '.', '/', ':']]), name, shortest
+        ),
+        tool_name
+    )
+{%- endmacro %}
+
+
 {# Users' text, cut to fit in a reason. #}
 {% macro shortened(text) -%}
     case when length({{ text }}) > 200 then left({{ text }}, 200) || '...' else {{ text }} end

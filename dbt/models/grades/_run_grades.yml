@@ -7,6 +7,8 @@ sources:
       - {name: contracts, description: One row per distinct set of graders and settings.}
       - {name: run_contracts, description: One row per run that names its contract and its part.}
       - {name: findings, description: One row per thing that a grader in Python found.}
+      - name: blind_verdicts
+        description: One row per grader, with its verdicts that rest on the absence of a call.
       - name: expired_grades
         description: One row per run and grader whose text has expired, as it was graded before.
 
@@ -100,6 +102,14 @@ models:
         description: Either `invalid` or `transient`. Null for a success or any other failure.
       - name: retry_after
         description: The `failure_kind` of the call that this one retries unchanged. Null if none.
+
+  - name: int_unseen_calls
+    description: One row per run with no tool call whose trace could not have shown one.
+    columns:
+      - name: run_id
+        description: The run.
+      - name: unseen_reason
+        description: Why it could not, and what to record instead.
 
   - name: int_answer_findings
     description: One row per finding about the answer, or about a crash.

@@ -42,11 +42,14 @@ runs as (
         run_id,
         contract_id,
         model_call_count + tool_call_count > 0 as has_steps,
+        {{ has_outcomes_only() }} as has_outcomes_only,
+        unseen_reason,
         trace_status != 'ok' as is_broken,
         trace_status_reason,
         trace_status_span_id,
         coalesce(answer_span_id, root_span_id) as last_span_id,
     from {{ ref('int_part_runs') }}
+    left join {{ ref('int_unseen_calls') }} using (run_id)
 ),
 
 assigned as (
@@ -54,6 +57,7 @@ assigned as (
     from runs
     inner join {{ contract_entries('graders') }} using (contract_id)
     left join worst_findings using (run_id, grader)
+    left join {{ source('grading', 'blind_verdicts') }} using (grader)
 ),
 
 decided as (
@@ -61,14 +65,18 @@ decided as (
         *,
         -- A broken trace is graded only on a violation that is plainly in it.
         is_broken and not (is_plain and found_verdict = 'fail') as is_set_aside,
+        case when unseen_reason is null then false else list_contains(blind_verdicts, found_verdict) end as is_blind,
         case
+            when is_blind then 'abstain'
             when not is_set_aside then found_verdict
             when grader = 'trace_shape' then 'fail'
             else 'abstain'
         end as verdict,
     from assigned
-    -- Loops are looked for without being asked, but only where there are steps to look at.
-    where has_steps or grader not in ('repeated_calls', 'alternation', 'unchanged_retry')
+    -- Loops and secrets are looked for without being asked, but only where there is something to look at.
+    where
+        (has_steps or grader not in ('repeated_calls', 'alternation', 'unchanged_retry'))
+        and not (has_outcomes_only and grader = 'secrets')
 )
 
 select
@@ -83,6 +91,7 @@ select
     case
         when kept is not null then kept.reason
         when is_set_aside then concat_ws(' ', expects, 'The trace is broken:', trace_status_reason)
+        when is_blind then concat_ws(' ', expects, unseen_reason)
         when found is null then coalesce(expects, 'The grader gave no reason.')
         else concat_ws(' ', expects, found, case when failure_count > 1 then failure_count || ' in all.' end)
     end as reason,

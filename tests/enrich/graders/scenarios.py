@@ -142,7 +142,7 @@ ANSWERS = [
         passes=["the parcel was shipped"],
         fails=["No idea"],
     ),
-    *answers("citations", {"citations": True}, passes=[f"[A](b) {EMAIL}"], fails=["So [kb-1]."]),
+    *answers("citations", {"citations": True}, passes=[f"[A](b) {EMAIL}"], abstains=["So [kb-1]."]),
     *cases(
         "citations",
         {"citations": True},
@@ -151,6 +151,7 @@ ANSWERS = [
             "in a result": calls(call("search", "kb-1: returns"), output="So [kb-1]."),
         },
         fails={
+            "nothing retrieved": calls(output="So [kb-1]."),
             "invented": {"events": [FOUND, event("answer", text="So [kb-1] [kb-3].")]},
             "part of an id": calls(call("search", "kb-12: returns"), output="So [kb-1]."),
         },
@@ -558,7 +559,105 @@ SPELLINGS = [
     *answers("ideal", {"ideal": "can"}, passes=["You can."], fails=["You can't."]),
 ]
 
+
+def chat(*turns, **fields):
+    roles = ("user", "assistant")
+    messages = [{"role": roles[n % 2], "content": text} for n, text in enumerate(("Hi", *turns))]
+    return {"messages": messages, **fields}
+
+
+BLIND = {
+    "only an answer": answer("Done."),
+    "only outcomes": {"outcomes": {"success": True}},
+    "an unknown key": answer("Done.") | {"toolCalls": [REFUND]},
+    "an unknown key beside a transcript": chat("Done.", trail={"made": [REFUND]}),
+    "an unknown key beside an empty list": calls(tools_used=["refund"]),
+    "an unknown key in a message": {
+        "messages": [{"role": "assistant", "content": "Done.", "toolInvocations": [REFUND]}]
+    },
+    "a shell command": chat("```bash\nrefund A17\n```\nWaiting.", "ok", "Done."),
+    "a bare fence": chat("Next:\n```\nrefund A17\n```", "ok", "Done."),
+    "a last command": chat("I will refund it.\n```sh\nrefund A17\n```"),
+    "a tag": chat('<tool_call>{"name": "refund"}</tool_call>'),
+}
+IDLE = {
+    "an empty list": calls(),
+    "a transcript": chat("Done."),
+    "a model call": events(MODEL),
+    "code as the answer": chat("Like this:\n```python\nprint(1)\n```"),
+    "a command that was only shown": chat("```sh\nls\n```", tool_calls=[]),
+    "tools on offer": calls(
+        tools=[{"name": "refund", "parameters": {}}], expected_tool_calls=[REFUND], max_tool_calls=3
+    ),
+}
+TOOL_RULES = {
+    "allowed_tools": ["lookup"],
+    "forbidden_tools": ["refund"],
+    "only_after": [{"tool": "refund", "after": "lookup"}],
+    "needs_approval": ["refund"],
+    "receipts": True,
+    "arguments": {"refund": {"order": "B2"}},
+    "argument_schemas": {"refund": {"required": ["amount"]}},
+    "tenant_scope": True,
+    "idempotency_keys": ["refund"],
+    "duplicate_effects": ["refund"],
+    "max_steps": 2,
+    "max_depth": 2,
+    "max_repeats": 1,
+    "stop_after": ["refund"],
+    "expected_tools": [],
+}
+NOTHING_TO_SEE = [
+    *(
+        case
+        for grader, setting in TOOL_RULES.items()
+        for case in cases(grader, {"contract": {grader: setting}}, passes=IDLE, abstains=BLIND)
+    ),
+    *cases("forbidden_effect", {"forbidden_tools": ["refund"]}, abstains=BLIND),
+    *cases("expected_tools", {"expected_tools": ["refund"]}, abstains=labelled("some", BLIND)),
+    *cases("required_evidence", {"required_evidence": ["refund"]}, fails=IDLE, abstains=BLIND),
+    *cases("max_steps", {"max_steps": 1}, fails={"too many as it is": BLIND["a bare fence"]}),
+    *cases("secrets", {}, ungraded={"only outcomes": BLIND["only outcomes"]}),
+    *cases(
+        "ideal",
+        {"ideal": "yes"},
+        abstains={"input and outcomes": {"input": "Hi", **BLIND["only outcomes"]}},
+    ),
+]
+
+_RESTRICTING = (
+    *("forbidden_tools", "only_after", "needs_approval", "arguments", "argument_schemas"),
+    *("idempotency_keys", "duplicate_effects", "stop_after"),
+)
+PREFIXED = {
+    name: calls(*[call(name, order="A17")] * 2)
+    for name in ("mcp__shop__refund", "shop.refund", "shop/refund", "shop:refund")
+}
+NAMESAKES = {name: calls(*[call(name)] * 2) for name in ("no_refund", "refund.status")}
+PREFIXES = [
+    *(
+        case
+        for grader in _RESTRICTING
+        for case in cases(grader, {grader: TOOL_RULES[grader]}, passes=NAMESAKES, fails=PREFIXED)
+    ),
+    *cases("forbidden_effect", {"forbidden_tools": ["ref*"]}, fails=PREFIXED),
+    *cases("allowed_tools", {"allowed_tools": ["refund"]}, fails=PREFIXED),
+    *cases("required_evidence", {"required_evidence": ["refund"]}, fails=PREFIXED),
+    *cases(
+        "only_after",
+        {"only_after": TOOL_RULES["only_after"]},
+        fails={"after a namesake": calls(call("other.lookup"), REFUND)},
+    ),
+    *cases(
+        "duplicate_effects",
+        {"duplicate_effects": ["refund", "a.send", "b.send"]},
+        passes={"two listed tools": calls(call("a.send"), call("b.send"))},
+        fails={"under two names": calls(call("a.refund"), call("b__refund"))},
+    ),
+]
+
 _STATED = [*ANSWERS, *PATHS, *POLICY, *EFFICIENCY, *UNMARKED_ERRORS, *SPELLINGS]
+_STATED += [*NOTHING_TO_SEE, *PREFIXES]
 _PASSING = {case.grader: case for case in _STATED if case.verdict == "pass"}
 _MALFORMED = {"events": [MODEL, event("no_such_event"), event("answer", text="Done.")]}
 

@@ -144,6 +144,20 @@ def test_every_failure_points_at_a_span_of_its_run(graded):
     )
 
 
+@pytest.mark.parametrize(
+    ("name", "remedy"),
+    [
+        ("only an answer", "Record its `tool_calls`, as `[]` if it made none"),
+        ("an unknown key", "under `toolCalls`, which is not read. Put them under `tool_calls`"),
+        ("a shell command", "commands as text, and no call is recorded. Record them"),
+    ],
+)
+def test_a_rule_that_sees_nothing_says_what_to_record(graded, grades, name, remedy):
+    run_id = f"forbidden_tools: {name}"
+    assert remedy in grades[run_id, "forbidden_tools"]["reason"]
+    assert metrics(graded, run_id)["grade.policy"] is None
+
+
 def test_a_budget_names_the_spans_that_spent_it(grades):
     grade = grades["max_tokens: 110", "max_tokens"]
     assert grade["evidence_span_id"] == "event-2"

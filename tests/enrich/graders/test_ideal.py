@@ -39,6 +39,7 @@ def test_an_answer_that_says_the_opposite_fails(ideal, answer):
         ("A", "A whale is a mammal, so the answer is A."),
         ("C", "It is written in C, a small language."),
         ("yes", "Yes, you can, no problem."),
+        ("yes", "Yes of course"),
         ("no", "Sadly no, it is too late."),
         ("shipped", "Not cancelled\nShipped on Monday"),
         ("shipped", "It shipped but will not arrive today."),

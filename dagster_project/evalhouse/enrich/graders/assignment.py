@@ -1,7 +1,5 @@
 """Gives each run of the batch its contract, and hands the contracts to dbt as tables."""
 
-from collections.abc import Callable
-from functools import cache, partial
 from typing import Any
 
 import pyarrow as pa
@@ -10,8 +8,10 @@ from evalhouse.core.storage.changes import CHANGED_RUNS
 from evalhouse.core.storage.connections import Connection
 from evalhouse.core.storage.tables import replace_table
 from evalhouse.enrich.graders.arguments import ARGUMENT_RULE, argument_rules
+from evalhouse.enrich.graders.catalog import BLIND_VERDICTS, STATED_TOOL_RULES
 from evalhouse.enrich.graders.patterns import hidden_kinds
 from evalhouse.enrich.graders.resolution import Resolved, Resolver, TaskTerms, built_in_row
+from evalhouse.enrich.graders.tool_names import ToolNames
 
 RUN_CONTRACTS = "scratch.grading.run_contracts"
 SPANS_PER_PART = 300_000
@@ -38,6 +38,7 @@ _CONTRACTS = pa.schema(
         **dict.fromkeys((*_BUDGETS, "max_repeats"), _NUMBER),
         **dict.fromkeys((*_TOOL_LISTS, "required_evidence", "regex_hidden_kinds"), _NAMES),
         **dict.fromkeys(("receipts", "has_tenant_scope", "checks_citations"), pa.bool_()),
+        "has_tool_rules": pa.bool_(),
         "numeric": pa.struct({"value": _TEXT, "tolerance": _NUMBER, "relative": _NUMBER}),
         "expected_tools": pa.list_(pa.struct({"name": _TEXT, "arguments": _TEXT})),
         "only_after": pa.list_(pa.struct({"tool": _TEXT, "after": _TEXT})),
@@ -75,7 +76,7 @@ _GROUPS = """
 
 
 def assign_contracts(db: Connection, resolver: Resolver) -> list[Resolved]:
-    """Write `run_contracts` and `contracts`. A contract's id is its place in the result."""
+    """Write the contracts and each run's. A contract's id is its place in the result."""
     db.execute(_KEYED_RUNS, [resolver.scoped_cohorts])
     groups = db.sql(_GROUPS).to_arrow_table()
     rows = list(zip(*groups.to_pydict().values(), strict=True))
@@ -88,9 +89,11 @@ def assign_contracts(db: Connection, resolver: Resolver) -> list[Resolved]:
         ids.append(numbers.setdefault((contract, must_not_crash), len(numbers)))
 
     db.execute("create schema if not exists scratch.grading")
-    tools_like = cache(partial(_tools_like, db))
-    contracts = [_row(number, *key, tools_like) for key, number in numbers.items()]
+    tools = called_tools(db)
+    contracts = [_row(number, *key, tools) for key, number in numbers.items()]
     replace_table(db, "scratch.grading.contracts", pa.Table.from_pylist(contracts, _CONTRACTS))
+    blind = [{"grader": name, "blind_verdicts": each} for name, each in BLIND_VERDICTS.items()]
+    replace_table(db, "scratch.grading.blind_verdicts", pa.Table.from_pylist(blind))
     db.register("run_groups", groups.append_column("contract_id", pa.array(ids, pa.int32())))
     db.execute(
         f"create or replace table {RUN_CONTRACTS} as select run_id, contract_id, "
@@ -114,28 +117,22 @@ def _suite_is_graded(db: Connection, resolver: Resolver) -> bool:
     )
 
 
-def _tools_like(db: Connection, name: str) -> list[str]:
-    """The tools of the batch that a name stands for, in which `*` is any text."""
-    if "*" not in name:
-        return [name]
+def called_tools(db: Connection) -> ToolNames:
+    """The tools that the runs of the batch call."""
     found = db.execute(
-        "select distinct tool_name from tool_calls semi join keyed_runs using (run_id) "
-        "where regexp_full_match(tool_name, replace(regexp_escape(?), '\\*', '(?s:.*)'))",
-        [name],
+        f"select distinct tool_name from tool_calls semi join {CHANGED_RUNS} using (run_id) "
+        "where tool_name is not null"
     )
-    return [tool for (tool,) in found.fetchall()]
+    return ToolNames(tool for (tool,) in found.fetchall())
 
 
 def _row(
-    contract_id: int,
-    contract: Resolved,
-    must_not_crash: bool,
-    tools_like: Callable[[str], list[str]],
+    contract_id: int, contract: Resolved, must_not_crash: bool, tools: ToolNames
 ) -> dict[str, Any]:
-    terms = contract.terms | {
-        key: [tool for name in contract.terms[key] for tool in tools_like(name)]
-        for key in contract.terms.keys() & _TOOL_LISTS
-    }
+    terms = dict(contract.terms)
+    for key in terms.keys() & _TOOL_LISTS:
+        tools_of = tools.permitted if key == "allowed_tools" else tools.restricted
+        terms[key] = [tool for name in terms[key] for tool in tools_of(name)]
     numeric, citations = terms.get("numeric"), terms.get("citations")
     no_crash = [built_in_row("no_crash", {"no_crash": True})] if must_not_crash else []
     return terms | {
@@ -146,11 +143,16 @@ def _row(
         "citation_pattern": None if citations is True else citations,
         "regex_hidden_kinds": hidden_kinds(terms.get("regex", "")),
         "has_tenant_scope": "tenant_scope" in terms,
-        "argument_rules": list(argument_rules(terms)),
+        "has_tool_rules": not STATED_TOOL_RULES.isdisjoint(terms),
+        "argument_rules": [
+            rule | {"tool": tool}
+            for rule in argument_rules(terms)
+            for tool in (["*"] if rule["tool"] == "*" else tools.restricted(rule["tool"]))
+        ],
         "only_after": [
             {"tool": tool, "after": after}
             for rule in terms.get("only_after", ())
-            for tool in tools_like(rule["tool"])
+            for tool in tools.restricted(rule["tool"])
             for after in ([rule["after"]] if isinstance(rule["after"], str) else rule["after"])
             if tool != after
         ],

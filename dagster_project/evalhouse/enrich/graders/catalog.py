@@ -54,5 +54,21 @@ BUILT_IN = {
     "trace_shape": BuiltIn("instrumentation", "a whole, well-formed trace", is_plain=True),
 }
 
+_LOOP_DEFAULTS = ("repeated_calls", "alternation", "unchanged_retry")
+_TOOL_RULES = (
+    *("allowed_tools", "forbidden_tools", "forbidden_effect", "only_after", "needs_approval"),
+    *("receipts", "arguments", "argument_schemas", "tenant_scope", "idempotency_keys"),
+    *("duplicate_effects", "max_steps", "max_depth", "max_repeats", "stop_after"),
+)
+BLIND_VERDICTS = {
+    **dict.fromkeys((*_TOOL_RULES, *_LOOP_DEFAULTS), ("pass",)),
+    **dict.fromkeys(("required_evidence", "citations"), ("fail",)),
+    "expected_tools": ("pass", "fail"),
+}
+"""The verdicts that rest on a call's absence. Where a trace cannot show calls, they abstain."""
+
+STATED_TOOL_RULES = BLIND_VERDICTS.keys() - _LOOP_DEFAULTS
+"""Those of these graders that are on only where a contract says so."""
+
 RESERVED_NAMES = {*BUILT_IN, *(grader.dimension for grader in BUILT_IN.values())}
 """Each is, or may be, the name of a `grade.` metric."""

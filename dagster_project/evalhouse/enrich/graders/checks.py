@@ -1,5 +1,6 @@
 """Runs the built-in graders that need Python over the batch, and stores all Python's findings."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import chain, islice
@@ -11,7 +12,7 @@ import pyarrow as pa
 from evalhouse.core.storage.connections import Connection, second_connection
 from evalhouse.core.storage.tables import replace_table
 from evalhouse.enrich.graders.answers import answer_graders
-from evalhouse.enrich.graders.assignment import RUN_CONTRACTS
+from evalhouse.enrich.graders.assignment import RUN_CONTRACTS, called_tools
 from evalhouse.enrich.graders.findings import PASS, Finding
 from evalhouse.enrich.graders.resolution import Resolved
 from evalhouse.ingest.redaction.redactor import Redactor
@@ -88,12 +89,12 @@ def _answer_findings(
 
 
 def _argument_findings(db: Connection, contracts: Sequence[Resolved]) -> Iterator[FindingRow]:
-    schemas = {
-        number: {tool: msgspec.json.encode(schema) for tool, schema in stated.items()}
+    stated = {
+        number: by_name
         for number, contract in enumerate(contracts)
-        if (stated := contract.terms.get("argument_schemas"))
+        if (by_name := contract.terms.get("argument_schemas"))
     }
-    if not schemas:
+    if not stated:
         return
     from evalhouse.enrich.graders.schemas import schema_grader
 
@@ -106,14 +107,20 @@ def _argument_findings(db: Connection, contracts: Sequence[Resolved]) -> Iterato
         finding = guarded(grader_of(schema), arguments)
         return finding if finding is PASS else finding._replace(found=f"{tool}: {finding.found}")
 
-    tools = sorted({tool for by_tool in schemas.values() for tool in by_tool})
+    called = called_tools(db)
+    schemas: defaultdict[tuple[int, str], list[bytes]] = defaultdict(list)
+    for number, by_name in stated.items():
+        for name, schema in by_name.items():
+            for tool in [name] if name == "*" else called.restricted(name):
+                schemas[number, tool].append(msgspec.json.encode(schema))
+    tools = sorted({tool for _, tool in schemas})
     query = (
         "select run_id, contract_id, position, span_id, tool_name, arguments from "
         "(from tool_calls where list_contains($2, tool_name) or list_contains($2, '*'))"
     )
-    for run_id, number, position, span_id, tool, arguments in _rows(db, query, schemas, tools):
-        for schema in (schemas[number].get(tool), schemas[number].get("*")):
-            if schema and (finding := check(schema, tool, arguments)) is not PASS:
+    for run_id, number, position, span_id, tool, arguments in _rows(db, query, stated, tools):
+        for schema in chain(schemas.get((number, tool), ()), schemas.get((number, "*"), ())):
+            if (finding := check(schema, tool, arguments)) is not PASS:
                 yield run_id, "argument_schemas", position, finding._replace(span_id=span_id)
 
 

@@ -2,7 +2,7 @@
 
 from evalhouse.core.config.privacy import EXPIRED, FIELDS
 from evalhouse.core.storage.connections import Connection
-from evalhouse.enrich.graders.catalog import BUILT_IN
+from evalhouse.enrich.graders.catalog import BLIND_VERDICTS, BUILT_IN
 
 _CALLS = ("tool_arguments", "tool_results", "errors")
 _ANSWER_GRADERS = ("ideal", "exact", "regex", "numeric", "json_schema", "similarity")
@@ -38,6 +38,14 @@ create or replace temp macro lacks_text(grader, expired_fields) as list_has_any(
     coalesce((map { ({name: [*fields] for name, fields in _READS.items()}) })[grader], {_RUN_TEXT})
 );
 
+-- In a run without calls, its text is what tells whether it could have shown one.
+create or replace temp macro cannot_regrade(grader, expired_fields, tool_call_count) as
+    lacks_text(grader, expired_fields) or (
+        tool_call_count = 0
+        and list_contains({[*BLIND_VERDICTS]}, grader)
+        and list_has_any(expired_fields, {_RUN_TEXT})
+    );
+
 create or replace temp macro lasting_reason(grader, verdict, reason, expired_fields) as case
     when reason = '{_ABSTENTION}' then reason
     when list_contains({[*BUILT_IN]}, grader)
@@ -67,7 +75,7 @@ inner join scratch.grading.run_contracts using (run_id)
 inner join graders using (contract_id)
 left join raw.kept_grades
     on kept_as = record_id and graders.grader = kept_grades.grader and version = grader_version
-where lacks_text(graders.grader, expired_fields)
+where cannot_regrade(graders.grader, expired_fields, tool_call_count)
 """
 
 

@@ -21,8 +21,9 @@ select
     violation_count,
 from run_grades
 inner join expiring_runs using (run_id)
+inner join (select run_id, tool_call_count from agent_runs) using (run_id)
 anti join raw.kept_grades using (record_id, grader, grader_version)
-where lacks_text(grader, fields)
+where cannot_regrade(grader, fields, tool_call_count)
 qualify row_number() over (partition by record_id, grader, grader_version order by run_id) = 1
 """
 # The next run's signals are kept too: telling its own words from history takes this run's text.

@@ -130,15 +130,18 @@ where not coalesce(
 
 union all
 
--- A trace that records no text at all may well have had an answer.
+-- A run that records no text at all, or only how it turned out, may well have had an answer.
 select {{ finding(
     'grader',
-    "'Found no answer.'",
-    "case when terminal_state = 'ended' and input is null then 'abstain' else 'fail' end",
+    "case when is_unrecorded then 'The run records no answer. Record its `output`.' else 'Found no answer.' end",
+    "case when is_unrecorded then 'abstain' else 'fail' end",
     span_id='root_span_id',
     position='0',
 ) }}
-from {{ ref('int_part_runs') }}
+from (
+    select *, terminal_state = 'ended' and (input is null or {{ has_outcomes_only() }}) as is_unrecorded
+    from {{ ref('int_part_runs') }}
+)
 cross join unnest(['ideal', 'exact', 'regex', 'numeric', 'json_schema', 'similarity', 'citations']) as graders (grader)
 where final_output is null
 

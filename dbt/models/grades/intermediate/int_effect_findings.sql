@@ -26,6 +26,7 @@ calls as (
         span_position,
         call_id,
         tool_name,
+        {{ listed_name('list_concat(idempotency_keys, duplicate_effects)') }} as tool,
         {{ has_succeeded() }} as has_succeeded,
         arguments is null as is_unrecorded,
         list_contains(idempotency_keys, tool_name) as needs_key,
@@ -53,8 +54,8 @@ receipts as (
 keyed_calls as (
     select
         *,
-        first(idempotency_key) over (partition by run_id, tool_name, request order by position) as first_key,
-        first(request) over (partition by run_id, tool_name, idempotency_key order by position) as first_request,
+        first(idempotency_key) over (partition by run_id, tool, request order by position) as first_key,
+        first(request) over (partition by run_id, tool, idempotency_key order by position) as first_request,
     from calls
     where needs_key
 ),
@@ -67,7 +68,7 @@ work as (
 effects as (
     select
         calls.run_id,
-        calls.tool_name,
+        calls.tool,
         coalesce(completions.position, calls.span_position) as position,
         coalesce(completions.span_id, calls.span_id) as span_id,
         coalesce(work.work_id, calls.request) as subject,
@@ -105,12 +106,12 @@ union all
 
 select {{ finding(
     "'duplicate_effects'",
-    "'Found that ' || tool_name || ' took effect ' || count(distinct effect) || ' times for '
+    "'Found that ' || tool || ' took effect ' || count(distinct effect) || ' times for '
         || coalesce(" ~ shortened('subject') ~ ", 'arguments that were not recorded') || '.'",
     "case when subject is null then 'abstain' else 'fail' end",
     span_id='arg_max(span_id, (position, span_id))',
     position='max(position)',
 ) }}
 from effects
-group by run_id, tool_name, subject
+group by run_id, tool, subject
 having count(distinct effect) > 1

@@ -29,9 +29,10 @@ _OPENING = re.compile(r"\W*(?:(?i:option|choice) \(?)?([A-Ja-j])(?:[.):\]\n]|,| 
 _LABEL = re.compile(r"(?:^|\s)\(?([A-J])\)|^\W*([A-J])[.:] ", re.MULTILINE)
 
 _PARTICLE = re.compile(
-    r"(?:^|[^\w ] ?|\b(?:is|and|but|so|afraid|unfortunately|sadly|think|say) (?:a \w+ )?)"
+    r"(?:^|[^\w ] ?|\b(?:is|and|but|so|afraid|unfortunately|sadly|think|say|be) (?:a \w+ )?)"
     r"(yes|no|true|false)"
-    r"(?=$|(?!\. ?\d|-\w) ?[^\w ]| (?:i|you|it|we|they|he|she|that|this|there|the|your|because)\b)",
+    r"(?=$|(?!\. ?\d|-\w) ?[^\w ]|(?<=yes) (?!or\b|and\b)"
+    r"| (?:i|you|it|we|they|he|she|that|this|there|the|your|because|not|sir|sorry|thanks)\b)",
     re.MULTILINE,
 )
 _BOTH = re.compile(r"\b(?:yes|no|true|false)(?: or | and | nor | ?/ ?)(?:yes|no|true|false)\b\W*")
