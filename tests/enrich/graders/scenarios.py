@@ -584,6 +584,7 @@ IDLE = {
     "an empty list": calls(),
     "a transcript": chat("Done."),
     "a model call": events(MODEL),
+    "no use of hosted tools": chat("Done.", usage={"server_tool_use": {"web_search_requests": 0}}),
     "code as the answer": chat("Like this:\n```python\nprint(1)\n```"),
     "a command that was only shown": chat("```sh\nls\n```", tool_calls=[]),
     "tools on offer": calls(

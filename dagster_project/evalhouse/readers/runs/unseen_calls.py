@@ -10,10 +10,10 @@ from evalhouse.core.values import Json
 _CALLS_KEY = re.compile(
     r"(?:tool|function)s?[_ -]?(?:call|use|invocation|execution)|(?:used|called)_?tools", re.I
 )
-# These hold what a run could or should call, or the user's own data.
+# These hold what a run could or should call, what it spent, or the user's own data.
 _OTHER_KEY = re.compile(
     r"expect|gold|ideal|reference|allow|forbid|available|max|limit|choice|schema|definition"
-    r"|^(?:input|output|answer|final_output|final_answer|outcomes|cohorts)$",
+    r"|usage|token|config|^(?:input|output|answer|final_output|final_answer|outcomes|cohorts)$",
     re.I,
 )
 _NAME_KEYS = frozenset({"name", "tool", "tool_name", "toolName", "function", "action"})

@@ -14,6 +14,7 @@ from evalhouse.readers.runs.envelope import conclude, describe, run_id_of
 from evalhouse.readers.runs.event_fields import listed_call
 from evalhouse.readers.runs.events import EventLog
 from evalhouse.readers.runs.fields import decode, opens_with
+from evalhouse.readers.runs.unseen_calls import call_attributes
 from evalhouse.readers.tables.cells import shown
 from evalhouse.readers.transcript import transcript_spans
 from evalhouse.readers.usage import set_provider_usage
@@ -97,6 +98,8 @@ def build_run(value: Json, *, has_ended: bool = False, history: tuple[Message, .
         _add_saved_usage(spans, items)
     if value.get("tool_calls") and not any(span.kind == "tool" for span in spans):
         spans += _each("tool_calls", value, listed_call)
+    if stated := call_attributes(value, spans):
+        root.attributes = (root.attributes or {}) | stated
     if root.input is None:
         root.input = next((m.content for m in root.input_messages if m.role == "user"), None)
     if answer is not None and answer != root.answer:
