@@ -28,6 +28,7 @@ BY = ("--by", "Release desk", "--reason", "Read them all; ask desk@example.com")
 
 
 def runs(version, failing=0, tasks=TASKS, **fields):
+    fields = {"tool_calls": []} | fields
     return [
         run(f"{version}-{task}", task, version, outcomes={"success": n >= failing}, **fields)
         for n, task in enumerate(tasks)
