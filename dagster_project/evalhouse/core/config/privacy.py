@@ -16,20 +16,29 @@ FIELDS = (
 EXPIRED = "[expired]"
 """Stands where text was. Null would say that there was none."""
 
+KINDS = (
+    *("api_key", "private_key", "secret", "email", "phone", "card", "iban"),
+    *("account", "national_id", "cvv", "pin", "name", "address", "birth_date"),
+)
+"""The kinds of value that redaction replaces unless `privacy.keep` names them."""
+
 _AGE = re.compile(r"(\d{1,4}) ?([smhdw])", re.ASCII)
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _FOREVER = "forever"
 
 
 class Privacy(Section):
-    """What to remove besides the built-in kinds: regular expressions by kind, and whole fields."""
+    """The built-in kinds to keep, and what else to remove: patterns by kind, and whole fields."""
 
+    keep: tuple[str, ...] = ()
     patterns: dict[str, str] = {}
     drop: tuple[str, ...] = ()
     personal_cohorts: tuple[str, ...] = ()
     """The cohorts whose values expire with `retention.identifiers`."""
 
     def __post_init__(self) -> None:
+        if unknown := [kind for kind in self.keep if kind not in KINDS]:
+            raise ValueError(f"`keep` names '{unknown[0]}'. The kinds are {', '.join(KINDS)}")
         for kind, pattern in self.patterns.items():
             compile_pattern(kind, pattern)
 
