@@ -1,8 +1,8 @@
 """How many synthetic named values redaction replaces, on forms that it was and was not tuned on.
 
-python -m benchmarks.redaction [--half tuning|held-out] [--misses]
+python -m benchmarks.redaction [--set tuning|held-out] [--misses]
 
-Tune on `--half tuning` alone. A held-out form that a rule is written for is no longer held out.
+Tune on `--set tuning` alone. A held-out form that a rule is written for is no longer held out.
 """
 
 import argparse
@@ -13,7 +13,7 @@ import pyarrow as pa
 from benchmarks.workloads.named_values import LOOK_ALIKES, Sample, samples
 from evalhouse.ingest.redaction.redactor import PSEUDONYM, Redactor
 
-_HALVES = {"tuning": False, "held-out": True}
+_SETS = {"tuning": False, "held-out": True}
 
 
 def redacted(texts: list[str]) -> list[str]:
@@ -30,15 +30,15 @@ def is_replaced(sample: Sample, stored: str) -> bool:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--half", choices=_HALVES)
+    parser.add_argument("--set", choices=_SETS)
     parser.add_argument("--misses", action="store_true", help="print what is left in clear")
     options = parser.parse_args()
-    for half in [options.half] if options.half else _HALVES:
-        chosen = [each for each in samples() if each.is_held_out == _HALVES[half]]
+    for name in [options.set] if options.set else _SETS:
+        chosen = [each for each in samples() if each.is_held_out == _SETS[name]]
         pairs = zip(chosen, redacted([each.text for each in chosen]), strict=True)
         misses = [stored for each, stored in pairs if not is_replaced(each, stored)]
         found, forms = len(chosen) - len(misses), len({each.form for each in chosen})
-        print(f"{half}: {found} of {len(chosen)} in {forms} forms, {found / len(chosen):.1%}")
+        print(f"{name}: {found} of {len(chosen)} in {forms} forms, {found / len(chosen):.1%}")
         if options.misses:
             print(*map(repr, misses), sep="\n")
     changed = [each for each in redacted(list(LOOK_ALIKES)) if each not in LOOK_ALIKES]

@@ -1,7 +1,7 @@
 """Synthetic private values, each in a form that names it, and look-alikes that hold none.
 
-A form is a text with `§` where the value stands. Forms fall into two halves by a hash of their
-text, so that a form which rules were tuned on never counts in the half that is held out.
+A form is a text with `§` where the value stands. Whole forms are held out, and no rule is written
+for one of them. To tune on them, move them to `_TUNING` and write new ones.
 """
 
 # ruff: noqa: E501
@@ -26,7 +26,7 @@ _VALUES = {
     "birth_date": ("1987-03-14", "14/03/1987", "March 14 1987"),
 }  # fmt: skip
 
-_FORMS = {
+_TUNING = {
     "password": (
         '{"passwords": ["§"]}', '{"db_pass": "§"}', '{"userPwd": "§"}', '{"SecretString": "§"}',
         '{"new_password_1": "§"}', '{"credentials": {"user": "ann", "pass": "§"}}',
@@ -57,6 +57,17 @@ _FORMS = {
         "ALTER USER ann IDENTIFIED BY '§';", "machine example.com login ann password §",
         'conn.setPassword("§")', 'password := "§"', "redis://:§@cache:6379/0",
         "- **Password**: `§`", "user=ann&pass=§&next=home", "The new password will be §.",
+        '{"adminPassword2": "§"}', '{"ldap_bind_pw": "§"}', '{"secrets": {"prod": {"db": "§"}}}',
+        '{"auth": ["ann", "§"]}', '{"wifi_psk": "§"}', '{"Password (temporary)": "§"}',
+        "requests.get(url, auth=('ann', '§'))", "POSTGRES_PASSWORD: §", "spring.datasource.password=§",
+        "export MONGO_PASSWD=§", "wget --http-password=§ https://example.com", "app /password:§",
+        "openssl enc -passin pass:§", "<ns1:userPassword>§</ns1:userPassword>", "PASSWORD IS §",
+        "Sure, the password's §", "the new password should be §", "Here's my pwd: §",
+        "my pw is §", "I use § as my password", "§ is my password", "Password:\n§",
+        "The admin password on staging is currently §.", "Login: ann / Pass: §",
+        "| Host | Login | Pwd |\n|:-|:-|:-|\n| a | b | `§` |", '"user","password"\n"ann","§"',
+        "USER   PASSWORD\nann    §", "define('DB_PASSWORD', '§');", ":password => '§'",
+        "Set the password to '§'.", "password is now §",
     ),
     "key": (
         '{"api_keys": ["§"]}', '{"cookies": {"sid": "§"}}', '{"apiKeys": {"openai": "§"}}',
@@ -73,6 +84,12 @@ _FORMS = {
         "The secret is §.", "-H 'X-Auth-Token: §'", "Set-Cookie: sid=§; HttpOnly",
         "aws configure set aws_secret_access_key §", "//registry.example.com/:_authToken=§",
         "AccountName=a;AccountKey=§;EndpointSuffix=x", "Client(api_key=SecretStr('§'))",
+        '{"x-goog-api-key": "§"}', '{"tokens": {"github": "§"}}', '{"hmac_key": "§"}',
+        '{"id_token": "§"}', '{"sessionid": "§"}', '{"SecretBinary": "§"}', '{"apikeys": "§"}',
+        "MAILGUN_KEY=§", "NPM_AUTH=§", "HF_TOKEN §", "gh auth login --with-token §", "deploy --key §",
+        "https://example.com/hook?signature=§&t=1", "https://example.com/cb?access_token=§#x",
+        "<SecretAccessKey>§</SecretAccessKey>", "my token is §", "Your key is §", "API key - §",
+        "The client secret for the app is §", "PRIVATE-TOKEN: §", "name,token\nci,§",
     ),
     "phone": (
         "call me on §", "my mobile is §", "Tel. §", '{"tel": "§"}', '{"phone_numbers": ["§"]}',
@@ -81,12 +98,17 @@ _FORMS = {
         "Her phone number is §.", "<phone>§</phone>", "name,phone\nAnn,§", "notify --phone §",
         "| Name | Mobile |\n|---|---|\n| Ann | § |", "Ph: §", "please ring § tomorrow",
         '<a href="tel:§">call</a>', "SUPPORT_PHONE=§", "Phone (home): §", "give me a call back on §",
+        '{"mobileNo": "§"}', '{"phone_e164": "§"}', '{"telefon": "§"}', '{"caller_number": "§"}',
+        "my cell is §", "Cell #: §", "Mob. §", "you can call my office on §", "Phone no.: §",
+        "T: +44 20 7946 0958 M: §", "I'm reachable on §", "<MobileNumber>§</MobileNumber>",
+        "the best number to reach me is §",
     ),
     "card": (
         "Pay the invoice § with this card", "for my order, card §", '{"card_number": "§"}',
         '{"cc_num": "§"}', '{"pan": "§"}', "my credit card number is §", "<CardNo>§</CardNo>",
         "charge the order to §", "holder,card\nAnn,§", "Visa § exp 04/29", "pay --card §",
         "card for the invoice: §",
+        '{"creditCard": "§"}', "CC#: §", "order paid with §", "debit card no §", "invoice #12, §",
     ),
     "account": (
         '{"account_number": "§"}', "my account number is §", '{"acct_no": "§"}', "A/C No. §",
@@ -95,41 +117,107 @@ _FORMS = {
         "transfer it to account §", "routing number: §", "BANK_ACCT=§", "acct: §",
         "The account number for my savings is §.", "wire --account-number §",
         '{"beneficiary_account_num": "§"}',
+        '{"acctNum": "§"}', '{"to_account": "§"}', "Acc. no: §", "checking account §",
+        "My bank account no. is §", "Account Number - §", "--acct §", "payee;account\nAnn;§",
     ),
     "national_id": (
         '{"ssn": "§"}', "my SSN is §", "Social Security Number: §", '{"tax_id": "§"}', "SSN §",
         "<ssn>§</ssn>", "name,ssn\nAnn,§", '{"nationalId": "§"}', "my social is §", "TIN: §",
         '{"social_security_no": "§"}', "verify --ssn=§",
+        '{"ssn_number": "§"}', "SS#: §", "my social security # is §", "Tax ID §", "EMPLOYEE_SSN=§",
+        "ID number: §",
     ),
     "document": (
         '{"passport_number": "§"}', "my passport number is §", "Driver's license: §",
         "National Insurance number §", '{"drivers_licence_no": "§"}', "Passport No. §",
+        '{"passport": {"number": "§"}}', "passport §", "<NationalID>§</NationalID>",
     ),
     "cvv": (
         '{"cvv": "§"}', "CVV §", "the CVC is §", "security code: §", '{"cvv2": "§"}', "<cvc>§</cvc>",
         "| exp | cvv |\n|---|---|\n| 04/29 | § |", "the security code on the back is §",
+        '{"cardCvc": "§"}', "CVV2: §", "cvv code §", "the 3 digits on the back are §", "CID: §",
     ),
     "pin": (
         '{"pin": "§"}', "my PIN is §", "PIN: §", '{"card_pin": "§"}', "ATM_PIN=§", "unlock --pin §",
         "The PIN code for the card is §.", "<Pin>§</Pin>", "enter PIN § at the door",
+        '{"pinCode": "§"}', "pin number is §", "PIN#§", "change my PIN to §", "new PIN = §",
     ),
     "name": (
         '{"first_name": "§"}', '{"lastName": "§"}', '{"full_name": "§"}', '{"surname": "§"}',
         '{"customer_name": "§"}', '{"cardholder": "§"}', '{"customer": {"name": "§"}}',
         "{'given_name': '§'}", "<LastName>§</LastName>", "id,first_name\n1,§", "Full name: §",
         "| Patient name | Ward |\n|---|---|\n| § | 3 |", '{"fname": "§"}', "last_name: §\nage: 40",
+        '{"givenName": "§"}', '{"account_holder_name": "§"}', '{"passengers": [{"name": "§"}]}',
+        "FIRST_NAME=§", "Surname: §", '{"employeeName": "§"}', '{"user": {"display_name": "§"}}',
     ),
     "address": (
         '{"street_address": "§"}', '{"address1": "§"}', '{"shipping_address": "§"}',
         '{"address": {"street": "§", "country": "US"}}', '{"addr": "§"}', '{"address": "§"}',
         "<StreetAddress>§</StreetAddress>", "Billing address: §", "id,home_address\n1,§",
         '{"address": {"line1": "§"}}', "{'addressLine2': '§'}",
+        '{"street1": "§"}', '{"mailingAddress": {"line_1": "§"}}', "Ship-to address: §",
+        "<Address>§</Address>", '{"residence": "§"}',
     ),
     "birth_date": (
         '{"dob": "§"}', '{"date_of_birth": "§"}', '{"birthDate": "§"}', "DOB: §", "<dob>§</dob>",
         "my date of birth is §", "| Id | Date of birth |\n|---|---|\n| 1 | § |", '{"birthday": "§"}',
         "D.O.B. §", "id,birth_date\n1,§",
+        '{"birthdate": "§"}', "I was born on §", "Birth date: §", '{"patient_dob": "§"}',
     ),
+}  # fmt: skip
+
+_HELD_OUT = {
+    "password": (
+        '{"oldPassword": "§"}', '{"db": {"pwd": "§"}}', '{"keystore_passphrase": "§"}',
+        '{"user_passwords": {"ann": "§"}}', '{"mail.smtp.pass": "§"}', '{"pass_word": "§"}',
+        '{"env": ["DB_PASS=§"]}', "RABBITMQ_DEFAULT_PASS: §", "LDAP_BINDPW=§", "export FTP_PASS='§'",
+        "influx -password §", "restic --new-password §", "java -Ddb.password=§ -jar app.jar",
+        "curl -X POST -u admin:§ https://example.com", "smbclient -U ann%§ //host/share",
+        "<Credentials><Pass>§</Pass></Credentials>", '<entry key="db.password">§</entry>',
+        "| Account | Passcode |\n|---|---|\n| ann | § |", "login,passwd\nann,§\nbo,other1",
+        "ok so my password is § thanks", "The password I use is §.", "the Wi-Fi password: §",
+        "Your password has been reset to §.", "Try the password § instead.", "temp password = §",
+        "password -> §", "I think the password was §?", "Passwort: §", "her password is '§'",
+        "login(user='ann', passwd='§')", 'const dbPassword = "§";', "secret: §\nreplicas: 2",
+    ),
+    "key": (
+        '{"secretKeys": ["§"]}', '{"oauth_token_secret": "§"}', '{"apiToken": "§"}',
+        '{"service_role_key": "§"}', '{"Cookies": "sid=§"}', '{"credentials": ["§"]}',
+        "COHERE_KEY=§", "TWILIO_AUTH=§", "JWT_SECRET_KEY: §", "ENCRYPTION_SALT=§", "sync --access-key §",
+        "tool --auth-token '§'", "https://example.com/a?apikey=§", "https://example.com/a?Expires=1&Signature=§",
+        "<clientSecret>§</clientSecret>", "| env | secret |\n|---|---|\n| prod | § |",
+        "our API token is §", "I pasted the key: §", "Refresh token: §", "api-key: §",
+    ),
+    "phone": (
+        '{"homePhone": "§"}', '{"mobile_numbers": ["§"]}', '{"contact": {"tel": "§"}}',
+        '{"phoneNo": "§"}', "Telephone: §", "my cell phone is §", "Please call us at §.",
+        "Tel §", "His mobile number's §", "contact no. §", "<Telephone>§</Telephone>",
+        "id,mobile\n1,§", "phone me back on §",
+    ),
+    "card": (
+        '{"cardNo": "§"}', "Use § for the order", "Card #: §", "my Mastercard is §", "CARD_NUM=§",
+    ),
+    "account": (
+        '{"accountNo": "§"}', '{"source_account": "§"}', "Acct# §", "savings account no §",
+        "my account # is §", "<AcctNbr>§</AcctNbr>", "deposit into account number §",
+        "| Bank | Account |\n|---|---|\n| A | § |",
+    ),
+    "national_id": (
+        '{"socialSecurityNumber": "§"}', "SSN#: §", "her SSN was §", "ITIN §", "--tax-id §",
+        "| Name | SSN |\n|---|---|\n| Ann | § |",
+    ),
+    "document": ('{"nationalIdNumber": "§"}', "My driving licence number is §", "Passport #§"),
+    "cvv": ('{"securityCode": "§"}', "cvc=§", "exp 04/29, CVV: §", "my card's CVV number is §"),
+    "pin": ('{"userPIN": "§"}', "my debit PIN is §", "Pin - §", "SIM_PIN: §", "the PIN I set was §"),
+    "name": (
+        '{"middleName": "§"}', '{"recipient_name": "§"}', '{"patient": {"name": "§"}}',
+        "<GivenName>§</GivenName>", "Customer name: §", '{"name_on_card": "§"}', "id,surname\n1,§",
+    ),
+    "address": (
+        '{"addressLine1": "§"}', '{"delivery_address": "§"}', "Home address: §", "<street>§</street>",
+        '{"customer_address": "§"}',
+    ),
+    "birth_date": ('{"dateOfBirth": "§"}', "Born: §", "my birthday is §", "<BirthDate>§</BirthDate>"),
 }  # fmt: skip
 
 LOOK_ALIKES = (
@@ -174,8 +262,8 @@ class Sample(NamedTuple):
 
 def samples() -> Iterator[Sample]:
     """Each form with three values."""
-    for sort, forms in _FORMS.items():
-        for form in forms:
-            digest = zlib.crc32(form.encode())
-            for value in random.Random(digest).sample(_VALUES[sort], 3):
-                yield Sample(sort, form, value, is_held_out=digest % 2 == 1)
+    for is_held_out, by_sort in ((False, _TUNING), (True, _HELD_OUT)):
+        for sort, forms in by_sort.items():
+            for form in forms:
+                for value in random.Random(zlib.crc32(form.encode())).sample(_VALUES[sort], 3):
+                    yield Sample(sort, form, value, is_held_out)

@@ -29,6 +29,8 @@ NAMED = {
         "https://example.com/f?sv=2024&sig=«Zk3Jq8Lw0P%2Bv7»&se=2027",
         "my password is «sunshine», can you log in?",
         "Password: «sunshine» and then press enter",
+        "«sunshine» is my password, and my pw is «moon»",
+        "get(url, auth=('ann', '«sunshine»'))",
         "My passphrase is «purple monkey dishwasher».",
     ],
     "phone": [
@@ -125,6 +127,7 @@ def pem(body):
         (f"Authorization: Bearer {BODY[:16]}", True),
         (signed({"alg": "HS256"}, {"sub": "ann"}), True),
         (pem(BODY), True),
+        (json.dumps({"SecretString": json.dumps({"a": f"sk-{BODY}"})}), True),
         ('curl -H "Authorization: Bearer YOUR_API_KEY"', False),
         ("Authorization: Bearer my_token_123", False),
         ("sk-" + "x" * 48, False),

@@ -62,10 +62,14 @@ def class_changes(value: str) -> int:
 def credential(start: int, value: str, *, is_bearer: bool = False) -> Finding:
     """A value known to be secret, under the kind that it would have if it stood alone."""
     end = start + len(value)
-    for first, last, kind, plain in chain(_find_private_keys(value), _find_tokens(value)):
+    found = [*_find_private_keys(value), *_find_tokens(value)]
+    for first, last, kind, plain in found:
         if last - first == len(value):
             return start, end, kind, plain
-    return start, end, "api_key" if is_bearer and _is_credible(value) else "secret", value
+    # A key must not hide from the `secrets` grader inside a larger secret.
+    inner = (each[2] for each in chain(found, _find_bearers(value)) if each[2] != "secret")
+    kind = "api_key" if is_bearer and _is_credible(value) else next(inner, "secret")
+    return start, end, kind, value
 
 
 def _is_credible(token: str) -> bool:

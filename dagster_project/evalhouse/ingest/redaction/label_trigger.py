@@ -16,15 +16,19 @@ _PAD = r"""(?:[\s\\"'`*\[\]]|\\[nrt])*"""
 _QUOTE = r"""\\*["']"""
 _SIGN = r"[:=\x{ff1a}]|\\u[fF]{2}1[aA]| [-\x{2013}\x{2014}\x{2192}]| \\u2"
 _SIGNED = rf"(?: ?#)?\.?(?: \([\w ]+\))?{_PAD}(?:{_SIGN})"
-_PAIRED = rf"(?:{_QUOTE}(?s:.*)|,?{_PAD})(?i:value){_PAD}[:=]"
-_IN_LIST = rf"{_QUOTE}\s*(?:\]|,{_PAD}(?:[-\d]|[^:]*[,\])]))"
-_IN_CODE = rf"{_PAIRED}|{_IN_LIST}|\({_QUOTE}|(?:{_QUOTE})?(?: [^<>\n]*)?>"
+_SCALAR = rf"""(?:{_QUOTE}[^"']*["']|[\w.-]+)"""
+_COMMA = r",(?:\s|\\[nrt])*"
+_OTHER_FIELDS = rf"(?:{_COMMA}{_QUOTE}\w+{_QUOTE}\s*:\s*{_SCALAR})*"
+_PAIRED = rf"(?:{_QUOTE}{_OTHER_FIELDS})?,?{_PAD}(?i:value){_PAD}[:=]"
+_IN_LIST = rf"{_QUOTE}(?:\s|\\n)*(?:\]|{_COMMA}{_SCALAR}(?:\s|\\n)*[,\])])"
+_IN_CODE = rf"{_PAIRED}|{_IN_LIST}|\({_QUOTE}|(?:{_QUOTE})?(?:>| [\w:-]+=)"
 _VERB = (
-    rf"(?: {PREPOSITION} [^\n]*)?(?: (?i:is|was|are|be|to|as)|:)(?: now| still)?"
+    rf"(?: {PREPOSITION} (?:[^\n.,;!?]|[.,]\w)*)?(?: (?i:is|was|are|be|to|as)|:)(?: now| still| just| \w+ly)?"
     r"| (?:will|should|would|must) be|(?:\\*'|\x{2019}|\\u2019)s"
     r"| (?:is |was |has been |set |reset |changed |updated )+(?:to|as)"
 )
-_IN_WORDS = rf"\**(?:{_VERB})?[.:#]*{_PAD}#? ?(?:\x{{201c}}|\\u201[8c]|\x{{2018}})?"
+_CURLY_QUOTE = r"(?:\x{201c}|\x{2018}|\\u201[8c])"
+_IN_WORDS = rf"(?:[*.]*| ?#|, which| again| please)(?:{_VERB})?[.:#]*{_PAD}#? ?{_CURLY_QUOTE}?"
 
 _PERSONAL = spelled(*(ENDINGS[each] for each in (*SHAPES, "street", "address", "name")))
 _DOUBTFUL = spelled(*(ENDINGS[each] for each in ("pass", "token", "key", "cursor")))
@@ -36,11 +40,13 @@ _OF_SECRETS = "PASS|PW|TOKEN|KEY|PAT|AUTH|CRED|JWT|SIG"
 TRIGGER = "|".join(
     (
         spelled(ENDINGS["secret"], then=""),
-        rf"{_PERSONAL}(?:{_SIGNED}|{_IN_CODE}|{_IN_WORDS}(?:{_NUMBER}))",
+        rf"{_PERSONAL}(?:(?:[_-]|[A-Z])[A-Za-z0-9]*)?(?:{_SIGNED}|{_IN_CODE}|{_IN_WORDS}(?:{_NUMBER}))",
         rf"{_DOUBTFUL}(?:{_SIGNED}>?{_PAD}(?:{_NO_COUNT})|{_IN_CODE}"
         rf"|{_IN_WORDS}(?:[^\s\d]*\d|[\w-]{{16}}))",
         rf"[A-Z0-9]_(?:{_OF_SECRETS})|--[\w-]*(?:{_OF_SECRETS.lower()})",
         CONTAINER,
-        rf"(?i:value){_QUOTE}\s*:[^:]*,{_PAD}(?i:name|key|field|label|header){_QUOTE}",
+        r"(?i:pwd?) (?:is|was|for)",
+        rf"\d[^ ]* (?:is|as) (?:my|the|your) |\w{_PAD} (?:is|as) (?:my|your) (?:new )?(?i:pw|pass)",
+        rf"(?i:value){_QUOTE}\s*:\s*{_SCALAR},{_PAD}(?i:name|key|field|label|header){_QUOTE}",
     )
 )

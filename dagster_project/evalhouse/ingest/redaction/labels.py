@@ -59,14 +59,25 @@ _ELEMENT = re.compile(
     re.DOTALL,
 )
 _WHOSE = rf"(?: {PREPOSITION}(?: \S{{1,60}}+(?<![.,;!?])){{1,5}}?)?"
-_IS = r" (?i:is|was|are|(?:will|should|would|must) be)(?: now| still)?|(?=:)"
+_IS = (
+    r" (?i:is|was|are|(?:will|should|would|must) be)(?: now| still| just| [a-z]{3,9}ly(?= ))?|(?=:)"
+)
 _SET_TO = r"(?: is| was| has been)?(?: set| reset| changed| updated)? (?P<to>to|(?<=set )as)"
-_VERB = re.compile(rf"\*{{0,2}}(?:{_WHOSE}(?:{_IS})|{_SET_TO}|['\u2019]s)(?P<colon>:)?\s{{1,4}}+")
+_VERB = re.compile(
+    rf"(?:\*\*|\.| ?#|, which| again| please)?(?:{_WHOSE}(?:{_IS})|{_SET_TO}|['\u2019]s)"
+    r"(?P<colon>:)?\s{1,4}+"
+)
 _SPACE = re.compile(r"\.?[ \t]{0,8}+(?:#:? ?)?")
 _CHANGE = re.compile(r"(?i:set|chang|updat)\w* (?:\S+ ){0,4}\Z")
 _ANNOUNCES = re.compile(
     r"(?i:(?:login|user(?: ?name)?) \S+ (?:and |with )?|\b(?:with|using|use) (?:the )?)\Z"
 )
+_VALUE_FIRST = re.compile(
+    r"""(?<![^\s"'])((?:[\d(+][\d() -]{4,24}\d)|[^\s"']{3,60}+)["']? (?:is|as) (my|the|your) """
+    r"(?:new )?\Z"
+)
+_OWNERS = ("my ", "the ", "your ", "new ")
+_ENDS_CLAUSE = re.compile(r"[.,;!\r\n]|\Z| (?:for|and|now) ")
 _SETS = re.compile(r"\b(?:ENV|set|setenv|setx) \Z")
 _NO_PROSE = re.compile(r"(?i:cookies?|authorization|\bpass)\Z")
 _FLAG = re.compile(r"--?[A-Za-z]")
@@ -128,7 +139,9 @@ def _find_labelled(text: str) -> Iterator[Finding]:
 
 
 def _meaning(before: str, name: str) -> str | None:
-    if name.lower().lstrip("-") == "key" and (name[0] == "-" or before.endswith(("?", "&"))):
+    if name.lower().lstrip("-") in ("key", "signature") and (
+        name[0] == "-" or before.endswith(("?", "&"))
+    ):
         return "key"
     # The word before can make a name harmless, as in "boarding pass".
     word = _WORD_BEFORE.search(before[-16:])
@@ -164,17 +177,27 @@ def _value_in_words(label: _Label, meaning: str) -> Iterator[Finding]:
         return
     if _NO_PROSE.search(label.name) and meaning == "secret":
         return
-    if verb := _VERB.match(text, label.end):
-        is_loose = meaning == "pass" or (verb["to"] and not _is_change(label, verb))
-        how: _Joint = (
-            "colon" if verb["colon"] and meaning != "pass" else "space" if is_loose else "verb"
-        )
+    if label.before.endswith(_OWNERS) and (before := _VALUE_FIRST.search(label.before)):
+        yield from _value_before(label, meaning, before)
+    # "The password. Is ..." are two sentences, and "account no. is" is one.
+    is_stop = text[label.end : label.end + 1] == "." and meaning not in SHAPES
+    if not is_stop and (verb := _VERB.match(text, label.end)):
+        is_pass = label.name.lower() == "pass"
+        is_loose = is_pass or (verb["to"] and not _is_change(label, verb))
+        how: _Joint = "colon" if verb["colon"] and not is_pass else "space" if is_loose else "verb"
         if found := list(_value(label, meaning, verb.end(), how)):
             yield from found
             return
-    is_abbreviation = text[label.end : label.end + 1] == "." and meaning in SHAPES
-    if after_space > label.end and (is_abbreviation or text[label.end] != "."):
+    if after_space > label.end and not is_stop:
         yield from _value(label, meaning, after_space, "space")
+
+
+def _value_before(label: _Label, meaning: str, found: re.Match[str]) -> Iterator[Finding]:
+    """The value in "word is my password"."""
+    start = label.end - len(label.name) - len(label.before) + found.start(1)
+    is_named = not sentences.is_common(found[1]) and _ENDS_CLAUSE.match(label.text, label.end)
+    if is_named and ("the" not in found[2] or not sentences.is_plain(found[1])):
+        yield from _whole(meaning, found[1], start)
 
 
 def _is_change(label: _Label, verb: re.Match[str]) -> bool:
@@ -251,14 +274,15 @@ def _bare_secret(label: _Label, meaning: str, start: int, how: _Joint) -> str:
 def _items(label: _Label, start: int) -> Iterator[Finding]:
     """The private items of the list or object that starts here, in brackets or as YAML."""
     text = label.text
-    pattern = _ITEM if text.startswith(("[", "{"), start) else _YAML_ITEM
-    position = start + len(text[start : start + 2]) - len(text[start : start + 2].lstrip("[{"))
-    for _ in range(_MAX_ITEMS):
+    pattern = _ITEM if text.startswith(("[", "{", "('", '("'), start) else _YAML_ITEM
+    position = start + len(text[start : start + 2]) - len(text[start : start + 2].lstrip("[{("))
+    for place in range(_MAX_ITEMS):
         if not (item := pattern.match(text, position)):
             return
         group = "bare" if item["quoted"] is None else "quoted"
         if pattern is _YAML_ITEM:
-            is_inside = len(item["indent"]) + bool(item["dash"]) > _indent(label)
+            is_alone = place == 0 and not item["key"] and not sentences.is_common(item[group])
+            is_inside = is_alone or len(item["indent"]) + bool(item["dash"]) > _indent(label)
             is_step = not item["key"] and group == "bare" and " " in item["bare"].strip()
             is_item = item["key"] or item["dash"] or _WORD.fullmatch(item[group])
             if not (is_inside and is_item) or (is_step and label.meaning not in SHAPES):
@@ -266,6 +290,8 @@ def _items(label: _Label, start: int) -> Iterator[Finding]:
         elif group == "bare" and not (item["key"] or item[0].endswith(",") or position > start + 2):
             return  # As in "[hidden]" and "[Reset it](https://example.com)".
         meaning = meaning_of(f"{label.name}.{item['key']}") if item["key"] else label.meaning
+        if meaning == "token" and label.name == "auth" and place == 1:
+            meaning = "secret"  # As in auth=("user", "password").
         if meaning and not item[group].endswith(":"):
             yield from _whole(meaning, item[group], item.start(group))
         position = item.end()

@@ -31,7 +31,7 @@ SHAPES = {
 
 _MIN_DIGITS = {"account": 4, "national_id": 5}
 _SCHEME = re.compile(r"\s*(?i:(bearer)|basic|token) ")
-_TOKEN = re.compile(r"(?!/)[\w~+/=%-]{6}[\w.~+/=:%-]*", re.ASCII)
+_TOKEN = re.compile(r"(?!/|\d{4}-\d\d-\d\d)[\w~+/=%-]{6}[\w.~+/=:%-]*", re.ASCII)
 _NO_PASSWORD = re.compile(
     r"[\d.%/]{1,5}|\d+\.\d+|[/~].*|.*\s.*|(?i:yes|no|ok|(?:pass|fail)(?:ed)?)"
 )

@@ -21,11 +21,11 @@ _PASSWORD = re.compile(
     r"""["']?((?<=["'])[^"'\n]{1,200}+|[^\s"'-][^\s"']{0,200}+)"""
 )
 _CALL = (
-    r"(?i:(?:call(?:ed|ing)?|ring|text|dial|reach(?:ed)?|contact(?:ed)?|phone|message|whatsapp)"
-    r"(?: (?:me|us|him|her|them|you))?(?: back)?(?: (?:on|at|via))?) "
+    r"(?i:(?:call(?:ed|ing)?|ring|text|dial|reach(?:ed|able)?|contact(?:ed)?|phone|message|whatsapp)"
+    r"(?: (?:me|us|him|her|them|you)(?: back)?|(?: [a-z]+){0,3} (?:on|at|via))?) "
 )
 _NUMBER_TO_CALL = re.compile(rf"\b{_CALL}(?=[\d+(])")
-_NO_CALLER = re.compile(r"(?i:text|message|reach(?:ed)?)(?: at| on)? ")
+_NO_CALLER = re.compile(r"(?i:(?:text|message|reach(?:ed)?)(?: at| on)? )")
 
 
 def _find_command_passwords(text: str) -> Iterator[Finding]:

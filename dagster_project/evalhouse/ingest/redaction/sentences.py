@@ -15,7 +15,7 @@ _STATES = _words(
     private confidential important necessary mandatory unique active inactive available unavailable
     approved declined denied granted pending failed accepted rejected locked broken below above here
     there it that this what not yes no too now again gone due complete successful working known
-    temporary simple easy hard complex random visible"""
+    temporary such simple easy hard complex random visible"""
 )
 # What a sentence goes on with.
 _OPENERS = _words(
