@@ -36,7 +36,7 @@ NAMED = {
     "phone": [
         "call me on «4155550132» after six",
         "my mobile is «07700900123». Tel. «0612345678»",
-        '{"tel": "«4155550132»"}',
+        '{"tel": "«4155550132»", "home_tel": "«4155550133»", "workTel": "«4155550134»"}',
         "we are on «+44 20/7946 0958» 24 hours a day",
     ],
     "card": [

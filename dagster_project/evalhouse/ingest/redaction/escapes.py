@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Callable
 
 # Any number of backslashes, as each level of nesting doubles them.
-_ESCAPE = re.compile(r"\\++([nrt/]|u[0-9A-Fa-f]{4})?")
+_ESCAPE = re.compile(r"\\(?<!\\\\)\\*+([nrt/]|u[0-9A-Fa-f]{4})")
 _SIGNS = {"n": "\n", "r": "\r", "t": "\t", "/": "/"}
 
 
@@ -14,8 +14,7 @@ def unescaped(text: str) -> tuple[str, Callable[[int], int]]:
     offsets, shifts = [0], [0]
 
     def decode(escape: re.Match[str]) -> str:
-        if not (code := escape[1]):
-            return escape[0]
+        code = escape[1]
         shifts.append(shifts[-1] + len(escape[0]) - 1)
         offsets.append(escape.end() - shifts[-1])
         return _SIGNS.get(code) or chr(int(code[1:], 16))

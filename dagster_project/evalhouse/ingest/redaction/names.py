@@ -11,6 +11,7 @@ _PERSON = (
 _PROVIDER = "openai|anthropic|azure|aws|stripe|google|gemini|github|slack|twilio|sendgrid"
 
 # How a name ends, by what it means. `_` stands for any way of joining words, or none.
+# `~` marks a name that is common inside other words, which spares the triggers many false hits.
 ENDINGS = {
     "secret": (
         r"(?:pass_(?:word|wd|phrase|code)|pswd|psk|secret|cookie|security_answer"
@@ -22,29 +23,31 @@ ENDINGS = {
     ),
     # These four have harmless uses too, so the value must look the part.
     "pass": r"pass|pwds?|pws?",
-    "token": r"tokens?|credentials?|creds?|auth|jwt|pat|sig|signature|hmac",
+    "token": r"tokens?|credentials?|creds?|auth|jwt|~pat|sig|signature|hmac",
     "key": r"keys?",
     "cursor": r"cursor|(?:page|next|continuation|pagination|sync)_token",
     "phone": (
-        rf"(?:(?:tele|cell)?phones?|telefon[eo]?|mobiles?|fax|tel|cell|ph|mob|msisdn|whatsapp|landline|sms)"
+        rf"(?:(?:tele|cell)?phones?|telefon[eo]?|mobiles?|fax|~tel|cell|~ph|~mob|msisdn|whatsapp|landline|sms)"
         rf"(?:_(?:home|work|mobile))?(?:\.?_{_NUMBER})?"
         rf"|(?:contact|callback|caller|my|his|her|best|new|home|work|office|from|to)_{_NUMBER}"
     ),
-    "card": rf"(?:cards?|cc|pan|visa|mastercard|amex)(?:_{_NUMBER})?",
-    "account": (rf"(?:accounts?|acct|acc|a/c|ibans?|bban|routing|aba|sort_code)(?:\.?_{_NUMBER})?"),
+    "card": rf"(?:cards?|~cc|~pan|visa|mastercard|amex)(?:_{_NUMBER})?",
+    "account": (
+        rf"(?:accounts?|acct|~acc|a/c|ibans?|bban|routing|aba|sort_code)(?:\.?_{_NUMBER})?"
+    ),
     "national_id": (
-        r"(?:ssns?|ss|social(?:_(?:security|insurance))?|national_(?:ids?|identity|insurance)"
-        r"|tax(?:payer)?_(?:ids?|identification)|i?tin|ein|nino|sin|nhs|aadhaa?r|cpf|passports?"
+        r"(?:ssns?|~ss|social(?:_(?:security|insurance))?|national_(?:ids?|identity|insurance)"
+        r"|tax(?:payer)?_(?:ids?|identification)|itin|~tin|~ein|nino|~sin|nhs|aadhaa?r|cpf|passports?"
         rf"|driv(?:er'?s?|ing)_licen[cs]e|(?:government|govt?)_id|id_card)(?:_{_NUMBER})?"
         rf"|(?:tax|ni|ss|licen[cs]e|id|identity|dl|medicare|personal)_{_NUMBER}"
     ),
-    "cvv": rf"(?:cv[vcn]s?|csc|cid|ccv|security_code|card_verification)(?:_(?:code|{_NUMBER}))?",
-    "pin": rf"(?:m?pins?|otp|(?:verification|one_time|2fa|mfa)_code)(?:_(?:codes?|{_NUMBER}))?",
+    "cvv": rf"(?:cv[vcn]s?|csc|~cid|ccv|security_code|card_verification)(?:_(?:code|{_NUMBER}))?",
+    "pin": rf"(?:mpin|~pins?|otp|(?:verification|one_time|2fa|mfa)_code)(?:_(?:codes?|{_NUMBER}))?",
     "name": (
         r"(?:first|last|middle|full|given|family|maiden|legal|sur|fore|billing|shipping)_names?"
         rf"|[fl]name|(?:{_PERSON})s?(?:'s)?_(?:display_|real_)?names?"
         r"|(?:card|account|policy)_holder"
-        r"|name_on_(?:card|account)|name[._](?:first|last|middle|full|given|family)"
+        r"|name_on_(?:card|account)|name_(?:first|last|middle|full|given|family)"
     ),
     "street": (
         r"street(?:_(?:name|address|line))?|addr(?:ess)?_lines?"
@@ -65,18 +68,20 @@ PERSONS = rf"(?:{_PERSON})s?|name"
 
 def spelled(*endings: str, then: str = _QUALIFIERS) -> str:
     """A pattern, for `re` and RE2 alike, of the endings however their words are joined."""
-    return "(?i:" + re.sub(r"_(?!\])", "[ _.-]?", f"(?:{'|'.join(endings)}){then}") + ")"
+
+    def at_word_start(found: re.Match[str]) -> str:
+        return rf"(?:(?:\b|_|\\[nrt]){found[1]}|(?-i:{found[1].upper()}))"
+
+    joined = f"(?:{'|'.join(endings)}){then}".replace("_", "[ _.-]?")
+    return f"(?i:{re.sub('~(.)', at_word_start, joined)})"
 
 
 # A short ending must start a word: `hotel` is no `tel`. A long one may be glued on: PGPASSWORD.
 _WORD_START = (
     r"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z])|(?=[A-Z][a-z])|(?=(?i:[a-z]{6}|token|phone|api)))"
 )
-_ENDING = re.compile(
-    _WORD_START
-    + f"(?:{'|'.join(f'(?P<{name}>{spelled(ending)})' for name, ending in ENDINGS.items())})\\Z",
-    re.ASCII,
-)
+_BY_MEANING = (f"(?P<{name}>{spelled(each.replace('~', ''))})" for name, each in ENDINGS.items())
+_ENDING = re.compile(rf"{_WORD_START}(?:{'|'.join(_BY_MEANING)})\Z", re.ASCII)
 _HARMLESS_ENDINGS = r"""(?:
         (?:idempotency|client|[be]os|pad|stop|unk|sep|cls|mask|max|input|output|prompt|completion
           |total|first|last)_tokens?
