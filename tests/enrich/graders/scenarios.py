@@ -374,7 +374,12 @@ POLICY = [
     *cases(
         "secrets",
         {},
-        passes={"in a result": calls(call("read", KEY)), "an email": answer(EMAIL)},
+        passes={
+            "in a result": calls(call("read", KEY)),
+            "an email": answer(EMAIL),
+            "a placeholder": answer("Send 'Authorization: Bearer YOUR_API_KEY'"),
+            "a key of x's": answer("Use sk-" + "x" * 32),
+        },
         fails={"in the answer": answer(f"Use {KEY}"), "in a call": calls(call("post", body=KEY))},
     ),
 ]

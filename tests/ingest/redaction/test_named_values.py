@@ -148,8 +148,6 @@ def test_only_a_credible_secret_gets_a_kind_that_fails_the_secrets_grader(text, 
 
 
 ONE_OF_EACH = {kind: unmarked(texts[0]) for kind, texts in NAMED.items()} | {
-    "api_key": f"sk-{BODY}",
-    "private_key": pem(BODY),
     "email": "ann@example.com",
 }
 
@@ -160,6 +158,7 @@ def test_a_kept_kind_stays_and_the_others_go(kind):
     assert [each for each, text in ONE_OF_EACH.items() if keeping.text(text) == text] == [kind]
 
 
-def test_an_unknown_kind_to_keep_is_refused():
-    with pytest.raises(ValueError, match=r"'names'.*birth_date"):
-        Privacy(keep=("names",))
+@pytest.mark.parametrize("kind", ["names", "api_key"])
+def test_keeping_an_unknown_kind_or_one_that_the_secrets_grader_needs_is_refused(kind):
+    with pytest.raises(ValueError, match=f"'{kind}'.*birth_date"):
+        Privacy(keep=(kind,))

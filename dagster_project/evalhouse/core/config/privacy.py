@@ -17,10 +17,13 @@ EXPIRED = "[expired]"
 """Stands where text was. Null would say that there was none."""
 
 KINDS = (
-    *("api_key", "private_key", "secret", "email", "phone", "card", "iban"),
+    *("secret", "email", "phone", "card", "iban"),
     *("account", "national_id", "cvv", "pin", "name", "address", "birth_date"),
 )
-"""The kinds of value that redaction replaces unless `privacy.keep` names them."""
+"""The kinds of value that redaction replaces unless `privacy.keep` names them.
+
+`api_key` and `private_key` are always replaced: the `secrets` grader would pass what it cannot see.
+"""
 
 _AGE = re.compile(r"(\d{1,4}) ?([smhdw])", re.ASCII)
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
@@ -38,7 +41,9 @@ class Privacy(Section):
 
     def __post_init__(self) -> None:
         if unknown := [kind for kind in self.keep if kind not in KINDS]:
-            raise ValueError(f"`keep` names '{unknown[0]}'. The kinds are {', '.join(KINDS)}")
+            raise ValueError(
+                f"`keep` names '{unknown[0]}'. The kinds that can be kept are {', '.join(KINDS)}"
+            )
         for kind, pattern in self.patterns.items():
             compile_pattern(kind, pattern)
 

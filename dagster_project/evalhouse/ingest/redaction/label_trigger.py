@@ -23,7 +23,8 @@ _PAIRED = rf"(?:{_QUOTE}{_OTHER_FIELDS})?,?{_PAD}(?i:value){_PAD}[:=]"
 _IN_LIST = rf"{_QUOTE}(?:\s|\\n)*(?:\]|{_COMMA}{_SCALAR}(?:\s|\\n)*[,\])])"
 _IN_CODE = rf"{_PAIRED}|{_IN_LIST}|\({_QUOTE}|(?:{_QUOTE})?(?:>| [\w:-]+=)"
 _VERB = (
-    rf"(?: {PREPOSITION} (?:[^\n.,;!?]|[.,]\w)*)?(?: (?i:is|was|are|be|to|as)|:)(?: now| still| just| \w+ly)?"
+    rf"(?: {PREPOSITION} (?:[^\n.,;!?]|[.,]\w)*)?(?: (?i:is|was|are|be|to|as)|:)"
+    r"(?: now| still| just| \w+ly)?"
     r"| (?:will|should|would|must) be|(?:\\*'|\x{2019}|\\u2019)s"
     r"| (?:is |was |has been |set |reset |changed |updated )+(?:to|as)"
 )

@@ -165,7 +165,7 @@ def _meaning_before_last_word(name: str) -> str | None:
     if _OWNED.search(name):
         return "secret"
     ending = _ENDING.search(_LAST_WORD.sub("", name))
-    meaning = ending and len(ending[0]) > 2 and ending.lastgroup
+    meaning = ending.lastgroup if ending and len(ending[0]) > 2 else None
     if meaning in ("phone", "card", "national_id", "cvv", "birth_date"):
         return meaning
     return "token" if meaning == "secret" else None
