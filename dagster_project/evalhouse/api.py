@@ -1,5 +1,6 @@
 """The published warehouse from Python, as Polars frames."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from os import PathLike
@@ -15,6 +16,7 @@ from evalhouse.core.storage.connections import Connection, open_published
 from evalhouse.core.versions import ordered_versions
 from evalhouse.core.workspace import Workspace
 from evalhouse.present.queries.arrow import read_batches
+from evalhouse.present.queries.coverage import left_out
 from evalhouse.present.queries.named import named_query
 from evalhouse.present.queries.statements import Statement, bound, resolve
 
@@ -79,5 +81,7 @@ class Warehouse:
 
 
 def _frame(db: Connection, statement: Statement) -> pl.DataFrame:
+    if gap := left_out(db, statement):
+        warnings.warn(gap, stacklevel=3)
     schema, batches = read_batches(db, statement)
     return pl.DataFrame(pa.Table.from_batches(batches, schema))

@@ -63,11 +63,15 @@
         {{ owner }},
         field,
         -- The attributes were redacted, and a task id must not be.
-        case when field = 'task_id' and priority = 100 then coalesce(task_id, value) else value end
-            as value,
+        case
+            when field != 'task_id' then value
+            when priority = 100 then coalesce(objects.task_id, aliases.task_id, value)
+            else coalesce(aliases.task_id, value)
+        end as value,
         priority,
         distance,
     from object_fields
+    left join {{ source('settings', 'task_aliases') }} as aliases on object_fields.value = aliases.alias
     inner join objects using (source, object)
 
     union all

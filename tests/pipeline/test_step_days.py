@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from evalhouse import Warehouse
 from evalhouse.core.storage.connections import STEP_TABLES
 from evalhouse.core.workspace import Workspace
 from evalhouse.pipeline.removal.erasure import plan_erasure
@@ -70,6 +71,16 @@ def test_only_the_last_days_and_undated_runs_are_published_with_their_steps(stor
     assert story.second.value("select count(*) from eval_records") == 7
     for table in STEP_TABLES:
         assert not story.second.rows(f"from {table} where run_id = 'old'")
+
+
+def test_queries_and_exports_say_whose_steps_they_leave_out(story, tmp_path):
+    project, note = story.second, "leaves out the steps of 4 runs"
+    assert note in project.run("sql", "tool_failures").err
+    assert note in project.run("export", "tool_calls", "-o", tmp_path).err
+    with pytest.warns(UserWarning, match=note):
+        Warehouse(project.root).sql("select count(*) from trace_spans")
+    assert note not in project.run("sql", "tool_failures", "-p", "since=36h").err
+    assert note not in project.run("export", "eval_records", "-o", tmp_path).err
 
 
 def test_a_night_writes_only_the_days_that_it_changed(story):

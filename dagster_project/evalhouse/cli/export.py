@@ -12,7 +12,7 @@ import typer
 from evalhouse.cli.options import HERE, WorkspaceOption, open_workspace
 from evalhouse.cli.sql import ParametersOption, parse_parameters
 from evalhouse.core.errors import EvalhouseError
-from evalhouse.present.terminal.output import Format, print_rows, say
+from evalhouse.present.terminal.output import Format, print_rows, say, warn
 
 if TYPE_CHECKING:
     from evalhouse.core.storage.connections import Connection
@@ -49,6 +49,7 @@ def export(
     """
     from evalhouse.core.files import replacing
     from evalhouse.core.storage.connections import open_published
+    from evalhouse.present.queries.coverage import left_out
     from evalhouse.present.queries.statements import resolve, table_names
 
     given = parse_parameters(parameters)
@@ -57,6 +58,7 @@ def export(
         targets = _targets(sources or table_names(db), output, format_)
         statements = {path: resolve(db, source, given) for path, source in targets.items()}
         for path, statement in statements.items():
+            gap = left_out(db, statement)
             write = _write_csv if path.suffix.lower() == ".csv" else _write_parquet
             try:
                 with replacing(path) as draft:
@@ -66,6 +68,8 @@ def export(
                     f"{path} cannot be written: {error.strerror}. Name another place with --output."
                 ) from None
             say(f"Wrote {path}")
+            if gap:
+                warn(gap)
 
 
 def _targets(sources: list[str], output: Path, format_: FileFormat | None) -> dict[Path, str]:

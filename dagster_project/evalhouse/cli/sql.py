@@ -78,15 +78,20 @@ def _list_queries(format_: Format) -> None:
 
 def _run(query: str, given: dict[str, str], workspace: Workspace, format_: Format) -> None:
     from evalhouse.core.storage.connections import open_published
+    from evalhouse.present.queries.coverage import left_out
     from evalhouse.present.queries.named import named_queries
     from evalhouse.present.queries.query import run_query
     from evalhouse.present.queries.statements import resolve
 
     with open_published(workspace) as db:
-        columns, rows = run_query(db, *resolve(db, query, given))
+        statement = resolve(db, query, given)
+        gap = left_out(db, statement)
+        columns, rows = run_query(db, *statement)
         first = list(islice(rows, _TABLE_ROWS))
         print_rows(columns, first if format_ is Format.TABLE else chain(first, rows), format_)
         if next(rows, None) is not None:
             warn(f"These are the first {_TABLE_ROWS} rows. --format csv or json prints them all.")
+    if gap:
+        warn(gap)
     if not first and query in named_queries():
         warn(f"No rows. `evalhouse sql {query} --show` says which data it needs.")

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from evalhouse.core.config.privacy import EXPIRED
 from evalhouse.core.storage.connections import Connection, quote
+from evalhouse.ingest.reruns import without_erased
 from evalhouse.ingest.schemas import MESSAGES, RECORD_TABLES, SPANS, RawTable
-from evalhouse.ingest.tombstones import load_tombstones, names_erased, naming_columns
+from evalhouse.ingest.tombstones import load_tombstones
 
 # Equal runs without ids in one file are repeats of a task, not copies.
 _NUMBER_UNNAMED_RUNS = """
@@ -178,14 +179,13 @@ def store(db: Connection, folder: Path, first_file_id: int) -> None:
 
     The files of this load, from `first_file_id` on, must already be in `files`.
     """
-    erasable = naming_columns(db) if load_tombstones(db) else {}
+    has_erasures = load_tombstones(db)
     for table in RECORD_TABLES:
         if _open_parquet(db, folder, table):
-            is_erased = names_erased(erasable[table.name]) if erasable else "false"
-            _append(db, table, first_file_id, is_erased)
+            _append(db, table, first_file_id, has_erasures=has_erasures)
     place = ", (file_index::bigint << 32) + file_row_number as place"
     if _open_parquet(db, folder, MESSAGES, place):
-        has_removals = bool(erasable or db.execute("from kept_runs limit 1").fetchall())
+        has_removals = has_erasures or bool(db.execute("from kept_runs limit 1").fetchall())
         if has_removals:
             db.execute(_WANT_MESSAGES, {"first_file_id": first_file_id})
             db.execute(_DELETE_EXPIRED_MESSAGES)
@@ -207,11 +207,13 @@ def _open_parquet(db: Connection, folder: Path, table: RawTable, extra_columns: 
     return True
 
 
-def _append(db: Connection, table: RawTable, first_file_id: int, is_erased: str) -> None:
+def _append(db: Connection, table: RawTable, first_file_id: int, *, has_erasures: bool) -> None:
     if table is SPANS:
         db.execute(_NUMBER_UNNAMED_RUNS)
     rows = "named_rows" if table is SPANS else "parquet_rows"
-    db.execute(f"create or replace temp view incoming as from {rows} where not ({is_erased})")
+    if has_erasures:
+        rows = without_erased(db, table, rows)
+    db.execute(f"create or replace temp view incoming as from {rows}")
     if table.key is None:
         db.execute(f"insert into {table.name} by name from incoming")
         return

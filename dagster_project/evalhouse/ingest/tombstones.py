@@ -19,6 +19,20 @@ from duckdb_columns()
 semi join duckdb_tables() using (table_oid)
 where database_name = current_database() and column_name in ('trace_id', 'run_id', 'other_run_id')
 """
+# A clock that is ahead must not make an erased run look like a later one.
+_NOTE_ERASURES = """
+insert into erasures
+select
+    run_hash,
+    greatest(now(), max(make_timestamptz((started_ns // 1000)::bigint)), max(erased_at)),
+from erasing
+left join deliveries on run_hash = hash_of(trace_id)
+left join erasures using (run_hash)
+group by run_hash;
+
+delete from erasures
+where (run_hash, erased_at) not in (select run_hash, max(erased_at) from erasures group by run_hash)
+"""
 _UNUSED = """
 delete from messages
 where message_id not in (
@@ -81,8 +95,14 @@ def erase_runs(db: Connection, run_hashes: list[str]) -> None:
     db.execute(_BURY_REASONS)
     withhold_reasons(db)
     digests = []
+    db.execute("create or replace temp table erasing as select unnest(?) as run_hash", [run_hashes])
+    db.execute(_NOTE_ERASURES)
     for table, columns in naming_columns(db).items():
-        db.execute(f"delete from {table} where {names_erased(columns)}")
+        is_named = " or ".join(f"hash_of({column}) in (from erasing)" for column in columns)
+        if "run_id" in columns and "digest" in db.table(table).columns:
+            erased = f"select hash_of('record ' || digest) from {table} where {is_named}"
+            db.execute(f"insert into tombstones {erased} except from tombstones")
+        db.execute(f"delete from {table} where {is_named}")
         digests += [f"select digest from {table}"] if "digest" in db.table(table).columns else []
     db.execute(f"delete from copies where digest not in ({' union all '.join(digests)})")
     db.execute(_UNUSED)

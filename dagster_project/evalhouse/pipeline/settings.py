@@ -24,6 +24,7 @@ from evalhouse.pipeline.removal import purge
 from evalhouse.pipeline.removal.ages import write_due_records
 from evalhouse.pipeline.removal.stored import enforce_privacy
 from evalhouse.pipeline.state import Versions, read_build_info
+from evalhouse.pipeline.task_aliases import task_aliases
 
 SPANS_PER_PART = 900_000
 """dbt derives runs from spans in parts of this size, which bounds its memory."""
@@ -43,7 +44,9 @@ def prepare_build(workspace: Workspace) -> str:
     if not purge.is_pending(workspace):
         with open_working(workspace) as db:
             last = read_build_info(db)
-    if last is None or last.versions.runs != versions.runs:
+    aliases = task_aliases(workspace)
+    has_new_alias = last is not None and any(each.file_id > last.last_file_id for each in aliases)
+    if last is None or last.versions.runs != versions.runs or has_new_alias:
         last = None
         delete_derived(workspace)
     is_regrading = last is not None and last.versions.grades != versions.grades
@@ -59,6 +62,7 @@ def prepare_build(workspace: Workspace) -> str:
         _write_sources(
             db, workspace.config, SourceMatcher(workspace.root, workspace.config.sources)
         )
+        write_setting(db, "task_aliases", aliases, alias=_TEXT, task_id=_TEXT, file_id=_INTEGER)
         _write_prices(db, workspace.config)
         _write_rubric(db, workspace.config, redactor_of(workspace))
         _write_shown_names(db, redactor_of(workspace))

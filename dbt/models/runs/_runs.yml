@@ -94,6 +94,8 @@ models:
         description: When the run's first record was loaded.
       - name: load_order
         description: Larger for a run that was loaded later, or stands later in the same file.
+      - name: mapped_fields
+        description: The run's fields that came through a source's `fields`.
       - name: expired_fields
         description: The fields of `retention` whose text now reads `[expired]` in this run.
       - name: kept_as

@@ -26,6 +26,13 @@ with fields as (
 ),
 {% endfor %}
 
+mapped as (
+    select run_key, list_sort(list(field)) as fields
+    from {{ in_part(ref('int_run_fields')) }}
+    where is_mapped
+    group by run_key
+),
+
 calls as (
     select run_key, count(*) as call_count, count(*) filter (is_retry) as retry_count
     from {{ keyed(ref('tool_calls')) }}
@@ -94,6 +101,7 @@ select
     files.path as source_file,
     first_files.loaded_at,
     runs.load_order,
+    coalesce(mapped.fields, []) as mapped_fields,
     coalesce(kept.expired_fields, []) as expired_fields,
     kept.record_id as kept_as,
 from (from {{ ref('int_spans') }} where coalesce(depth, 0) = 0) as root
@@ -108,5 +116,6 @@ left join fields on root.run_key = fields.run_key
 {% for group in groups %}
 left join {{ group }} on root.run_key = {{ group }}.run_key
 {% endfor %}
+left join mapped on root.run_key = mapped.run_key
 left join calls on root.run_key = calls.run_key
 left join {{ ref('int_run_faults') }} as faults on root.run_key = faults.run_key

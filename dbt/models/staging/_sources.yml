@@ -39,6 +39,7 @@ sources:
       - {name: path_sources, description: One row per loaded path that falls under a source.}
       - {name: field_keys, description: One row per attribute that can give a field of a run.}
       - {name: field_values, description: One row per field that a source sets.}
+      - {name: task_aliases, description: One row per redacted form of a task's id.}
       - {name: due_records, description: One row per record that is about to expire.}
       - {name: shown_names, description: "One row per file name, with its redacted form."}
       - {name: rubric, description: One row per criterion with its version and scale.}

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from evalhouse.analyse.notices import enrichment, inputs, runs
+from evalhouse.analyse.notices import enrichment, inputs, keys, runs
 from evalhouse.analyse.notices.notice import Notice, read_notices, store_notices
 from evalhouse.core.storage.connections import Connection
 from evalhouse.core.workspace import Workspace
@@ -14,6 +14,8 @@ Check = Callable[[Connection, Workspace], Iterator[Notice]]
 
 CHECKS: tuple[Check, ...] = (
     inputs.records_are_loaded,
+    keys.fields_are_found,
+    keys.keys_are_known,
     runs.runs_have_versions,
     runs.runs_are_sound,
     runs.runs_can_be_paired,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 
-from evalhouse.analyse.notices.notice import Notice
+from evalhouse.analyse.notices.notice import Level, Notice
 from evalhouse.core.storage.connections import Connection
 from evalhouse.core.text import counted
 from evalhouse.core.workspace import Workspace
@@ -23,6 +23,13 @@ select concat(file, ':' || nullif(line, 0), ': ', reason), count(*) over ()
 from rejected_records
 order by row_number() over (partition by file order by line, reason), file
 limit ?
+"""
+_WITHHELD = """
+select path, sum(record_count)::bigint
+from raw.withheld
+inner join (from raw.files qualify file_id = max(file_id) over (partition by path)) using (file_id)
+group by path
+order by path
 """
 _REFUSED_FILES = """
 select kind, refused_file_count, file_count
@@ -57,13 +64,20 @@ order by kind
 
 
 def records_are_loaded(db: Connection, _: Workspace) -> Iterator[Notice]:
-    """No record or file of the present input was rejected."""
+    """No record or file of the present input was rejected. Notes those of erased runs."""
     if rows := db.execute(_REJECTIONS, [_MOST_EXAMPLES]).fetchall():
         yield Notice(
             f"Rejected {counted(rows[0][1], 'record')}; the rest is loaded.",
             "See them all with:",
             _SEE_REJECTED,
             examples=tuple(example for example, _count in rows),
+        )
+    if rows := db.execute(_WITHHELD).fetchall():
+        yield Notice(
+            f"Left out {counted(sum(count for _file, count in rows), 'record')} of erased runs.",
+            "A new run needs a new id, or a start time after the erasure.",
+            examples=tuple(file for file, _count in rows[:_MOST_EXAMPLES]),
+            level=Level.NOTE,
         )
 
 

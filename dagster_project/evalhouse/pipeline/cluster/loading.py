@@ -85,7 +85,7 @@ def store_in_shard(shard: Workspace, folder: Path, files: pa.Table, first_id: in
         if last_id + 1 != first_id:
             raise _lost(shard, "is older than the rest of the workspace")
         with attached(db, shard.home.raw_database, "home"):
-            for table in ("tombstones", "tombstone_key"):
+            for table in ("tombstones", "tombstone_key", "erasures"):
                 db.execute(f"create or replace table {table} as from home.{table}")
         db.begin()
         if files.num_rows:

@@ -419,6 +419,8 @@ models:
         description: The field, such as `task_id` or `cohorts.workflow`.
       - name: value
         description: The value that won, as text.
+      - name: is_mapped
+        description: Whether it came through a source's `fields`.
 
   - name: int_run_totals
     description: One row per rebuilt run, with its extent and what its model calls spent.

@@ -36,6 +36,7 @@ delivered as (
         bool_or(position = 0 and status = 'error') as has_crashed,
         bool_or(position = 0 and status != 'open') as has_ending,
         bool_or(contains(attributes, '"outcomes.')) is true as has_outcomes,
+        bool_or(contains(attributes, '"tool_calls":[]')) is true as states_no_calls,
         min((status, input_message_ids[-1])) filter (position = 0) as ending,
         coalesce(list((name, input) order by position) filter (stored.kind = 'tool'), []) as calls,
         hash(calls, list((stored.kind, status, input_message_ids) order by position)) as deeds,
@@ -81,7 +82,11 @@ compared as (
             and records.has_input
             and records.has_ending
             and (records.has_outcomes <= richest.has_outcomes or richest.has_crashed)
-            and (records.ending != richest.ending or records.started_ns > richest.started_ns)
+            and (
+                records.states_no_calls
+                or records.ending != richest.ending
+                or records.started_ns > richest.started_ns
+            )
         ) is true as is_version,
     from records
     inner join richest using (run_id)
@@ -103,7 +108,7 @@ judged as (
         -- A retry starts later. Without times, only its calls tell it from a correction.
         records.is_overwritten
         and records.is_version
-        and records.has_steps <= main.has_steps
+        and records.has_steps <= (main.has_steps or main.states_no_calls)
         and coalesce(main.started_ns <= records.started_ns, list_has_all(main.calls, records.calls))
             as is_corrected,
         (is_attempt or records.has_steps) and records.deeds != main.deeds and not is_corrected

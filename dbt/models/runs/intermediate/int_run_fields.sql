@@ -42,11 +42,15 @@ candidates as (
 ),
 
 winners as (
-    select run_key, field, arg_min(value, (priority, precedence, distance, value)) as value
+    select
+        run_key,
+        field,
+        arg_min(value, (priority, precedence, distance, value)) as value,
+        min(priority) = 0 as is_mapped,
     from candidates
     group by run_key, field
 )
 
-select run_key, run_id, field, value
+select run_key, run_id, field, value, is_mapped
 from winners
 inner join {{ in_part(ref('int_rebuilt_runs')) }} using (run_key)
