@@ -37,6 +37,7 @@ FIRST_NIGHT = {
         row("whole, row before"),
         row("rows alone"),
         row("alone"),
+        row(trace_id("loose retry")),
     ],
     "runs": [
         refunding("whole, row after", started_at=EARLY),
@@ -49,6 +50,7 @@ FIRST_NIGHT = {
     "overwritten": [
         refunding("rerun", started_at=EARLY),
         refunding("call corrected", started_at=EARLY),
+        refunding("calls withdrawn", started_at=EARLY),
         refunding("poorer export", started_at=EARLY),
         refunding("clock corrected", started_at=EARLY),
         run("moved earlier", started_at=LATE),
@@ -83,6 +85,7 @@ SECOND_NIGHT = {
     "overwritten": [
         run("rerun", started_at=LATE, tool_calls=LOOKUP),
         run("call corrected", started_at=EARLY, tool_calls=LOOKUP),
+        run("calls withdrawn", started_at=EARLY, tool_calls=[]),
         run("poorer export", started_at=EARLY),
         refunding("clock corrected", started_at=LATE),
         refunding("moved earlier", started_at=EARLY),
@@ -165,6 +168,11 @@ def test_a_retry_counts_and_the_earlier_attempt_keeps_its_violation(built, run_i
     ) == [(f"{run_id}~superseded~1", "superseded")]
 
 
+def test_a_results_row_names_the_task_of_every_attempt(built):
+    earlier = built.superseded[trace_id("loose retry")]
+    assert (earlier["task_id"], earlier["agent_version"]) == ("t1", "v1")
+
+
 def test_an_answer_that_a_retry_replaced_is_kept(built):
     assert built.runs["answer appended"]["final_output"] == "Hello"
     assert built.superseded["answer appended"]["final_output"] == "It is a secret"
@@ -182,6 +190,7 @@ def test_a_superseded_attempt_counts_in_no_metric(built):
         ("clock corrected", ["issue_refund"]),
         ("call corrected", ["lookup"]),
         ("answer corrected", None),
+        ("calls withdrawn", None),
     ],
 )
 def test_a_corrected_export_counts_and_leaves_nothing_behind(built, run_id, tools):

@@ -36,6 +36,19 @@ superseded as (
         using (run_id)
     left join versions using (run_id, span_row, source)
     where not is_whole and coalesce(version = least(attempts.age, version_count), true)
+),
+
+renamed as (
+    select
+        * exclude (age) replace (
+            {{ superseded_id(
+                'dense_rank() over (partition by trace_id order by age desc, whole_record, superseded.run_id)'
+            ) }} as run_id
+        ),
+        0 as precedence,
+        false as is_added,
+        superseded.run_id as superseded_by,
+    from superseded
 )
 
 select *, 0 as precedence, false as is_added, null::varchar as superseded_by
@@ -50,13 +63,15 @@ where is_main or (is_added and position = 0)
 
 union all by name
 
+from renamed
+
+union all by name
+
+-- A results row may be all that names the task and version, which its run's attempts share.
 select
-    * exclude (age) replace (
-        {{ superseded_id(
-            'dense_rank() over (partition by trace_id order by age desc, whole_record, superseded.run_id)'
-        ) }} as run_id
-    ),
-    0 as precedence,
-    false as is_added,
-    superseded.run_id as superseded_by,
-from superseded
+    rivals.* exclude (is_main, is_superseded) replace (attempts.run_id as run_id),
+    attempts.superseded_by,
+from rivals
+inner join (select distinct run_id, superseded_by from renamed) as attempts
+    on rivals.run_id = attempts.superseded_by
+where is_added and position = 0 and not is_superseded
