@@ -390,6 +390,17 @@ sources:
     - {name: release_verdict, description: 'The verdict on the pair: its strictest row''s, or a person''s.'}
     - {name: resolved_by, description: The person who resolved a review. Null if nobody did.}
     - {name: evidence_id, description: A hash of all that the verdict rests on.}
+  - name: replaced_runs
+    description: One row per suite run that is left out of gates, deltas and diffs, because its version ran again with other code or an edited task.
+    config:
+      meta:
+        dagster:
+          asset_key: [replaced_runs]
+    columns:
+    - {name: run_id, description: The run.}
+    - {name: agent_version, description: The name that it shares with the newer runs.}
+    - {name: kind, description: 'What changed: system_prompt, prompt_version, model or task; worse after a drop.'}
+    - {name: reason, description: 'What changed, in words.'}
   - name: review_population
     description: One row per run that could have been queued. Weighted estimates describe these runs only.
     config:

@@ -44,7 +44,7 @@ def _run_steps_of_records(workspace):
     from evalhouse.pipeline.publish import publish
     from evalhouse.pipeline.steps import STEPS
 
-    for step in STEPS[: [step.name for step in STEPS].index("statistics")]:
+    for step in STEPS[: [step.name for step in STEPS].index("replaced_runs")]:
         step.run(workspace)
     publish(workspace)
 

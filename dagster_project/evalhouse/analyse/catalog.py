@@ -4,8 +4,9 @@ from collections.abc import Mapping
 
 import pyarrow as pa
 
-from evalhouse.analyse.metrics import Metric
-from evalhouse.core.storage.tables import described
+from evalhouse.analyse.metrics import CATALOG, Direction, Metric, catalog
+from evalhouse.core.storage.connections import Connection, has_table
+from evalhouse.core.storage.tables import described, replace_table
 
 _SCHEMA = described(
     "One row per metric of `run_metrics`, with what all its values say of it.",
@@ -16,6 +17,14 @@ _SCHEMA = described(
     scorer_versions=(pa.list_(pa.string()), "Who scored it, the most preferred judge first."),
     direction=(pa.string(), "Which way is better: higher or lower. Null when unknown."),
 )
+
+
+def stored_catalog(db: Connection, directions: Mapping[str, Direction]) -> dict[str, Metric]:
+    """Every metric by name. A build's first call finds them, and stores the table."""
+    metrics = catalog(db, directions)
+    if not has_table(db, CATALOG):
+        replace_table(db, CATALOG, catalog_table(metrics))
+    return metrics
 
 
 def catalog_table(metrics: Mapping[str, Metric]) -> pa.Table:

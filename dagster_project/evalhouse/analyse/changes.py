@@ -2,14 +2,15 @@
 
 A stored result is kept if the code and config that made it are the same, and none of the runs that
 it rests on is touched. A run is touched if it came, went or changed, or if something changed that
-it takes from other runs: its task's cluster, whether its crash counts, or a metric's scale.
+it takes from other runs: its task's cluster, whether its crash counts or it is replaced, or a
+metric's scale.
 
 Results are stored at three grains, and the rule is given at each: `TOUCHED_RUNS`, `TOUCHED_TASKS`,
 and `Changes` for populations. A result that reads nothing from other runs needs only
 `is_incremental` and the batch, `CHANGED_RUNS`.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
@@ -137,6 +138,16 @@ def find_changes(db: Connection, release: Release) -> Changes:
         _find_touched(db, release)
     touched, settled = _populations(db, TOUCHED_TASKS), settled_since(db, release, *former[0])
     return Changes(present, touched, settled, keeps_results=True)
+
+
+def touch_runs(db: Connection, run_ids: Collection[str]) -> None:
+    """Count more runs as touched. Call it after `find_changes`, and before any result is kept."""
+    if run_ids and has_table(db, TOUCHED_TASKS):
+        runs = "from eval_records semi join (select unnest(?::varchar[]) as run_id) using (run_id)"
+        for table, columns in ((TOUCHED_RUNS, f"run_id, {_TASK}"), (TOUCHED_TASKS, _TASK)):
+            db.execute(
+                f"insert into {table} select {columns} {runs} except from {table}", [list(run_ids)]
+            )
 
 
 def settled_since(

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from evalhouse.cli.options import HERE, FormatOption, WorkspaceOption, open_workspace
-from evalhouse.present.terminal.output import Format, print_records
+from evalhouse.present.terminal.output import Format, print_records, warn
 
 
 def compare(
@@ -24,6 +24,7 @@ def compare(
     Example: evalhouse compare v1 v2 --metric outcome.success
     """
     from evalhouse.analyse.deltas.comparison import compare_versions, crashes, only
+    from evalhouse.analyse.versions.notes import replaced_notes
     from evalhouse.core.storage.connections import open_published
     from evalhouse.present.terminal.comparison import print_comparison
 
@@ -31,6 +32,8 @@ def compare(
     with open_published(workspace) as db:
         rows = compare_versions(db, baseline, candidate, workspace.config.release, metric or [])
         crashed = crashes(db, baseline), crashes(db, candidate)
+        for note in replaced_notes(db, baseline, candidate):
+            warn(note)
     rows = only(only(rows, "metric", metric or []), "cohort", cohort or [])
     if format_ is Format.TABLE:
         print_comparison(rows, crashed, by_metric=bool(metric), by_cohort=bool(cohort))

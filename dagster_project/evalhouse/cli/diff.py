@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from evalhouse.cli.options import HERE, FormatOption, WorkspaceOption, open_workspace
-from evalhouse.present.terminal.output import Format
+from evalhouse.present.terminal.output import Format, warn
 
 
 def diff(
@@ -22,10 +22,13 @@ def diff(
     Example: evalhouse diff v1 v3
     """
     from evalhouse.analyse.diffs.comparison import diff_task, diff_versions
+    from evalhouse.analyse.versions.notes import replaced_notes
     from evalhouse.core.storage.connections import open_published
     from evalhouse.present.terminal.diffs import print_causes, print_paths
 
     with open_published(open_workspace(folder, read_only=True)) as db:
+        for note in replaced_notes(db, baseline, candidate):
+            warn(note)
         if task is None:
             print_causes(diff_versions(db, baseline, candidate), baseline, candidate, format_)
         else:

@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import redirect_stdout
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -36,7 +37,7 @@ def gate(
         list[str],
         typer.Argument(
             metavar="[BASELINE] CANDIDATE",
-            help="Without BASELINE: release.baseline, else the version before, else none.",
+            help="Without BASELINE: release.baseline, else the newest earlier one that passed.",
         ),
     ],
     json_file: Annotated[Path | None, _file_option("json", "the rows as JSON")] = None,
@@ -97,7 +98,8 @@ def _bring_up_to_date(workspace: Workspace, *, may_build: bool) -> None:
 
 def _judge(workspace: Workspace, versions: list[str]) -> "Scorecard":
     from evalhouse.analyse.deltas.comparison import check_versions
-    from evalhouse.analyse.gates.decisions import default_baseline, scorecards
+    from evalhouse.analyse.gates.baseline import default_baseline
+    from evalhouse.analyse.gates.decisions import scorecards
     from evalhouse.analyse.gates.policy import check_rules, rules_of
     from evalhouse.analyse.gates.stored import published_scorecard
     from evalhouse.analyse.metrics import catalog
@@ -108,14 +110,13 @@ def _judge(workspace: Workspace, versions: list[str]) -> "Scorecard":
     version = Versions.of(workspace).analysis
     with open_published(workspace) as db:
         check_versions(db, *versions)
-        configured = workspace.config.release.baseline
-        baseline = named[0] if named else default_baseline(db, candidate, configured)
+        baseline, *why = named or default_baseline(db, workspace, candidate)
         if card := published_scorecard(db, workspace, (baseline, candidate), version):
             check_rules(row.rule for row in card.rows)
         else:
             check_rules(rules_of(workspace.config, catalog(db), redact=str))
             [card] = scorecards(db, workspace, [(baseline, candidate)])
-        return card
+        return replace(card, notes=[*filter(None, why), *card.notes])
 
 
 def _write(card: "Scorecard", format_: str, path: Path) -> None:

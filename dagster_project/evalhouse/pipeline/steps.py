@@ -7,16 +7,17 @@ from typing import Any
 
 from evalhouse.analyse.agreement import write_agreement
 from evalhouse.analyse.calibration import tables as calibration_tables
+from evalhouse.analyse.catalog import stored_catalog
 from evalhouse.analyse.deltas.update import update_analysis
 from evalhouse.analyse.diffs.nightly import update_diffs
-from evalhouse.analyse.gates.nightly import release_tables
+from evalhouse.analyse.gates.nightly import compared_pairs, release_tables
 from evalhouse.analyse.notices.checks import write_notices
 from evalhouse.analyse.sampling import tables as sampling_tables
 from evalhouse.analyse.sampling.rounds import draw_round
+from evalhouse.analyse.versions.replaced import update_replaced_runs
 from evalhouse.core.progress import tracking
 from evalhouse.core.storage.connections import open_working
 from evalhouse.core.storage.tables import replace_table
-from evalhouse.core.versions import default_pairs
 from evalhouse.core.workspace import Workspace
 from evalhouse.enrich.judges.judging import judge_runs
 from evalhouse.ingest.digests import settle_digests
@@ -116,13 +117,21 @@ def _expire(workspace: Workspace) -> Done:
     return Done({"rows_cleared": cleared})
 
 
+def _replace(workspace: Workspace) -> Done:
+    """The suite runs that no longer count, because their version ran again with other code."""
+    with open_working(workspace) as db:
+        stored_catalog(db, workspace.config.release.directions)
+        rows = update_replaced_runs(db, workspace.config.release)
+    return Done(tables={"replaced_runs": {"rows": rows}})
+
+
 def _estimate(workspace: Workspace) -> Done:
     """Each metric by version and cohort, and its change between versions, with intervals."""
     release = workspace.config.release
     with open_working(workspace) as db:
-        work = update_analysis(db, default_pairs(db, release.baseline), release)
+        work = update_analysis(db, compared_pairs(db, release), release)
         tables = {name: vars(each) for name, each in work.items()}
-        tables["paired_deltas"] |= _drawn(lambda: markdown.of_deltas(db, workspace.config.release))
+        tables["paired_deltas"] |= _drawn(lambda: markdown.of_deltas(db, workspace))
     return Done(tables=tables)
 
 
@@ -130,7 +139,7 @@ def _diff(workspace: Workspace) -> Done:
     """For each pair of versions and task: what got worse, and where the paths first diverge."""
     release = workspace.config.release
     with open_working(workspace) as db:
-        compared = update_diffs(db, default_pairs(db, release.baseline), release)
+        compared = update_diffs(db, compared_pairs(db, release), release)
         rows = {name: {"rows": len(db.table(name))} for name in ("compared_tasks", "trace_diffs")}
     return Done({"tasks_compared": compared}, rows)
 
@@ -230,18 +239,11 @@ STEPS: tuple[PythonStep | DbtStep, ...] = (
         reads=("eval_records", "run_grades", "user_feedback_signals", "pairwise_verdicts"),
     ),
     PythonStep(
-        "statistics",
+        "replaced_runs",
         "analysis",
-        _estimate,
-        makes=("eval_aggregates", "paired_deltas", "metric_catalog", "production_summaries"),
-        reads=_RECORDS,
-    ),
-    PythonStep(
-        "trace_diffs",
-        "analysis",
-        _diff,
-        makes=("compared_tasks", "trace_diffs"),
-        reads=(*_RECORDS, *_STEPS_OF_RUNS, "tasks"),
+        _replace,
+        makes=("replaced_runs", "metric_catalog"),
+        reads=(*_RECORDS, "conversation_messages", "tasks"),
     ),
     PythonStep(
         "review_draws",
@@ -273,7 +275,29 @@ STEPS: tuple[PythonStep | DbtStep, ...] = (
         "release",
         _decide,
         makes=("release_scorecard", "release_decisions", "stored_scorecards"),
-        reads=(*_RECORDS, "run_grades", "judge_calibration", "rejected_records", "loaded_files"),
+        reads=(
+            *_RECORDS,
+            "run_grades",
+            "judge_calibration",
+            "rejected_records",
+            "loaded_files",
+            "replaced_runs",
+        ),
+    ),
+    # After the verdicts, which decide each version's baseline.
+    PythonStep(
+        "statistics",
+        "analysis",
+        _estimate,
+        makes=("eval_aggregates", "paired_deltas", "production_summaries"),
+        reads=(*_RECORDS, "release_scorecard"),
+    ),
+    PythonStep(
+        "trace_diffs",
+        "analysis",
+        _diff,
+        makes=("compared_tasks", "trace_diffs"),
+        reads=(*_RECORDS, *_STEPS_OF_RUNS, "tasks", "release_scorecard"),
     ),
     PythonStep(
         "notices",

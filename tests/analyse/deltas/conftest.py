@@ -13,7 +13,9 @@ create table eval_records (
     run_id varchar, origin varchar, task_id varchar, cluster_id varchar, conversation_id varchar,
     agent_version varchar, started_at timestamptz, has_crashed boolean, is_task_retired boolean
 );
-create view agent_runs as from eval_records;
+create view agent_runs as select *, null::timestamptz as loaded_at, 0 as load_order
+from eval_records;
+create table replaced_runs (run_id varchar);
 create table run_cohorts (run_id varchar, cohort varchar, cohort_value varchar);
 create table run_metrics (run_id varchar, metric varchar, scorer_version varchar, value double);
 create table judge_versions (criterion varchar, judge_version varchar, preference integer);

@@ -21,6 +21,7 @@ OTHER_NAMES = {
     "metric_catalog": "scorer_versions",
     "paired_deltas": "mix_cohort",
     "pairwise_results": "winner",
+    "replaced_runs": "reason",
     "release_decisions": "reason decided_by resolves policy grader_versions judge_versions",
     "release_scorecard": "gate rule better release_verdict resolved_by",
     "review_queue": "reasons triggers",

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
+from evalhouse.analyse.pairing.selection import IS_REPLACED
 from evalhouse.core.config.release import Release
 from evalhouse.core.errors import EvalhouseError, suggest
 from evalhouse.core.storage.connections import Connection, Record, records
@@ -60,7 +61,8 @@ def crashes(db: Connection, version: str) -> int:
     """The version's suite runs that crashed, on tasks that are not retired."""
     [(count,)] = db.execute(
         "select count(*) from eval_records "
-        "where agent_version = ? and origin = 'suite' and has_crashed and not is_task_retired",
+        "where agent_version = ? and origin = 'suite' and has_crashed and not is_task_retired "
+        f"and not {IS_REPLACED}",
         [version],
     ).fetchall()
     return int(count)

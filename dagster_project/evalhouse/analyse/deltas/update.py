@@ -12,13 +12,12 @@ from typing import Any
 
 import pyarrow as pa
 
-from evalhouse.analyse.catalog import catalog_table
+from evalhouse.analyse.catalog import stored_catalog
 from evalhouse.analyse.changes import TOUCHED_RUNS, Changes, find_changes
 from evalhouse.analyse.deltas import production_summaries
 from evalhouse.analyse.deltas.aggregates import Aggregation
 from evalhouse.analyse.deltas.deltas import Comparisons, Pair, stints_of
 from evalhouse.analyse.deltas.tables import AGGREGATES, DELTAS, in_order, tabulate
-from evalhouse.analyse.metrics import CATALOG, catalog
 from evalhouse.analyse.pairing.runs import Runs, numbered_runs
 from evalhouse.analyse.pairing.selection import DAY, ORIGINS, PopulationKey
 from evalhouse.analyse.periods.choosing import periods_of
@@ -46,8 +45,7 @@ def update_analysis(
     db: Connection, pairs: Sequence[tuple[str, str]], release: Release
 ) -> dict[str, Work]:
     """`pairs` are the (baseline, candidate) to store. Returns the work done, by table."""
-    metrics, seed = catalog(db, release.directions), release.seed
-    replace_table(db, CATALOG, catalog_table(metrics))
+    metrics, seed = stored_catalog(db, release.directions), release.seed
     changes = find_changes(db, release)
     if not changes.keeps_results:
         tables = {

@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
+from evalhouse.analyse.gates.edits import differing_tasks, edit_notes
 from evalhouse.analyse.gates.evidence import Evidence
 from evalhouse.analyse.gates.scorecard import Confounder, Failure, Row
+from evalhouse.analyse.versions.notes import replaced_notes
 from evalhouse.core.storage.connections import Connection
 from evalhouse.core.text import counted, first_few
 
@@ -36,6 +38,7 @@ order by number, run_id, grader
 
 _RUNS = """
 from agent_runs
+anti join replaced_runs using (run_id)
 where list_contains($versions, agent_version) and list_contains($origins, origin)
 """
 
@@ -62,46 +65,6 @@ settings as (
 )
 
 select distinct agent_version, name, criterion, value from settings where value is not null
-"""
-
-# A task's version is not always recorded, but a changed task shows in what the agent was asked.
-_CHANGED_TASKS = """
-with runs as not materialized (
-    select task_id, agent_version = $candidate as is_candidate, input, attributes
-    from agent_runs
-    where origin = 'suite' and task_id is not null and agent_version in ($baseline, $candidate)
-),
-
-signs as (
-    select task_id, is_candidate, true as is_input, hash(input) as sign
-    from runs
-    where input is not null
-    union all
-    select task_id, is_candidate, false, hash(attributes ->> 'task_version')
-    from runs
-    where case when contains(attributes, 'task_version') then attributes ->> 'task_version' end
-        is not null
-),
-
--- Few tasks are left once those with one sign throughout are set aside.
-suspects as (
-    select task_id, is_input
-    from signs
-    group by all
-    having min(sign) < max(sign) and min(is_candidate) < max(is_candidate)
-),
-
-shared as (
-    select task_id, is_input, sign
-    from signs
-    semi join suspects using (task_id, is_input)
-    group by all
-    having min(is_candidate) < max(is_candidate)
-)
-
-select count(distinct task_id), min(task_id)
-from suspects
-anti join shared using (task_id, is_input)
 """
 
 
@@ -133,6 +96,11 @@ def failures(db: Connection, row_lists: Sequence[Sequence[Row]]) -> list[list[Fa
     return [list(dict.fromkeys(each)) for each in found]
 
 
+def set_apart(db: Connection, evidence: Evidence) -> list[str]:
+    """Sentences on the runs that newer ones replaced, and on the tasks that were edited."""
+    return [*replaced_notes(db, evidence.candidate, evidence.baseline), *edit_notes(evidence)]
+
+
 def settings_of(db: Connection, versions: Sequence[str], origins: Sequence[str]) -> Settings:
     settings: Settings = {version: defaultdict(set) for version in versions}
     rows = db.execute(_SETTINGS, {"versions": list(versions), "origins": list(origins)}).fetchall()
@@ -153,13 +121,9 @@ def confounders(db: Connection, settings: Settings, evidence: Evidence) -> Itera
         # A side that no judge scored lacks evidence, which a gate on that judge reports.
         if first != second and not (setting.criterion and not (first and second)):
             yield Confounder(setting.name, _listed(first, second), _listed(second, first))
-    pair = {"baseline": evidence.baseline, "candidate": evidence.candidate}
-    [(count, example)] = db.execute(_CHANGED_TASKS, pair).fetchall()
-    if count:
+    if count := len(differing_tasks(db, evidence)):
         changed = f"another input or version in {counted(count, 'task')}"
-        yield Confounder(
-            "task version", "as first run", f"{changed}, such as {example[:_VALUE_LENGTH]}"
-        )
+        yield Confounder("task version", "as first run", changed)
 
 
 def judge_versions(settings: Settings, evidence: Evidence) -> dict[str, list[str]]:

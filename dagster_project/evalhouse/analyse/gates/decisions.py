@@ -19,21 +19,8 @@ from evalhouse.analyse.gates.wording import decision_text
 from evalhouse.core.config.release import Release
 from evalhouse.core.errors import EvalhouseError
 from evalhouse.core.storage.connections import Connection
-from evalhouse.core.versions import UNKNOWN, ordered_versions
 from evalhouse.core.workspace import Workspace
 from evalhouse.ingest.redaction import redactor_of
-
-
-def default_baseline(db: Connection, candidate: str, configured: str | None) -> str | None:
-    """The configured baseline, else the version before the candidate.
-
-    A configured one is taken even if it has no runs, so that its absence is noticed.
-    """
-    if configured not in (None, candidate):
-        return configured
-    versions = ordered_versions(db)
-    earlier = versions[: versions.index(candidate)]
-    return next((version for version in reversed(earlier) if version != UNKNOWN), None)
 
 
 def gated_origins(release: Release) -> list[str]:
@@ -76,6 +63,7 @@ def scorecards(db: Connection, workspace: Workspace, pairs: Sequence[Pair]) -> l
                 ledger=gatherer.unjudged.ledger(evidence),
                 broken_tasks=findings.broken_tasks,
                 confounders=confounders,
+                set_apart=context.set_apart(db, evidence),
                 notes=list(_notes(evidence)),
                 decision=decision,
                 resolution=log.resolution(decision),

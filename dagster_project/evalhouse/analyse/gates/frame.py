@@ -16,6 +16,11 @@ from evalhouse.core.arrays import Ints
 from evalhouse.core.errors import suggest
 from evalhouse.core.numbering import number_texts, number_values
 
+EDITED: Cohort = ("tasks", "edited between the runs")
+"""Marks the candidate's runs of edited tasks. It is no cohort that a gate splits by."""
+UNEDITED: Cohort = ("tasks", "not edited")
+"""In a scope's cohorts: all other tasks."""
+
 
 class Frame(Pairing):
     """The pairing of one origin's evidence, with tasks in the order of their ids.
@@ -64,7 +69,10 @@ class Frame(Pairing):
         """The tasks in a scope."""
         members = np.arange(self.size) if scope.task is None else self._named(scope.task)
         for cohort in scope.cohorts:
-            members = members[self.count(self._cohorts.get(cohort, members[:0]))[members] > 0]
+            if cohort == UNEDITED:
+                members = np.setdiff1d(members, self.by_cohort.get(EDITED, members[:0]))
+            else:
+                members = members[self.count(self._cohorts.get(cohort, members[:0]))[members] > 0]
         return members
 
     def cohorts(self, scope: Scope, members: Ints) -> Iterator[tuple[Cohort, Ints]]:
@@ -78,15 +86,18 @@ class Frame(Pairing):
         """A sentence on the first task, cohort or value in `scope` that does not exist."""
         if scope.task is not None and not len(self._named(scope.task)):
             return f"There is no task '{scope.task}'. {suggest(scope.task, self.ids)}"
+        cohorts = [cohort for cohort in scope.cohorts if cohort != UNEDITED]
         names = {name for name, _ in self._cohorts}
-        wanted = [name for name, _ in scope.cohorts if name != "set"]
+        wanted = [name for name, _ in cohorts if name != "set"]
         for name in [*wanted, *({scope.each} - {None, "task", "cohort"})]:
             if name and name not in names:
                 return f"There is no cohort '{name}'. {suggest(name, names)}"
-        for name, value in scope.cohorts:
+        for name, value in cohorts:
             if (name, value) not in self._cohorts:
                 values = [v for n, v in self._cohorts if n == name]
                 return f"There is no {name} '{value}'. {suggest(value, values)}"
+        if UNEDITED in scope.cohorts and not len(self.members(scope)):
+            return "Every task here was edited between the two sides' runs. Run the baseline again."
         return None
 
     @cached_property
@@ -102,7 +113,7 @@ class Frame(Pairing):
 
     @cached_property
     def _cohorts(self) -> dict[Cohort, Ints]:
-        return {cohort: tasks for cohort, tasks in self.by_cohort.items() if cohort != ALL}
+        return {c: tasks for c, tasks in self.by_cohort.items() if c not in (ALL, EDITED)}
 
     def _named(self, task_id: str) -> Ints:
         number = self._ids.index(task_id).as_py()

@@ -9,9 +9,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from evalhouse.analyse.gates.archive import digest
+from evalhouse.analyse.gates.edits import with_edits
 from evalhouse.analyse.gates.evidence import Column, Evidence, Rule, Side, Task
 from evalhouse.analyse.gates.policy import rules_of, success_rule
-from evalhouse.analyse.gates.trust import distrust
+from evalhouse.analyse.gates.trust import distrust, with_doubt_of_baseline
 from evalhouse.analyse.gates.unjudged import UnjudgedRecords
 from evalhouse.analyse.metrics import SUCCESS_METRICS, catalog, stored_name
 from evalhouse.analyse.pairing.populations import Population, Scores, preferred
@@ -122,7 +123,7 @@ class Gatherer:
                 if rule.metric.startswith("judge."):
                     rule = replace(rule, judge_version=chosen.scorer_version)
                 rule = replace(rule, distrust=distrust(self._db, self._config, rule, used))
-            rules.append(rule)
+            rules.append(with_doubt_of_baseline(self._db, rule, baseline))
         for metric in sorted(SUCCESS_METRICS) if baseline else ():  # for the tasks that broke
             for each in self._options(metric)[:1]:
                 scores["suite"].setdefault(metric, each)
@@ -140,6 +141,7 @@ class Gatherer:
                 for population in self._populations(origin, baseline, candidate)
             ],
         )
+        evidence = with_edits(self._db, evidence)
         return self.unjudged.added_to(evidence)
 
     def _populations(self, origin: Origin, *versions: str | None) -> list[Population]:

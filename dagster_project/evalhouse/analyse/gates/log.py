@@ -39,6 +39,10 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
     evalhouse_version: str
 
 
+def _case(entry: Entry) -> tuple[object, ...]:
+    return entry.baseline, entry.candidate, entry.candidate_runs, entry.policy_version
+
+
 class Log:
     """Reads and appends to the log in a workspace's `decisions` folder."""
 
@@ -65,6 +69,24 @@ class Log:
         found = (e for e in reversed(self.entries) if e.resolves)
         mine = (e for e in found if e.evidence_id == decision.evidence_id)
         return next(mine, None) if decision.verdict == "review" else None
+
+    def has_passed(
+        self, baseline: str | None, candidate: str, verdict: str, evidence_id: str
+    ) -> bool:
+        """Whether a candidate counts as passed, given the gates' verdict on today's evidence.
+
+        A review does if a person passed it, or if the same runs passed the same gates before, as
+        when tasks have been added since.
+        """
+        if verdict != "review" or not (latest := self.latest(baseline, candidate)):
+            return verdict == "pass"
+        settled = (
+            entry.verdict
+            for entry in reversed(self.entries)
+            if entry.verdict != "review"
+            and (entry.evidence_id == evidence_id or _case(entry) == _case(latest))
+        )
+        return next(settled, None) == "pass"
 
     def find(self, decision_id: str) -> Entry:
         by_id = {entry.decision_id: entry for entry in self.entries}

@@ -1,6 +1,6 @@
 """A build's scorecards. Only the pairs whose evidence may have changed are judged again."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import product
 
 import msgspec
@@ -9,7 +9,8 @@ import pyarrow as pa
 from evalhouse.analyse.changes import find_changes, is_incremental
 from evalhouse.analyse.gates import stored
 from evalhouse.analyse.gates.archive import digest
-from evalhouse.analyse.gates.decisions import default_baseline, gated_origins, scorecards
+from evalhouse.analyse.gates.baseline import baselines
+from evalhouse.analyse.gates.decisions import gated_origins, scorecards
 from evalhouse.analyse.gates.gathering import REFUSED_TASK_FILES, TASKS
 from evalhouse.analyse.gates.log import Log
 from evalhouse.analyse.gates.policy import rules_of, success_rule
@@ -17,8 +18,9 @@ from evalhouse.analyse.gates.scorecard import Pair, Scorecard
 from evalhouse.analyse.gates.tables import DECISIONS, SCORECARD, scorecard_rows
 from evalhouse.analyse.gates.unjudged import UnjudgedRecords
 from evalhouse.analyse.metrics import SUCCESS_METRICS, catalog
+from evalhouse.core.config.release import Release
 from evalhouse.core.storage.connections import Connection
-from evalhouse.core.versions import default_pairs, ordered_versions
+from evalhouse.core.versions import UNKNOWN, default_pairs
 from evalhouse.core.workspace import Workspace
 from evalhouse.enrich.graders.rules import load_graders
 from evalhouse.enrich.judges.trust import shortfall
@@ -42,12 +44,25 @@ group by agent_version
 
 def release_tables(db: Connection, workspace: Workspace) -> tuple[dict[str, pa.Table], int]:
     """The tables of verdicts by name, and how many pairs were judged again for them."""
-    pairs = _pairs(db, workspace.config.release.baseline)
-    bases = _bases(db, workspace, pairs)
-    by_pair = _still_valid(db, workspace, bases)
-    due = [pair for pair in pairs if pair not in by_pair]
-    by_pair.update(zip(due, scorecards(db, workspace, due) if due else [], strict=True))
-    cards = [by_pair[pair] for pair in pairs]
+    release, basis_of = workspace.config.release, _basis(db, workspace)
+    valid = _still_valid(db, workspace, basis_of)
+    by_pair: dict[Pair, Scorecard] = {}
+
+    def judge(pairs: Sequence[Pair]) -> None:
+        due = [pair for pair in pairs if pair not in by_pair and pair not in valid]
+        judged = dict(zip(due, scorecards(db, workspace, due) if due else [], strict=True))
+        by_pair.update({p: judged.get(p) or valid[p] for p in pairs if p not in by_pair})
+
+    def has_passed(pair: Pair) -> bool:
+        judge([pair])
+        decision = by_pair[pair].decision
+        return Log(workspace.decisions).has_passed(*pair, decision.verdict, decision.evidence_id)
+
+    judge(default_pairs(db, release.baseline))
+    own = {version: choice.baseline for version, choice in baselines(db, release, has_passed)}
+    # A version is judged on its own only while there is no pair at all.
+    judge([(b, v) for v, b in own.items() if not by_pair or (b in own and v != UNKNOWN)])
+    cards, bases = list(by_pair.values()), {pair: basis_of(pair) for pair in by_pair}
     rows = [row for card in cards for row in scorecard_rows(card)]
     decisions = [msgspec.structs.asdict(entry) for entry in Log(workspace.decisions).entries]
     tables = {
@@ -55,17 +70,17 @@ def release_tables(db: Connection, workspace: Workspace) -> tuple[dict[str, pa.T
         "release_decisions": pa.Table.from_pylist(decisions, DECISIONS),
         stored.TABLE: stored.stored_table(cards, bases),
     }
-    return tables, len(due)
+    return tables, len(by_pair.keys() - valid.keys())
 
 
-def _pairs(db: Connection, configured: str | None) -> list[Pair]:
-    """The pairs of `paired_deltas`, or each version on its own while there are none."""
-    pairs: list[Pair] = list(default_pairs(db, configured))
-    return pairs or [(default_baseline(db, v, configured), v) for v in ordered_versions(db)]
+def compared_pairs(db: Connection, release: Release) -> list[tuple[str, str]]:
+    """The default pairs, and each version with its baseline. Call it after the verdicts."""
+    own = [(b, candidate) for b, candidate in stored.read_stored(db) if b is not None]
+    return list(dict.fromkeys([*default_pairs(db, release.baseline), *own]))
 
 
 def _still_valid(
-    db: Connection, workspace: Workspace, bases: dict[Pair, str]
+    db: Connection, workspace: Workspace, basis_of: Callable[[Pair], str]
 ) -> dict[Pair, Scorecard]:
     """The stored scorecards whose runs are untouched, and whose basis is the same."""
     if not is_incremental(db):
@@ -75,13 +90,13 @@ def _still_valid(
     return {
         pair: card
         for pair, last in stored.read_stored(db).items()
-        if last.basis_id == bases.get(pair)
+        if last.basis_id == basis_of(pair)
         if changes.spares(product(origins, filter(None, pair)))
         if (card := last.scorecard(log))
     }
 
 
-def _bases(db: Connection, workspace: Workspace, pairs: Sequence[Pair]) -> dict[Pair, str]:
+def _basis(db: Connection, workspace: Workspace) -> Callable[[Pair], str]:
     """For each pair, a hash of what its scorecard rests on besides its runs and the config.
 
     For example, another version's value can widen a metric's range, and a label can make a judge
@@ -107,9 +122,6 @@ def _bases(db: Connection, workspace: Workspace, pairs: Sequence[Pair]) -> dict[
     scorers = [version for versions in judged.values() for version in versions]
     left_out = dict(db.execute(_LEFT_OUT, {"judges": scorers}).fetchall())
     unjudged = UnjudgedRecords(db)
-    return {
-        pair: digest(
-            msgspec.json.encode([shared, unjudged.basis(pair[1]), *map(left_out.get, pair)])
-        )
-        for pair in pairs
-    }
+    return lambda pair: digest(
+        msgspec.json.encode([shared, unjudged.basis(pair[1]), *map(left_out.get, pair)])
+    )

@@ -116,6 +116,8 @@ class Findings:
     failures: list[Failure] = field(default_factory=list)
     """The first few for each row and grader."""
     confounders: list[Confounder] = field(default_factory=list)
+    set_apart: list[str] = field(default_factory=list)
+    """Sentences on the runs that newer ones replaced, and on the tasks that were edited."""
     notes: list[str] = field(default_factory=list)
     ledger: Ledger = field(default_factory=Ledger)
     broken_tasks: list[str] = field(default_factory=list)

@@ -1,9 +1,12 @@
-"""Whether the judges behind a metric have been checked against people well enough to pass it."""
+"""Why a rule may not pass a release: a judge that is unchecked, or a baseline that got worse."""
 
 from collections.abc import Collection
 
+from msgspec.structs import replace
+
 from evalhouse.analyse.gates.evidence import Rule
 from evalhouse.analyse.metrics import stored_name
+from evalhouse.analyse.versions.notes import has_declined
 from evalhouse.core.config import Config
 from evalhouse.core.storage.connections import Connection
 from evalhouse.enrich.graders.rules import OwnGrader
@@ -27,3 +30,14 @@ def distrust(
             judges.update(db.execute(_IN_USE, [grader.criterion]).fetchall())
     found = [shortfall(db, *judge, config) for judge in sorted(judges)]
     return " ".join(filter(None, found)) or None
+
+
+def with_doubt_of_baseline(db: Connection, rule: Rule, baseline: str | None) -> Rule:
+    """The rule, which cannot pass if it compares with a baseline that has itself got worse."""
+    if not (rule.is_comparison and rule.scope.origin == "suite" and has_declined(db, baseline)):
+        return rule
+    doubt = (
+        "The baseline's later runs are clearly worse than its earlier ones, so it may be too low "
+        "a bar. Run it again under a new name, or name another baseline."
+    )
+    return replace(rule, distrust=" ".join(filter(None, [rule.distrust, doubt])))

@@ -61,7 +61,7 @@ class Runs(RunTable):
             population.cohorts[cohort, value] = np.sort(runs.values.to_numpy()).astype(np.intp)
 
     def comparable(self, version: str | None, origin: str) -> Population | None:
-        """A population without retired tasks, unsettled runs or days. None if no run is left."""
+        """A population without the runs that are not compared, or days. None if none is left."""
         if (population := self.populations.get((version or "", origin))) is None:
             return None
         cohorts = {}
@@ -99,7 +99,7 @@ def numbered_runs(
     """Load some populations' runs, which the temporary table `analysed_runs` lists meanwhile.
 
     Args:
-        only_comparable: Leave out retired tasks, unsettled production runs and the day cohort.
+        only_comparable: Leave out retired tasks, replaced and unsettled runs, and the day cohort.
         by_id: Number the runs in the order of their ids, which costs a sort.
     """
     order = "order by run_id" if by_id else ""

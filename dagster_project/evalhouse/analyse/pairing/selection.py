@@ -15,6 +15,10 @@ Cohort = tuple[str, str]
 ALL: Cohort = ("all", "all")
 DAY = "day"
 
+REPLACED_RUNS = "replaced_runs"
+"""The suite runs that newer ones under the same name have replaced. See `analyse.versions`."""
+IS_REPLACED = f"run_id in (select run_id from {REPLACED_RUNS})"
+
 # A task's cluster comes from all its runs, so that it is the same in every comparison.
 TASK_CLUSTERS = """
 select task_id, min(cluster_id) as cluster_id
@@ -40,7 +44,7 @@ select
     end as unit,
     coalesce(has_crashed, false) as has_crashed,
     case origin
-        when 'suite' then is_task_retired is not true
+        when 'suite' then is_task_retired is not true and not {IS_REPLACED}
         else {IS_SETTLED}
     end as is_comparable,
 from eval_records
@@ -52,12 +56,13 @@ where is_comparable or not $only_comparable
 """
 
 # The comparable runs that name their task, for diffs, which need their steps and no unit.
-SUITE_RUNS = """
+SUITE_RUNS = f"""
 from agent_runs
 anti join (from tasks where is_retired) using (task_id)
 where
     origin = 'suite'
     and task_id is not null
+    and not {IS_REPLACED}
     and agent_version in (select unnest($versions::varchar[]))
 """
 

@@ -69,7 +69,7 @@
 
 # What `evalhouse gate` asks of a version. One policy or instrumentation failure blocks it too.
 release:
-  # baseline: v1                          # else the version before
+  # baseline: v1                          # else the newest earlier one that passed
   gates:
     - {metric: grade.task, min: 0.9}      # a committed pass rate, which suits any size of suite
     # A margin compares with the baseline. It takes a few hundred tasks to clear one.

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from evalhouse.analyse.gates.baseline import default_baseline
 from evalhouse.analyse.gates.scorecard import Row
 from evalhouse.analyse.gates.wording import reason_text
 from evalhouse.analyse.metrics import catalog
@@ -30,6 +31,8 @@ KEY_FIGURES = 4
 class Contents:
     built_at: datetime
     ruling: Ruling
+    notes: list[str]
+    """Why this is the baseline, and which runs or tasks are set apart."""
     measures: Measures
     gated: dict[Row, Estimate]
     key_figures: list[Estimate]
@@ -57,11 +60,16 @@ class Contents:
 def contents_of(workspace: Workspace, *versions: str) -> Contents | None:
     """Of `[[baseline] candidate]` in the published warehouse. None if it has no runs."""
     with open_published(workspace) as db:
-        pair = chosen_pair(db, workspace.config.release, *versions)
-        return _read(db, workspace, *pair) if pair else None
+        pair = chosen_pair(db, workspace, *versions)
+        if pair is None:
+            return None
+        why = [] if versions[1:] else [default_baseline(db, workspace, pair[1]).reason]
+        return _read(db, workspace, *pair, why if pair[0] else [])
 
 
-def _read(db: Connection, workspace: Workspace, baseline: str | None, candidate: str) -> Contents:
+def _read(
+    db: Connection, workspace: Workspace, baseline: str | None, candidate: str, why: list[str]
+) -> Contents:
     release = workspace.config.release
     ruling = ruling_on(db, workspace, baseline, candidate)
     measures = Measures(catalog(db), gated=_telling_metrics(ruling))
@@ -78,6 +86,7 @@ def _read(db: Connection, workspace: Workspace, baseline: str | None, candidate:
     return Contents(
         built_at=built_at,
         ruling=ruling,
+        notes=[*why, *ruling.set_apart],
         measures=measures,
         gated={each.gate: each for each in gated if each.gate},
         key_figures=overall[:KEY_FIGURES],

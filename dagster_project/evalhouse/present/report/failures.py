@@ -31,6 +31,7 @@ runs as (
     from agent_runs
     left join is_met using (run_id)
     left join tasks using (task_id)
+    anti join replaced_runs using (run_id)
     where agent_version in ($baseline, $candidate)
 ),
 

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Sequence
 
 from evalhouse.analyse.gates.wording import broken_text, gate_text, ledger_text, reason_text
 from evalhouse.analyse.metrics import catalog
-from evalhouse.core.config.release import Release
 from evalhouse.core.storage.connections import Connection
 from evalhouse.core.text import markdown_table, markdown_text, number_text, one_line
 from evalhouse.core.workspace import Workspace
@@ -37,17 +36,18 @@ def of_report(contents: Contents) -> Parts:
 
 def of_scorecard(db: Connection, workspace: Workspace) -> Parts:
     """The newest version's verdict, from the stored scorecards alone."""
-    if not (pair := chosen_pair(db, workspace.config.release)):
+    if not (pair := chosen_pair(db, workspace)):
         return {}
     ruling, measures = ruling_on(db, workspace, *pair), Measures(catalog(db), gated=())
     gated = forests(gated_changes(ruling, measures), [], measures)
     return _of_ruling(ruling) | _of_forests(gated, *pair)
 
 
-def of_deltas(db: Connection, release: Release) -> Parts:
+def of_deltas(db: Connection, workspace: Workspace) -> Parts:
     """The newest version's changes, from `paired_deltas` alone."""
-    if not (pair := chosen_pair(db, release)):
+    if not (pair := chosen_pair(db, workspace)):
         return {}
+    release = workspace.config.release
     measures = Measures(catalog(db), gated=[gate.metric for gate in release.gates])
     return _of_forests(forests([], changes(db, *pair, measures, release), measures), *pair)
 

@@ -8,15 +8,14 @@ import msgspec
 from evalhouse.analyse.deltas.comparison import check_versions
 from evalhouse.analyse.gates import context
 from evalhouse.analyse.gates.archive import Packed
+from evalhouse.analyse.gates.baseline import default_baseline
 from evalhouse.analyse.gates.causes import StrayViolations
 from evalhouse.analyse.gates.deciding import rule_on
-from evalhouse.analyse.gates.decisions import default_baseline
 from evalhouse.analyse.gates.gathering import gathering
 from evalhouse.analyse.gates.log import Entry, Log
 from evalhouse.analyse.gates.scorecard import Findings, Pair, Row
 from evalhouse.analyse.gates.stored import read_stored
 from evalhouse.analyse.stats.gate import Verdict
-from evalhouse.core.config.release import Release
 from evalhouse.core.storage.connections import Connection
 from evalhouse.core.versions import UNKNOWN, ordered_versions
 from evalhouse.core.workspace import Workspace
@@ -85,13 +84,13 @@ class Ruling(Findings):
         }[self.verdict]
 
 
-def chosen_pair(db: Connection, release: Release, *named: str) -> Pair | None:
+def chosen_pair(db: Connection, workspace: Workspace, *named: str) -> Pair | None:
     """Completes `[[baseline] candidate]`. Runs without a version count only if they are alone."""
     check_versions(db, *named)
     if not (versions := named or sorted(ordered_versions(db), key=lambda v: v != UNKNOWN)):
         return None
     candidate = versions[-1]
-    baseline = named[0] if named[1:] else default_baseline(db, candidate, release.baseline)
+    baseline = named[0] if named[1:] else default_baseline(db, workspace, candidate).baseline
     return baseline, candidate
 
 
@@ -142,5 +141,10 @@ def _judged_now(db: Connection, workspace: Workspace, pair: Pair) -> tuple[Findi
         ledger = gatherer.unjudged.ledger(evidence)
     origins = sorted({rule.scope.origin for rule in evidence.rules})
     confounders = context.confounders(db, context.settings_of(db, versions, origins), evidence)
-    findings = replace(rule_on(evidence), confounders=list(confounders), ledger=ledger)
+    findings = replace(
+        rule_on(evidence),
+        confounders=list(confounders),
+        ledger=ledger,
+        set_apart=context.set_apart(db, evidence),
+    )
     return findings, Packed(evidence).id

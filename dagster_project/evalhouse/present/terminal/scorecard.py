@@ -125,6 +125,7 @@ def _footnotes(card: Scorecard) -> Iterator[str]:
     yield ledger_text(card)
     if card.confounders:
         yield f"Also differs between the two: {'; '.join(map(str, card.confounders))}."
+    yield from card.set_apart
     yield from card.notes
     decision = card.decision.decision_id
     if resolution := card.resolution:

@@ -31,7 +31,7 @@ def last_word(db: Connection, workspace: Workspace) -> str:
     from evalhouse.present.report.verdict import chosen_pair, ruling_on
     from evalhouse.present.terminal.scorecard import headline
 
-    if (pair := chosen_pair(db, workspace.config.release)) is None:
+    if (pair := chosen_pair(db, workspace)) is None:
         return "Next: put trace files in inbox/traces/, then run evalhouse build"
     verdict = headline(ruling_on(db, workspace, *pair))
     return f"{verdict}. Next: evalhouse gate {shlex.quote(pair[1])}"

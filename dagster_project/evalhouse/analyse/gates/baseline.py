@@ -1,0 +1,81 @@
+"""Chooses a version's baseline when none is named: the newest earlier one that passed.
+
+A version that did not pass never becomes the bar, so a loss cannot be released in two steps.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
+
+from evalhouse.analyse.gates.archive import Packed
+from evalhouse.analyse.gates.deciding import rule_on
+from evalhouse.analyse.gates.gathering import gathering
+from evalhouse.analyse.gates.log import Log
+from evalhouse.analyse.gates.scorecard import Pair
+from evalhouse.analyse.gates.stored import Stored, read_stored
+from evalhouse.core.config.release import Release
+from evalhouse.core.storage.connections import Connection
+from evalhouse.core.text import first_few
+from evalhouse.core.versions import UNKNOWN, ordered_versions
+from evalhouse.core.workspace import Workspace
+
+_GATED = "select distinct agent_version from agent_runs where list_contains(?, origin)"
+
+
+class Choice(NamedTuple):
+    baseline: str | None
+    reason: str
+    """A sentence for the scorecard."""
+
+
+def default_baseline(db: Connection, workspace: Workspace, candidate: str) -> Choice:
+    """The candidate's baseline, from the build's verdicts and people's resolutions since."""
+    log, stored = Log(workspace.decisions), read_stored(db)
+
+    def has_passed(pair: Pair) -> bool:
+        return log.has_passed(*pair, *_verdict(db, workspace, stored, pair))
+
+    found = baselines(db, workspace.config.release, has_passed)
+    return next(choice for version, choice in found if version == candidate)
+
+
+def baselines(
+    db: Connection, release: Release, has_passed: Callable[[Pair], bool]
+) -> Iterator[tuple[str, Choice]]:
+    """Each version, oldest first, with its baseline. It has passed if it did against that one.
+
+    A configured baseline is taken even if it has no runs, so that its absence is noticed.
+    """
+    origins = sorted({gate.origin for gate in release.gates}) or ["suite"]
+    gated = {version for (version,) in db.execute(_GATED, [origins]).fetchall()}
+    configured, versions = release.baseline, ordered_versions(db)
+    last = versions[-1] if configured is None and versions else configured
+    bar: str | None = None
+    why, held = "", list[str]()
+    for version in versions:
+        if configured not in (None, version):
+            choice = Choice(configured, f"The baseline is {configured}, as release.baseline says.")
+        elif bar is None:
+            choice = Choice(None, "There is no earlier version to serve as a baseline.")
+        else:
+            others = f" Did not pass: {first_few(held, 3)}." if held else ""
+            choice = Choice(bar, f"The baseline is {bar}, {why}.{others}")
+        yield version, choice
+        if version == UNKNOWN or last not in versions[versions.index(version) + 1 :]:
+            continue
+        if bar is None or bar not in gated:  # Nothing could pass against a version without runs.
+            bar, why = version, "the first version, as no later one has passed"
+        elif has_passed((bar, version)):
+            bar, why, held = version, "the newest earlier version that passed", []
+        else:
+            held.insert(0, version)
+
+
+def _verdict(
+    db: Connection, workspace: Workspace, stored: Mapping[Pair, Stored], pair: Pair
+) -> tuple[str, str]:
+    """The gates' verdict on a pair and the id of its evidence. Nothing is recorded."""
+    if pair in stored:
+        return stored[pair].verdict, stored[pair].evidence_id
+    with gathering(db, workspace, sorted(filter(None, pair))) as gatherer:
+        evidence = gatherer.evidence(*pair)
+    return rule_on(evidence).verdict, Packed(evidence).id
