@@ -29,19 +29,21 @@ _VERB = (
     r"| (?:is |was |has been |set |reset |changed |updated )+(?:to|as)"
 )
 _CURLY_QUOTE = r"(?:\x{201c}|\x{2018}|\\u201[8c])"
-_IN_WORDS = rf"(?:[*.]*| ?#|, which| again| please)(?:{_VERB})?[.:#]*{_PAD}#? ?{_CURLY_QUOTE}?"
+_ASIDE = r"[*.]*| ?#|, which| again| please"
+_IN_WORDS = rf"(?:{_ASIDE})(?:(?:{_VERB}):?|[\s.#]|\\t){_PAD}[#: ]*{_CURLY_QUOTE}?"
 
 _PERSONAL = spelled(*(ENDINGS[each] for each in (*SHAPES, "street", "address", "name")))
 _DOUBTFUL = spelled(*(ENDINGS[each] for each in ("pass", "token", "key", "cursor")))
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\w*\.?"
 _NUMBER = rf"[A-Za-z-]*[\d+(]|(?:[A-Z]{{2}}|{_MONTH}) \d"
+_NOT_EMPTY = r" ?(?:[^ \[\x1a]|\[[^\]]| |$)"
 _NO_COUNT = r"""\d*[^\s\d,}"\\.]|\d{6}"""
 _OF_SECRETS = "PASS|PW|TOKEN|KEY|PAT|AUTH|CRED|JWT|SIG"
 
 TRIGGER = "|".join(
     (
         spelled(ENDINGS["secret"], then=""),
-        rf"{_PERSONAL}(?:(?:[_-]|[A-Z])[A-Za-z0-9]*)?(?:{_SIGNED}|{_IN_CODE}|{_IN_WORDS}(?:{_NUMBER}))",
+        rf"{_PERSONAL}(?:(?:[_-]|[A-Z])[A-Za-z0-9]*)?(?:{_SIGNED}{_NOT_EMPTY}|{_IN_CODE}|{_IN_WORDS}(?:{_NUMBER}))",
         rf"{_DOUBTFUL}(?:{_SIGNED}>?{_PAD}(?:{_NO_COUNT})|{_IN_CODE}"
         rf"|{_IN_WORDS}(?:[^\s\d]*\d|[\w-]{{16}}))",
         rf"[A-Z0-9]_(?:{_OF_SECRETS})|--[\w-]*(?:{_OF_SECRETS.lower()})",

@@ -101,7 +101,7 @@ _PERSON = re.compile(
     r"|[^\W\d_]++(?:[ +'-][^\W\d_]++){0,2}(?=[\r\n,&;]|\Z)"
 )
 _ADDRESS_END = (
-    r"[,;]? [\w-]{1,30}[:=]| (?:and|but|please|so|for|from|which|with|to|is) "
+    r"[,;]? [\w-]{1,30}[:=]| (?:and|but|please|so|for|from|which|with|to|is)\b"
     r"|(?<=\w{5})[.!?](?:\s|\Z)"
 )
 _ADDRESS = re.compile(rf"""(?![{{\[])(?:(?!{_ADDRESS_END})[^\r\n"\\|<>&;}}]){{1,150}}+""")
