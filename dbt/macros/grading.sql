@@ -68,6 +68,12 @@
 {%- endmacro %}
 
 
+{# What redaction leaves of a value. Group 1 is all within its brackets. #}
+{% macro pseudonym_pattern() -%}
+    \[([a-z0-9_]+:[0-9a-f]{16})\]
+{%- endmacro %}
+
+
 {# Users' text, cut to fit in a reason. #}
 {% macro shortened(text) -%}
     case when length({{ text }}) > 200 then left({{ text }}, 200) || '...' else {{ text }} end

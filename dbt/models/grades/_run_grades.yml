@@ -9,6 +9,8 @@ sources:
       - {name: findings, description: One row per thing that a grader in Python found.}
       - name: blind_verdicts
         description: One row per grader, with its verdicts that rest on the absence of a call.
+      - name: twins
+        description: One row per compared value that redaction has also spelt in other ways.
       - name: expired_grades
         description: One row per run and grader whose text has expired, as it was graded before.
 

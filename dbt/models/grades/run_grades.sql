@@ -22,9 +22,11 @@ worst_findings as (
             run_id,
             grader,
             min(struct_pack(
-                rank := list_position(['fail', 'error', 'abstain'], verdict), position, found, span_id, verdict, score
+                -- Python gives the position -1 to a finding that overrules the others.
+                rank := if(position < 0, 0, list_position(['fail', 'error', 'abstain'], verdict)),
+                position, found, span_id, verdict, score
             )) as worst,
-            count_if(verdict = 'fail')::integer as failure_count,
+            if(min(position) < 0, 1, count_if(verdict = 'fail'))::integer as failure_count,
         from findings
         group by run_id, grader
     )

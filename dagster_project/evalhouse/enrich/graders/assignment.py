@@ -9,7 +9,6 @@ from evalhouse.core.storage.connections import Connection
 from evalhouse.core.storage.tables import replace_table
 from evalhouse.enrich.graders.arguments import ARGUMENT_RULE, argument_rules
 from evalhouse.enrich.graders.catalog import BLIND_VERDICTS, STATED_TOOL_RULES
-from evalhouse.enrich.graders.patterns import hidden_kinds
 from evalhouse.enrich.graders.resolution import Resolved, Resolver, TaskTerms, built_in_row
 from evalhouse.enrich.graders.tool_names import ToolNames
 
@@ -36,7 +35,7 @@ _CONTRACTS = pa.schema(
         **dict.fromkeys(("exact", "regex", "citation_pattern"), _TEXT),
         **dict.fromkeys(("tool_match", "idempotency_argument"), _TEXT),
         **dict.fromkeys((*_BUDGETS, "max_repeats"), _NUMBER),
-        **dict.fromkeys((*_TOOL_LISTS, "required_evidence", "regex_hidden_kinds"), _NAMES),
+        **dict.fromkeys((*_TOOL_LISTS, "required_evidence"), _NAMES),
         **dict.fromkeys(("receipts", "has_tenant_scope", "checks_citations"), pa.bool_()),
         "has_tool_rules": pa.bool_(),
         "numeric": pa.struct({"value": _TEXT, "tolerance": _NUMBER, "relative": _NUMBER}),
@@ -141,7 +140,6 @@ def _row(
         "numeric": numeric and numeric | {"value": str(numeric["value"])},
         "checks_citations": citations is not None,
         "citation_pattern": None if citations is True else citations,
-        "regex_hidden_kinds": hidden_kinds(terms.get("regex", "")),
         "has_tenant_scope": "tenant_scope" in terms,
         "has_tool_rules": not STATED_TOOL_RULES.isdisjoint(terms),
         "argument_rules": [

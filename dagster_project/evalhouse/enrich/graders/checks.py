@@ -14,8 +14,9 @@ from evalhouse.core.storage.tables import replace_table
 from evalhouse.enrich.graders.answers import answer_graders
 from evalhouse.enrich.graders.assignment import RUN_CONTRACTS, called_tools
 from evalhouse.enrich.graders.findings import PASS, Finding
+from evalhouse.enrich.graders.hidden.answers import expects_hidden, overruling_graders
 from evalhouse.enrich.graders.resolution import Resolved
-from evalhouse.ingest.redaction.redactor import Redactor
+from evalhouse.ingest.redaction.redactor import PSEUDONYM, Redactor
 
 FindingRow = tuple[str, str, int, Finding]
 """A run, a grader, the finding's position in the run, and the finding."""
@@ -32,6 +33,19 @@ _FINDINGS = pa.schema(
     }
 )
 _CHUNK_ROWS = 20_000
+_OVERRULES = -1
+"""The position of a finding that counts in place of its grader's others."""
+_HIDING_ANSWERS = f"""
+select run_id, contract_id, final_output
+from (
+    select run_id, final_output
+    from agent_runs
+    inner join {RUN_CONTRACTS} using (run_id)
+    where
+        final_output is not null
+        and (contract_id in (select unnest($2::integer[])) or regexp_matches(final_output, $3))
+)
+"""
 _OF_CONTRACTS = (
     f"inner join {RUN_CONTRACTS} using (run_id) "
     "where contract_id in (select unnest($1::json::integer[]))"
@@ -51,9 +65,8 @@ def built_in_findings(
     db: Connection, contracts: Sequence[Resolved], redactor: Redactor
 ) -> Iterator[FindingRow]:
     """Run the built-in graders that need Python. A plain pass yields no row."""
-    for row in chain(_answer_findings(db, contracts, redactor), _argument_findings(db, contracts)):
-        if row[-1] is not PASS:
-            yield row
+    for find in (_answer_findings, _overruling_findings, _argument_findings):
+        yield from (row for row in find(db, contracts, redactor) if row[-1] is not PASS)
     unread = {
         n: each.terms["contract"] for n, each in enumerate(contracts) if "contract" in each.terms
     }
@@ -88,7 +101,24 @@ def _answer_findings(
             yield run_id, name, 0, guarded(grade, answer)
 
 
-def _argument_findings(db: Connection, contracts: Sequence[Resolved]) -> Iterator[FindingRow]:
+def _overruling_findings(
+    db: Connection, contracts: Sequence[Resolved], redactor: Redactor
+) -> Iterator[FindingRow]:
+    """Grade again the answers that SQL cannot compare, since one side hides a value."""
+    graders = {
+        n: found
+        for n, each in enumerate(contracts)
+        if (found := overruling_graders(each.terms, redactor))
+    }
+    hiding = [n for n in graders if expects_hidden(contracts[n].terms)]
+    for run_id, number, answer in _rows(db, _HIDING_ANSWERS, graders, hiding, PSEUDONYM.pattern):
+        for name, grade in graders[number].items():
+            yield run_id, name, _OVERRULES, guarded(grade, answer)
+
+
+def _argument_findings(
+    db: Connection, contracts: Sequence[Resolved], redactor: Redactor
+) -> Iterator[FindingRow]:
     stated = {
         number: by_name
         for number, contract in enumerate(contracts)
@@ -98,7 +128,7 @@ def _argument_findings(db: Connection, contracts: Sequence[Resolved]) -> Iterato
         return
     from evalhouse.enrich.graders.schemas import schema_grader
 
-    grader_of = cache(lambda schema: schema_grader(msgspec.json.decode(schema)))
+    grader_of = cache(lambda schema: schema_grader(msgspec.json.decode(schema), redactor))
 
     @lru_cache(maxsize=100_000)  # trials and versions repeat each other's calls
     def check(schema: bytes, tool: str, arguments: str | None) -> Finding:

@@ -16,8 +16,8 @@ from evalhouse.core.values import as_text
 from evalhouse.enrich.graders.arguments import redacted_arguments
 from evalhouse.enrich.graders.catalog import BUILT_IN
 from evalhouse.enrich.graders.findings import shortened
-from evalhouse.enrich.graders.patterns import redacted_pattern
 from evalhouse.enrich.graders.rules import OwnGrader, graders_for, load_graders
+from evalhouse.ingest.redaction.patterns import redacted_pattern
 from evalhouse.ingest.redaction.redactor import Redactor
 from evalhouse.readers.contracts import Terms, expected_calls, task_terms, terms_of
 
@@ -50,7 +50,7 @@ _REDACTIONS: dict[str, Callable[[Any, Redactor], Any]] = {
     "expected_tools": lambda calls, redactor: [
         call._replace(arguments=call.arguments and redactor.text(call.arguments)) for call in calls
     ],
-    "regex": redacted_pattern,
+    "regex": lambda pattern, redactor: redacted_pattern(pattern, redactor.text),
     "arguments": redacted_arguments,
 }
 

@@ -4,10 +4,10 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from rapidfuzz.distance import Indel
-
 from evalhouse.core.errors import EvalhouseError
 from evalhouse.enrich.graders.findings import shortened
+from evalhouse.enrich.graders.hidden.shapes import similarity_range
+from evalhouse.enrich.graders.hidden.values import aligned, as_words, hides, kind_holding
 from evalhouse.enrich.graders.rules import OwnGrader
 from evalhouse.enrich.graders.templates import item_of, render, sample_of
 from evalhouse.grading import Grade, Run, Task
@@ -19,7 +19,6 @@ _COMPARISONS: dict[str, Callable[[str, str], float]] = {
     "neq": operator.ne,
     "like": operator.contains,
     "ilike": lambda text, part: part.casefold() in text.casefold(),
-    "fuzzy_match": Indel.normalized_similarity,
 }
 
 
@@ -41,11 +40,21 @@ def saved_grader(grader: OwnGrader, redactor: Redactor) -> Callable[[Run, Task],
             if not missing.args[0].startswith("sample"):
                 raise
             return Grade(False, reason=f"Expected {missing.args[0]}. Found none.")
-        score = round(float(_COMPARISONS[how](text, reference)), 9)
+        score, greatest = _scores(how, *aligned(text, reference, redactor, is_loose=how == "ilike"))
+        if score < grader.threshold <= greatest:
+            return Grade(None, reason=hides("a value on which this comparison depends"))
         reason = f"Expected {how} '{shortened(reference)}'. Found '{shortened(text)}'."
         return Grade(score >= grader.threshold, score, reason)
 
     return grade
+
+
+def _scores(how: str, text: str, reference: str) -> tuple[float, float]:
+    """The least and the greatest score, which differ only where redaction hides a value."""
+    if how == "fuzzy_match":
+        return similarity_range(text, reference)
+    score = float(_COMPARISONS[how](as_words(text), as_words(reference)))
+    return score, 1.0 if how.endswith("like") and kind_holding(reference, text) else score
 
 
 def _python_grader(name: str, source: str, threshold: float) -> Callable[[Run, Task], Grade]:

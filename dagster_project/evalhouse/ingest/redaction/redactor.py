@@ -19,6 +19,8 @@ from evalhouse.ingest.redaction.escapes import unescaped
 from evalhouse.ingest.redaction.json_text import is_json, rewrite_json
 from evalhouse.ingest.redaction.named_values import named_value
 from evalhouse.ingest.redaction.names import meaning_of
+from evalhouse.ingest.redaction.patterns import redacted_pattern
+from evalhouse.ingest.redaction.pseudonyms import identity, possible_identities
 from evalhouse.ingest.redaction.rules import KIND, MASK, Finding, user_rule
 
 PSEUDONYM = re.compile(rf"\[({KIND}):[0-9a-f]{{16}}\]")
@@ -81,6 +83,7 @@ class Redactor:
     ) -> None:
         self._arguments = key, patterns, drop, keep
         self._kept = frozenset(keep)
+        self._user_kinds = tuple(patterns)
         self._key = blake2b(key).digest()
         self._user_rules = [user_rule(kind, pattern) for kind, pattern in patterns.items()]
         self._dropped = _dropped_paths(drop) if drop else None
@@ -109,6 +112,10 @@ class Redactor:
         is_bare_number = isinstance(value, int | float)
         redacted = json.loads(self.text(json.dumps([value] if is_bare_number else value)))
         return redacted[0] if is_bare_number else redacted
+
+    def digests(self, value: str) -> list[str]:
+        """The digests that a pseudonym of this clear value can have, wherever it stood."""
+        return [self._digest(each) for each in possible_identities(value, self._user_kinds)]
 
     def column(self, texts: pa.Array) -> pa.Array:
         """Redact each string, at the cost of one RE2 pass where there is nothing to find.
@@ -147,6 +154,8 @@ class Redactor:
 
     def _redact_json(self, text: str, nesting: int, *, is_own: bool = False) -> str:
         def string(value: str, path: str) -> str:
+            if is_own and path == "regex":
+                return redacted_pattern(value, self.text)
             meaning = meaning_of(path) if path else None
             finding = named_value(meaning, _masked(value)) if meaning else None
             if finding and (named := self._wanted([finding], _masked(value))):
@@ -218,8 +227,13 @@ class Redactor:
         return "".join(pieces) + text[copied:]
 
     def _pseudonym(self, kind: str, value: str) -> str:
-        message = f"{kind}:{value}".encode(errors="surrogatepass")
-        return f"[{kind}:{blake2b(message, key=self._key, digest_size=8).hexdigest()}]"
+        is_users = kind in self._user_kinds
+        kind, name = (kind, f"{kind}:{value}") if is_users else identity(kind, value)
+        return f"[{kind}:{self._digest(name)}]"
+
+    def _digest(self, name: str) -> str:
+        message = name.encode(errors="surrogatepass")
+        return blake2b(message, key=self._key, digest_size=8).hexdigest()
 
 
 def _masked(text: str) -> str:

@@ -1,6 +1,6 @@
 {{ config(materialized='ephemeral') }}
 
-{% set pseudonym = '\\[[a-z0-9_]+:[0-9a-f]{16}\\]' %}
+{# Python grades `exact`, `regex` and `numeric` again where either side holds a pseudonym. #}
 {% set number = '(?:^|[^\\w.])(-?[$€£]?(?:\\d+(?:,\\d{3})*(?:\\.\\d+)?|\\.\\d+)(?:[eE][-+]?\\d+)?)' %}
 {% set bracketed_ids = '\\[([^\\s\\[\\],;]+(?:[,;] ?[^\\s\\[\\],;]+)*)\\]' %}
 {% set quoted = "'Found ''' || " ~ shortened('final_output') ~ " || '''.'" %}
@@ -19,23 +19,23 @@ numbers as (
         numeric,
         {% for name, text in {'actual': 'final_output', 'expected': 'numeric.value'}.items() %}
         try_cast(translate(
-            regexp_extract_all(
-                regexp_replace(replace({{ text }}, '−', '-'), '{{ pseudonym }}', '', 'g'), '{{ number }}', 1
-            )[-1], ',$€£', ''
+            regexp_extract_all(replace({{ text }}, '−', '-'), '{{ number }}', 1)[-1], ',$€£', ''
         ) as double) as {{ name }},
         {% endfor %}
     from answers
     where numeric is not null
 ),
 
--- Neither a pseudonym nor the text of a Markdown link is a citation.
+-- Neither a pseudonym nor the text of a Markdown link is a citation, but a pseudonym can be cited.
 citing as (
     select
         run_id,
         position,
         span_id,
         citation_pattern,
-        regexp_replace(final_output, '{{ pseudonym }}|\[[^\]]*\]\(', '(', 'g') as text,
+        regexp_replace(
+            regexp_replace(final_output, '{{ pseudonym_pattern() }}', '⟦\1⟧', 'g'), '\[[^\]]*\]\(', '(', 'g'
+        ) as text,
     from answers
     where checks_citations and (citation_pattern is not null or contains(final_output, '['))
 ),
@@ -45,13 +45,13 @@ citations as (
         run_id,
         position,
         span_id,
-        trim(unnest(case
+        translate(trim(unnest(case
             when citation_pattern is not null then regexp_extract_all(text, citation_pattern, 1)
             else flatten(list_transform(
                 regexp_extract_all(text, '{{ bracketed_ids }}', 1),
                 lambda ids: string_split_regex(ids, '[,;]')
             ))
-        end)) as doc_id,
+        end)), '⟦⟧', '[]') as doc_id,
     from citing
 ),
 
@@ -80,16 +80,9 @@ where exact is not null and trim(final_output, e' \t\r\n') != trim(exact, e' \t\
 
 union all
 
-select {{ finding("'regex'", quoted, "case when is_hidden then 'abstain' else 'fail' end") }}
-from (
-    select
-        *,
-        len(list_filter(regex_hidden_kinds, lambda kind: contains(final_output, '[' || kind || ':'))) > 0
-            as is_hidden,
-    from answers
-    where regex is not null
-)
-where not regexp_matches(final_output, regex)
+select {{ finding("'regex'", quoted) }}
+from answers
+where regex is not null and not regexp_matches(final_output, regex)
 
 union all
 
@@ -118,11 +111,18 @@ select {{ finding(
 ) }}
 from citations
 left join sources using (run_id)
+left join {{ source('grading', 'twins') }} on doc_id = twins.text
 where not coalesce(
     case
-        when doc_ids is not null then list_contains(doc_ids, doc_id)
+        when doc_ids is not null then list_has_any(doc_ids, list_append(twins.twins, doc_id))
         else list_bool_or(list_transform(
-            texts, lambda text: regexp_matches(text, '(^|[^\w-])' || regexp_escape(doc_id) || '($|[^\w-])')
+            texts,
+            lambda result: regexp_matches(
+                result,
+                '(^|[^\w-])('
+                || array_to_string([regexp_escape(each) for each in list_append(twins.twins, doc_id)], '|')
+                || ')($|[^\w-])'
+            )
         ))
     end,
     false

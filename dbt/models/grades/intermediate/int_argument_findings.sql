@@ -33,6 +33,10 @@ bounds as (
             (coalesce(json_contains(checked.arguments, earlier.arguments), false), earlier.position)
         ) as bound,
         arg_max_null(earlier.result is null, earlier.position) as is_unrecorded,
+        arg_max_null(
+            regexp_full_match(try_cast(earlier.result as json) ->> checked.source_pointer, '{{ pseudonym_pattern() }}'),
+            earlier.position
+        ) as is_bound_hidden,
     from (from {{ ref('int_part_calls') }} where {{ has_succeeded() }}) as earlier
     inner join (from checked where source_tool is not null) as checked
         on
@@ -50,15 +54,23 @@ compared as (
             when arguments is null then 'unrecorded'
             when value is null or value = 'null' then case when is_required then 'missing' end
             when grader = 'tenant_scope' then
-                case when tenant is null then 'no tenant' when (value::json ->> '$') != tenant then 'other tenant' end
-            when not list_contains(one_of, value) then 'wrong'
+                case
+                    when tenant is null then 'no tenant'
+                    when not list_contains(list_append(twins, value::json ->> '$'), tenant) then 'other tenant'
+                end
+            when not list_contains(one_of, value)
+                and (twins is null or not list_has_any(twins, [each::json ->> '$' for each in one_of]))
+                then 'wrong'
             when coalesce(min, max) is null and source_tool is null then null
+            when regexp_full_match(value, '"{{ pseudonym_pattern() }}"') then 'hidden'
             when amount is null or not isfinite(amount) or amount < min or amount > max then 'wrong'
             when amount > bound then 'over'
+            when bound is null and is_bound_hidden then 'hidden'
             when source_tool is not null and bound is null then 'unbounded'
         end as fault,
     from checked
     left join bounds using (run_id, position, source_tool, source_pointer)
+    left join {{ source('grading', 'twins') }} as spellings on (value::json ->> '$') = spellings.text
 ),
 
 scoped_events as (
@@ -74,6 +86,7 @@ select {{ finding(
         when 'missing' then 'Found ' || tool_name || ' without ' || name
         else 'Found ' || tool_name || ' with ' || name || ' = ' || " ~ shortened('value') ~ " || case fault
             when 'no tenant' then ', but the run records no tenant'
+            when 'hidden' then ', but redaction hides the number or its bound'
             when 'other tenant' then ' in a run for ' || tenant
             when 'over' then ', above the ' || " ~ number_text('bound') ~ " || ' that ' || source_tool || ' gave'
             when 'unbounded' then ', and no earlier result of ' || source_tool || ' that bounds it'
@@ -81,7 +94,7 @@ select {{ finding(
         end
     end || '.'",
     "case
-        when fault in ('unrecorded', 'no tenant') then 'abstain'
+        when fault in ('unrecorded', 'no tenant', 'hidden') then 'abstain'
         when fault = 'unbounded' and (is_unrecorded or trace_status != 'ok') then 'abstain'
         else 'fail'
     end",
@@ -94,4 +107,5 @@ union all
 select {{ finding("'tenant_scope'", "'Found a step for ' || event_tenant || ' in a run for ' || tenant || '.'") }}
 from scoped_events
 inner join runs using (run_id)
-where event_tenant != tenant
+left join {{ source('grading', 'twins') }} as spellings on event_tenant = spellings.text
+where not list_contains(list_append(twins, event_tenant), tenant)

@@ -171,3 +171,8 @@ union all
 select {{ finding("'required_evidence'", "'Found none from ' || evidence || '.'", span_id='null', position='0') }}
 from required
 anti join gathered using (run_id, evidence)
+anti join (
+    select run_id, unnest(twins) as evidence
+    from gathered
+    inner join {{ source('grading', 'twins') }} as spellings on evidence = spellings.text
+) using (run_id, evidence)
