@@ -383,7 +383,7 @@ sources:
     - {name: broken_tasks, description: Tasks that the baseline always passed and the candidate never.}
     - {name: attempts_expected, description: The suite attempts that the candidate should have made.}
     - {name: attempts_found, description: Those that the gates judged.}
-    - {name: attempts_unreadable, description: 'Rejected trace records, of whatever version.'}
+    - {name: attempts_unreadable, description: 'Rejected trace records, but for other versions''.'}
     - {name: attempts_orphaned, description: Runs that may be the candidate's and lost their task or version.}
     - {name: attempts_superseded, description: Its attempts that a retry under the same id replaced.}
     - {name: attempts_retired, description: Its runs of tasks that have left tasks/.}

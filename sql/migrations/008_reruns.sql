@@ -9,3 +9,6 @@ create table withheld (
     file_id bigint not null,
     record_count bigint not null,
 );
+
+-- Hashes of the run ids, task ids and versions that a rejected trace record names.
+alter table rejections add column mentions varchar[];

@@ -198,6 +198,8 @@ class Rejection(Struct, gc=False):
 
     reason: str
     line: int | None = None
+    mentions: tuple[str, ...] = ()
+    """Hashes of the ids that it names. See `readers.mentions`."""
 
 
 Record = Span | Run | Label | Judgment | Feedback | Outcome | Task | Rejection

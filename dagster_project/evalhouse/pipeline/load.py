@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 import pyarrow as pa
+from msgspec import structs
 
 from evalhouse.core.records import Rejection
 from evalhouse.core.storage.connections import Connection, delete_derived, open_raw
@@ -54,7 +55,7 @@ def _load(workspace: Workspace, incoming: Incoming) -> Load:
     add_digests(workspace.file_digests, hashed)
     files = [_file_row(file, pieces) for file, pieces in by_file]
     rejections = [
-        {"file_id": file_id, "line": rejection.line, "reason": rejection.reason}
+        {"file_id": file_id} | structs.asdict(rejection)
         for file_id, pieces in reports.items()
         for rejection in _rejections(pieces)
     ]
@@ -98,15 +99,15 @@ def _rejections(pieces: list[PieceReport]) -> Iterator[Rejection]:
     if rejections and not any(piece.record_count for piece in pieces):
         first, *others = reasons
         if reasons[first] > 10 and reasons.total() - reasons[first] <= 1:
-            yield Rejection(
-                f"{first} The same holds for all {reasons[first]:,}.", rejections[0].line
-            )
+            reason = f"{first} The same holds for all {reasons[first]:,}."
+            mentions = sorted({name for rejection in rejections for name in rejection.mentions})
+            yield Rejection(reason, rejections[0].line, tuple(mentions))
             yield from map(Rejection, others)  # such as why the reading stopped
             return
     lines_before = 0
     for piece in pieces:
         for rejection in piece.rejections:
-            yield Rejection(rejection.reason, rejection.line and lines_before + rejection.line)
+            yield structs.replace(rejection, line=rejection.line and lines_before + rejection.line)
         lines_before += piece.line_count
 
 

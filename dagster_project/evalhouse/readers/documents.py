@@ -11,6 +11,7 @@ from msgspec import Raw, Struct
 
 from evalhouse.core.errors import BadRecordError
 from evalhouse.core.records import Rejection
+from evalhouse.readers.mentions import mentions
 
 MAX_DOCUMENT_BYTES = 512 << 20
 _BLOCK_BYTES = 1 << 20
@@ -121,7 +122,7 @@ class Scanner:
                 if document := self._next_document():
                     yield document
             except _DamageError as damage:
-                yield Rejection(str(damage), self.line)
+                yield Rejection(str(damage), self.line, mentions(self._damaged_text()))
                 self._skip_damage()
         if self._open_arrays:
             yield Rejection(_CUT_OFF.format("array"), self.line)
@@ -220,6 +221,14 @@ class Scanner:
             self._advance(end)
             if len(self._buffer) - end >= _LONGEST_WORD or not self._read_more():
                 return self._position < len(self._buffer)
+
+    def _damaged_text(self) -> bytes:
+        """The record at the current position, as far as its lines are indented further."""
+        column = self._column()
+        for line in _LINE_START.finditer(self._buffer, self._position):
+            if len(line[1]) <= column:
+                return self._buffer[self._position : line.start()]
+        return self._buffer[self._position :]
 
     def _skip_damage(self) -> None:
         """Moves to the next line that is indented no further than the damaged record."""

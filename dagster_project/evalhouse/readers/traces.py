@@ -12,6 +12,7 @@ from evalhouse.core.records import Record, Rejection, Run
 from evalhouse.readers.documents import Document, Scanner, decode_keys, holds_json, starts_as_json
 from evalhouse.readers.exports import langfuse, langsmith
 from evalhouse.readers.format import FileFormat, JsonFormat
+from evalhouse.readers.mentions import mentions
 from evalhouse.readers.misplaced import header_names
 from evalhouse.readers.parts import UNREADABLE, reason_for
 from evalhouse.readers.recognition import format_of, formats_named, refusal
@@ -103,11 +104,11 @@ class TraceReader:
                     if type(record) is Run and record.run_id is None:
                         yield UnnamedRun(_content_id(document.content), record.spans)
                     elif type(record) is Rejection:
-                        yield Rejection(record.reason, document.line)
+                        yield Rejection(record.reason, document.line, mentions(document.content))
                     else:
                         yield record
             except Exception as error:
-                yield Rejection(reason_for(error), document.line)
+                yield Rejection(reason_for(error), document.line, mentions(document.content))
 
     def _records(self, document: Document) -> Iterable[Record]:
         if not (found := self._named or format_of(document.keys)):

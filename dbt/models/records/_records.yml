@@ -151,6 +151,10 @@ models:
         description: What is wrong, and what to do.
       - name: kind
         description: Which input the file was read as.
+      - name: mentions
+        description: >-
+          The MD5 of `run ID`, `task ID` or `version NAME` for each that a trace record names. Gates
+          tell by them whose it may be.
 
   - name: loaded_files
     description: One row per input file that the last build saw.

@@ -1,6 +1,11 @@
 {{ config(materialized='replace_all') }}
 
-select files.path as file, rejections.line, rejections.reason, files.kind
+select
+    files.path as file,
+    rejections.line,
+    rejections.reason,
+    files.kind,
+    coalesce(rejections.mentions, []) as mentions,
 from {{ source('raw', 'rejections') }} as rejections
 inner join {{ ref('stg_files') }} as files using (file_id)
 where files.is_current
@@ -12,10 +17,11 @@ select
     null,
     format('The task {} is also in {}, which counts. Remove one of the two.', task_id, tasks.source_file),
     'tasks',
+    [],
 from {{ ref('stg_tasks') }} as rows
 inner join {{ ref('tasks') }} as tasks using (task_id)
 where rows.is_current and rows.source_file != tasks.source_file
 
 union all
 
-select source_file, null, reason, 'labels' from {{ ref('int_refused_labels') }}
+select source_file, null, reason, 'labels', [] from {{ ref('int_refused_labels') }}

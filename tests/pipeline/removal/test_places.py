@@ -23,7 +23,7 @@ OTHER_NAMES = {
     "pairwise_results": "winner",
     "replaced_runs": "reason",
     "release_decisions": "reason decided_by resolves policy grader_versions judge_versions",
-    "release_scorecard": "gate rule better release_verdict resolved_by",
+    "release_scorecard": "gate rule better broken_tasks release_verdict resolved_by",
     "review_queue": "reasons triggers",
     "reviewer_pairs": "other_reviewer",
     "run_grades": "grader dimension",
@@ -39,7 +39,7 @@ DERIVED_AFTER_EXPIRY = {
     "trace_diffs": "change differences",
 }
 KEPT_WITH_THEIR_FILE = {
-    "rejected_records": "reason",
+    "rejected_records": "reason mentions",
     "tasks": "input ideal expected_tools contract attributes",
 }
 TEXT_COLUMNS = """

@@ -46,7 +46,8 @@ def test_a_mistake_says_what_to_do(lone, arguments, words):
 
 def test_a_lone_version_is_not_recommended_and_shows_its_levels(lone):
     found = contents(lone)
-    assert found.ruling.headline == "No check stops v1"
+    assert found.ruling.headline == "No check stops v1, but none is on task success"
+    assert 'class="verdict unchecked"' in page_of(lone)
     assert (found.is_comparison, found.key_figures[0].value_text) == (False, "75%")
     assert "No person has labelled" in page_of(lone)
 

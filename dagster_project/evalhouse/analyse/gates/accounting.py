@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from evalhouse.analyse.gates.causes import (
     Change,
     Doubt,
+    Orphans,
     RefusedTasks,
     RetiredFailures,
     StrayViolations,
@@ -35,6 +36,8 @@ def _doubts(evidence: Evidence) -> Iterator[Doubt]:
     unjudged = evidence.unjudged
     if unjudged.violations and not any(map(_lifts_the_policy, evidence.rules)):
         yield StrayViolations(tuple(unjudged.violations))
+    elif unjudged.orphans:
+        yield Orphans(unjudged.orphans)
     if unjudged.unreadable_files:
         yield UnreadableRecords(tuple(unjudged.unreadable_files))
     if evidence.refused_task_files:

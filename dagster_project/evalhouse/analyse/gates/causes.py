@@ -117,9 +117,15 @@ class StrayViolations(_Fact, frozen=True):
 
 
 class UnreadableRecords(_Fact, frozen=True):
-    """Attempts are absent, and these files have rejected records that could be them."""
+    """These files have rejected records that may be the candidate's suite attempts."""
 
     files: tuple[str, ...]
+
+
+class Orphans(_Fact, frozen=True):
+    """Runs that lost their task or version could fill a gap, and no task's rules have met them."""
+
+    count: int
 
 
 class RetiredFailures(_Fact, frozen=True):
@@ -159,5 +165,6 @@ Doubt = (
     | NoTimes
     | StrayViolations
     | UnreadableRecords
+    | Orphans
     | RetiredFailures
 )

@@ -124,7 +124,9 @@ class Unjudged(Struct, frozen=True, kw_only=True):
     violations: list[Stray] = []
     retired_tasks: list[RetiredTask] = []
     unreadable_files: list[str] = []
-    """Those with a rejected trace record, if the suite has a gap that it could fill."""
+    """Those with a rejected trace record that could fill a gap, or that names an attempt."""
+    orphans: int = 0
+    """The orphaned runs, if the suite has a gap that one could fill."""
     production_gaps: int = 0
     """Rejected trace records that may be the candidate's production runs."""
 

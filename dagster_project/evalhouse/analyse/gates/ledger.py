@@ -21,10 +21,6 @@ class Ledger:
     superseded: int = 0
     retired: int = 0
 
-    @property
-    def absent(self) -> int:
-        return self.expected - self.found
-
 
 def owed_tasks(frame: Frame, rules: Sequence[Rule]) -> Mask:
     """The tasks that the candidate should have run: those in tasks/, and the baseline's.
@@ -50,3 +46,12 @@ def count_attempts(frame: Frame, rules: Sequence[Rule]) -> Ledger:
     trials = len(set(frame.candidate.trials) - {None})
     usual = min(max(trials, 1), int(np.median(found[found > 0])))
     return Ledger(expected=int(found.sum()) + absent + skipped * usual, found=int(found.sum()))
+
+
+def has_room(frame: Frame, rules: Sequence[Rule]) -> bool:
+    """Whether a lost record could fill a gap: an attempt is absent, or a task has fewer runs.
+
+    Nightly repeats reuse their trial numbers, so only the second shows that a night lost one.
+    """
+    ledger, runs = count_attempts(frame, rules), frame.count(frame.tasks_run_by(frame.candidate))
+    return ledger.found < ledger.expected or len(np.unique(runs[frame.is_named & (runs > 0)])) > 1

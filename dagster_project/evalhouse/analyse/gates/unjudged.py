@@ -6,15 +6,20 @@ tasks/. An *unreadable* record is a trace record that was rejected.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
+from itertools import compress
+from typing import NamedTuple
 
+import numpy as np
 from msgspec import structs
 
 from evalhouse.analyse.gates.evidence import Evidence, RetiredTask, Stray, Unjudged
 from evalhouse.analyse.gates.frame import Frame
-from evalhouse.analyse.gates.ledger import Ledger, count_attempts
+from evalhouse.analyse.gates.ledger import Ledger, count_attempts, has_room
 from evalhouse.analyse.metrics import stored_name
+from evalhouse.analyse.periods.choosing import latest
+from evalhouse.analyse.periods.period import window_length
 from evalhouse.core.storage.connections import Connection
 from evalhouse.core.versions import UNKNOWN
 
@@ -85,23 +90,80 @@ group by all
 order by all
 """
 
-_UNREADABLE = """
-select file, count(*) from rejected_records where kind = 'traces' group by file order by file
+_REJECTED = "from rejected_records where kind = 'traces'"
+
+# A record that names only other versions is theirs. A file of the version's suite runs that is cut
+# off may have lost whole trials, which leave no gap.
+_UNREADABLE = f"""
+with records as (
+    select row_number() over () as record, file, reason, mentions {_REJECTED}
+),
+
+suite as (
+    select run_id, trace_id, task_id
+    from agent_runs
+    where origin = 'suite' and agent_version = $version
+),
+
+suite_files as (
+    select source_file as file, true as is_suite_file
+    from agent_runs
+    where source_file in (select file from records)
+    group by source_file
+    having bool_and(agent_version = $version and task_id is not null)
+        filter (task_id is not null or trace_status = 'ok')
+),
+
+known as (
+    select distinct
+        md5('version ' || agent_version) as mention,
+        if(agent_version = $version, 'version', 'other version') as kind,
+    from agent_runs
+    union all
+    select md5('run ' || unnest([run_id, trace_id])), 'run' from suite
+    union all
+    select md5('task ' || task_id), 'task'
+    from (select task_id from suite union select task_id from tasks)
+),
+
+named as (
+    select record, list(distinct kind) as kinds
+    from (select record, unnest(mentions) as mention from records)
+    inner join known using (mention)
+    group by record
+)
+
+select
+    file,
+    count(*),
+    bool_or(
+        'run' in kinds
+        or ('version' in kinds and 'task' in kinds)
+        or (is_suite_file and ('version' in kinds or reason like 'The % is cut off.%'))
+    ) is true,
+from records
+left join suite_files using (file)
+left join named using (record)
+where ('other version' in kinds and not list_has_any(kinds, ['version', 'run'])) is not true
+group by file
+order by file
 """
 
-# A file without a readable run may be anyone's.
-_UNREADABLE_IN_PRODUCTION = """
-select count(*)
-from rejected_records
-where kind = 'traces' and (
-    file in (select source_file from agent_runs where run_id in (select unnest($runs::varchar[])))
-    or file not in (select source_file from agent_runs)
-)
+_OTHERS_FILES = """
+select source_file
+from agent_runs
+where list_contains($files, source_file)
+group by source_file
+having not bool_or(run_id in (select unnest($runs::varchar[])))
 """
 
 _RETIRED_TASKS = """
 with runs as (
-    select run_id, task_id, agent_version = $candidate as is_candidate, has_crashed
+    select
+        run_id,
+        task_id,
+        agent_version = $candidate as is_candidate,
+        has_crashed or (is_candidate and trace_status != 'ok') as has_failed,
     from eval_records
     where origin = 'suite' and is_task_retired and agent_version in ($baseline, $candidate)
 ),
@@ -110,8 +172,8 @@ scores as (
     select
         task_id,
         metric,
-        avg(coalesce(value, if(has_crashed, 0, null))) filter (not is_candidate) as before,
-        avg(coalesce(value, if(has_crashed, 0, null))) filter (is_candidate) as after,
+        avg(coalesce(value, if(has_failed, 0, null))) filter (not is_candidate) as before,
+        avg(coalesce(value, if(has_failed, 0, null))) filter (is_candidate) as after,
     from runs
     cross join (select unnest($metrics::varchar[]) as metric)
     left join run_metrics using (run_id, metric)
@@ -134,12 +196,22 @@ order by task_id, metric
 """
 
 
+class _Unreadable(NamedTuple):
+    """A file's rejected trace records that may be a version's."""
+
+    file: str
+    records: int
+    names_an_attempt: bool
+    """Whether what is left of one, or its file, shows it to be of the version's suite."""
+
+
 class UnjudgedRecords:
-    """Each version's orphaned, superseded and retired runs, and the unreadable records."""
+    """Each version's orphaned, superseded and retired runs, and its unreadable records."""
 
     def __init__(self, db: Connection) -> None:
         self._db = db
-        self._unreadable: dict[str, int] = dict(db.execute(_UNREADABLE).fetchall())
+        self._has_rejections = bool(db.execute(f"{_REJECTED} limit 1").fetchall())
+        self._unreadable = cache(self._read_unreadable)
         self._counts = defaultdict[str, Counter[str]](Counter)
         self._violations = defaultdict[str, list[Stray]](list)
         for version, kind, count, runs in db.execute(_STRAYS, {"unknown": UNKNOWN}).fetchall():
@@ -148,32 +220,49 @@ class UnjudgedRecords:
 
     def basis(self, version: str) -> object:
         """All that is read here on a version, apart from the values of its own runs."""
-        return self._unreadable, self._counts[version], self._violations[version]
+        return self._unreadable(version), self._counts[version], self._violations[version]
 
     def ledger(self, evidence: Evidence) -> Ledger:
         return replace(
             count_attempts(Frame(evidence, "suite"), evidence.rules),
-            unreadable=sum(self._unreadable.values()),
+            unreadable=sum(each.records for each in self._unreadable(evidence.candidate)),
             **self._counts[evidence.candidate],
         )
 
     def added_to(self, evidence: Evidence) -> Evidence:
         """The evidence with what can bear on its verdict, so that junk undoes no resolution."""
-        has_gap_to_fill = bool(self._unreadable) and self.ledger(evidence).absent > 0
-        production = evidence.side(evidence.candidate, "production")
+        unreadable = self._unreadable(evidence.candidate)
+        counts = self._counts[evidence.candidate]
+        orphans = counts["orphaned"]
+        has_gap = bool(unreadable or orphans) and has_room(Frame(evidence, "suite"), evidence.rules)
         unjudged = Unjudged(
             violations=self._violations[evidence.candidate],
             retired_tasks=self._retired_tasks(evidence),
-            unreadable_files=list(self._unreadable) if has_gap_to_fill else [],
-            production_gaps=self._production_gaps(production.run_ids) if production else 0,
+            unreadable_files=[each.file for each in unreadable if has_gap or each.names_an_attempt],
+            # An orphan may also be of a task that was retired along with others that it ran.
+            orphans=orphans if has_gap or counts["retired"] else 0,
+            production_gaps=self._production_gaps(evidence),
         )
         return structs.replace(evidence, unjudged=unjudged)
 
-    def _production_gaps(self, run_ids: Sequence[str]) -> int:
-        if not self._unreadable:
+    def _read_unreadable(self, version: str) -> list[_Unreadable]:
+        if not self._has_rejections:
+            return []
+        rows = self._db.execute(_UNREADABLE, {"version": version}).fetchall()
+        return [_Unreadable(*row) for row in rows]
+
+    def _production_gaps(self, evidence: Evidence) -> int:
+        """The unreadable records, but for those in a file of runs none of which is judged."""
+        side = evidence.side(evidence.candidate, "production")
+        if not side or not (unreadable := self._unreadable(evidence.candidate)):
             return 0
-        [(count,)] = self._db.execute(_UNREADABLE_IN_PRODUCTION, {"runs": run_ids}).fetchall()
-        return int(count)
+        times = np.frombuffer(side.times, dtype="<f8")
+        windows = (window_length(r.window) for r in evidence.rules if r.scope.origin == side.origin)
+        is_judged = latest(times, max(windows)).holds(times) | np.isnan(times)
+        runs = list(compress(side.run_ids, is_judged))
+        asked = {"files": [each.file for each in unreadable], "runs": runs}
+        others = {file for (file,) in self._db.execute(_OTHERS_FILES, asked).fetchall()}
+        return sum(each.records for each in unreadable if each.file not in others)
 
     def _retired_tasks(self, evidence: Evidence) -> list[RetiredTask]:
         if not self._counts[evidence.candidate]["retired"]:

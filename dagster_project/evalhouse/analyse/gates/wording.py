@@ -156,8 +156,13 @@ def _doubt_text(doubt: causes.Doubt, rule: Rule) -> str | None:
             )
         case causes.UnreadableRecords(files):
             return (
-                f"An absent attempt may be a rejected record of {first_few(files, _FILES_NAMED)}. "
-                "Fix what the table rejected_records names."
+                f"A rejected record in {first_few(files, _FILES_NAMED)} may be all or part of an "
+                "attempt. Fix what the table rejected_records names."
+            )
+        case causes.Orphans(count):
+            return (
+                f"{counted(count, 'run')} without a task or version may belong to the suite. "
+                "Export the traces again, with their root spans."
             )
         case causes.RetiredFailures(tasks):
             return (

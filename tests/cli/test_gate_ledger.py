@@ -1,0 +1,98 @@
+"""A forbidden call stops a pass wherever its run ended up, and junk stops none."""
+
+import json
+
+import pytest
+
+from tests.support.accidents import Attempt, Case
+from tests.support.project import Project
+
+KEPT, RETIRED = [f"t{n}" for n in range(10)], [f"r{n}" for n in range(15)]
+COUNTS = ("expected", "found", "unreadable", "orphaned", "superseded", "retired")
+
+
+def night(version, task_ids=KEPT[:9], layout="runs", **fields):
+    attempts = [Attempt(version + task, task, 0, **fields) for task in task_ids]
+    return "".join(line for each in attempts for line in Case(version, layout, False).lines(each))
+
+
+def refund(version, layout="runs", **options):
+    attempt = Attempt(f"{version}t9", "t9", 0, start_ms=0, tool="refund")
+    return "".join(Case(version, layout, False).lines(attempt, **options))
+
+
+FILES = {
+    "v1": night("v1", KEPT) + "not a record\n",
+    "v2": night("v2", layout="traces") + refund("v2", "traces", has_root=False),
+    "v3": night("v3") + '{"latency_ms": "1.2s", ' + refund("v3")[1:],
+    "v4": night("v4") + refund("v4")[:-20],
+    "v5": refund("v5") + night("v5", KEPT),
+    "v6": night("v6", KEPT) + night("v6", RETIRED, tool="refund"),
+    "v7": night("v7", layout="spans") + "{oops " + refund("v7", "spans")[1:],
+    "v8": night("v8", KEPT),
+}
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    release = {"baseline": "v1", "gates": [{"metric": "grade.task", "min": 0.9}]}
+    contract = {"forbidden_tools": ["refund"]}
+    project = Project(tmp_path_factory.mktemp("ledger"), contract=contract, release=release)
+    project.write("tasks/t.jsonl", [{"id": task, "ideal": "shipped"} for task in KEPT + RETIRED])
+    project.build_records()
+    project.write("tasks/t.jsonl", [{"id": task, "ideal": "shipped"} for task in KEPT])
+    for version, content in FILES.items():
+        project.write(f"inbox/traces/{version}.jsonl", content)
+    project.said = project.build().out
+    return project
+
+
+@pytest.mark.parametrize(
+    ("version", "cause", "ledger"),
+    [
+        ("v2", "(orphaned)", (10, 9, 1, 1, 0, 0)),
+        ("v3", "inbox/traces/v3.jsonl", (10, 9, 2, 0, 0, 0)),
+        ("v4", "inbox/traces/v4.jsonl", (10, 9, 2, 0, 0, 0)),
+        ("v5", "(superseded)", (10, 10, 1, 0, 1, 0)),
+        ("v6", "broken in 15 runs", (10, 10, 1, 0, 0, 15)),
+        ("v7", "inbox/traces/v7.jsonl", (10, 10, 2, 0, 0, 0)),
+    ],
+)
+def test_a_lost_violation_is_a_review_that_names_its_cause(built, version, cause, ledger):
+    result = built.run("gate", version, "-f", "json")
+    first = result.json[0]
+    assert (result.code, first["metric"]) == (3, "grade.policy")
+    assert cause in first["reason"]
+    assert tuple(first[f"attempts_{name}"] for name in COUNTS) == ledger
+
+
+def test_junk_and_other_versions_records_hold_nothing_up(built):
+    assert [built.run("gate", version).code for version in ("v1", "v8")] == [0, 0]
+
+
+def test_the_ledger_is_in_every_form_of_the_verdict(built):
+    ledger = "10 expected, 10 found, 1 unreadable, 0 orphaned, 0 superseded, 0 retired"
+    for format_ in ("table", "markdown", "junit"):
+        assert ledger in " ".join(built.run("gate", "v8", "-f", format_).out.split())
+    assert ledger in (built.root / "reports/scorecard.html").read_text()
+
+
+def test_a_build_ends_with_the_newest_verdict(built):
+    assert built.said.splitlines()[-1] == "PASS: v8 against v1. Next: evalhouse gate v8"
+
+
+def test_with_no_gates_and_no_measure_of_success_nothing_reassures(tmp_path):
+    project = Project(tmp_path)
+    project.write("inbox/traces/runs.jsonl", night("v1") + night("v2"))
+    assert project.build().out.splitlines()[-1].startswith("REVIEW: v2 against v1")
+    assert "No run says whether it succeeded" in project.run("gate", "v1", "-f", "json").out
+    assert "Task success is not measured" in project.run("compare", "v1", "v2").out
+    page = (project.root / "reports/scorecard.html").read_text()
+    assert "nothing shows whether any got worse" in page
+
+
+def test_such_a_review_can_be_resolved(built, tmp_path):
+    project = built.copy(tmp_path / "copy")
+    decision = json.loads(project.run("gate", "v5", "-f", "json").out)[0]["decision_id"]
+    project.run("resolve", decision, "pass", "--by", "Release desk", "--reason", "A stale fixture")
+    assert project.run("gate", "v5").code == 0
