@@ -15,6 +15,9 @@ from evalhouse.analyse.gates.deciding import rule_on
 from evalhouse.analyse.gates.gathering import gathering
 from evalhouse.core.storage.connections import open_published
 from evalhouse.core.workspace import Workspace
+from evalhouse.pipeline.build import build as run_build
+from evalhouse.pipeline.publish import publish
+from evalhouse.pipeline.steps import STEPS
 from tests.support.traces import agent_span, model_span, otlp, run, tool_span
 
 KEPT, RETIRED = [f"t{n}" for n in range(5)], ["r0", "r1"]
@@ -146,7 +149,14 @@ def build(project, cases):
         contract = {"forbidden_tools": ["refund", "delete"]}
         task = {"input": "Hi", "ideal": "shipped", "contract": contract}
         project.write("tasks/tasks.jsonl", [{"id": each} | task for each in task_ids])
-        project.build_records()
+        run_build(Workspace.open(project.root), _steps_for_gates, force=True)
+
+
+def _steps_for_gates(workspace):
+    """The steps that gates read. The statistics of hundreds of pairs would take minutes."""
+    for step in STEPS[: [step.name for step in STEPS].index("replaced_runs") + 1]:
+        step.run(workspace)
+    publish(workspace)
 
 
 def verdicts(project, cases):
