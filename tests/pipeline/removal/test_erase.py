@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from evalhouse.pipeline.removal import purge
-from tests.pipeline.removal.test_retention import chat, remarks, words
+from tests.pipeline.removal.test_retention import ago, chat, remarks, words
 from tests.support.project import Project
 from tests.support.search import leaks
 from tests.support.traces import agent_span, otlp, run, tool_span, trace_id
@@ -52,12 +52,16 @@ def stored(tmp_path_factory):
     talk = {"task_id": None, "conversation_id": "talk"}
     opening = [{"role": "user", "content": "zq-opening"}, {"role": "assistant", "content": "Yes?"}]
     runs = [
-        chat("run-of-ann", 40, task_id=None, version="b", **ann),
-        run("bob-before", None, "b", started_at="2026-01-01T00:00:00Z", **bob),
+        chat("run-of-ann", 2, task_id=None, version="b", **ann),
+        run("bob-before", None, "b", started_at=ago(2), **bob),
         chat("bob", 1, task_id=None, user={"id": "bob@example.com"}),
         run("opening", messages=opening, started_at="2026-01-01T00:00:00Z", **talk),
         chat("next", 1, history=opening, **talk),
-        *(run(f"{v}-{t}", f"t{t}", v, outcomes={"success": True}) for v in "ab" for t in range(3)),
+        *(
+            run(f"{v}-{t}", f"t{t}", v, outcomes={"success": True}, started_at=ago(days))
+            for v, days in (("a", 3), ("b", 2))
+            for t in range(3)
+        ),
         run(
             "named", tool_calls=[{"name": "greet", "arguments": {"name": "zq-Ann", "id": "E-1234"}}]
         ),

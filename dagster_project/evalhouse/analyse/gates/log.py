@@ -1,4 +1,4 @@
-"""The decisions and resolutions of a workspace: a file that only grows, one line for each.
+"""The decisions and resolutions of a workspace: a file with one line for each.
 
 Commands and builds both append to it, and `release_decisions` is a copy of it.
 """
