@@ -1,10 +1,10 @@
 """The `privacy` and `retention` sections."""
 
 import hashlib
-import re
 from datetime import timedelta
 from typing import Any
 
+from evalhouse.core.config.ages import FOREVER, parse_age
 from evalhouse.core.config.section import Section
 
 FIELDS = (
@@ -24,10 +24,6 @@ KINDS = (
 
 `api_key` and `private_key` are always replaced: the `secrets` grader would pass what it cannot see.
 """
-
-_AGE = re.compile(r"(\d{1,4}) ?([smhdw])", re.ASCII)
-_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
-_FOREVER = "forever"
 
 
 class Privacy(Section):
@@ -51,14 +47,14 @@ class Privacy(Section):
 class Retention(Section):
     """How long each kind of text stays, and how long a loaded file stays in the inbox."""
 
-    messages: str = _FOREVER
-    tool_arguments: str = _FOREVER
-    tool_results: str = _FOREVER
-    attributes: str = _FOREVER
-    errors: str = _FOREVER
-    notes: str = _FOREVER
-    identifiers: str = _FOREVER
-    inbox: str = _FOREVER
+    messages: str = FOREVER
+    tool_arguments: str = FOREVER
+    tool_results: str = FOREVER
+    attributes: str = FOREVER
+    errors: str = FOREVER
+    notes: str = FOREVER
+    identifiers: str = FOREVER
+    inbox: str = FOREVER
 
     def __post_init__(self) -> None:
         for name in self.__struct_fields__:
@@ -70,15 +66,7 @@ class Retention(Section):
         return {field: age for field in FIELDS if (age := self.age(field)) is not None}
 
     def age(self, name: str) -> timedelta | None:
-        stated = getattr(self, name)
-        if stated == _FOREVER:
-            return None
-        if not (found := _AGE.fullmatch(stated)):
-            raise ValueError(
-                f"`{name}` is '{stated}', which is not an age. Write up to four digits and one of "
-                f"the units s, m (minutes), h, d and w, as in 30d, or else {_FOREVER}"
-            )
-        return timedelta(**{_UNITS[found[2]]: int(found[1])})
+        return parse_age(name, getattr(self, name))
 
 
 def expired_name(key: bytes, name: str) -> str:

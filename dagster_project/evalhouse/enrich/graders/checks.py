@@ -75,12 +75,10 @@ def built_in_findings(
 
 
 def guarded(grade: Callable[..., Finding], *arguments: Any) -> Finding:
-    """Call a grader. Whatever it raises, even an exit, becomes an error for that run alone."""
+    """Call a grader. Its error becomes an error for that run alone."""
     try:
         return grade(*arguments)
-    except KeyboardInterrupt:
-        raise
-    except BaseException as error:
+    except Exception as error:
         return Finding("error", f"The grader raised {error!a:.500}.")
 
 

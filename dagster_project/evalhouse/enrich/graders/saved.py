@@ -1,10 +1,8 @@
-"""Runs the graders saved from OpenAI that need no model."""
+"""Runs the graders saved from OpenAI that compare texts."""
 
 import operator
 from collections.abc import Callable
-from typing import Any
 
-from evalhouse.core.errors import EvalhouseError
 from evalhouse.enrich.graders.findings import shortened
 from evalhouse.enrich.graders.hidden.shapes import similarity_range
 from evalhouse.enrich.graders.hidden.values import aligned, as_words, hides, kind_holding
@@ -24,8 +22,6 @@ _COMPARISONS: dict[str, Callable[[str, str], float]] = {
 
 def saved_grader(grader: OwnGrader, redactor: Redactor) -> Callable[[Run, Task], Grade]:
     saved = grader.saved or {}
-    if saved["type"] == "python":
-        return _python_grader(grader.name, saved["source"], grader.threshold)
     how = saved["operation" if saved["type"] == "string_check" else "evaluation_metric"]
     # The run and the task are redacted, so the file's own text must be too.
     templates = redactor.text(saved["input"]), redactor.text(saved["reference"])
@@ -55,22 +51,3 @@ def _scores(how: str, text: str, reference: str) -> tuple[float, float]:
         return similarity_range(text, reference)
     score = float(_COMPARISONS[how](as_words(text), as_words(reference)))
     return score, 1.0 if how.endswith("like") and kind_holding(reference, text) else score
-
-
-def _python_grader(name: str, source: str, threshold: float) -> Callable[[Run, Task], Grade]:
-    namespace: dict[str, Any] = {"__name__": "saved_grader"}
-    try:
-        exec(compile(source, name, "exec"), namespace)
-        function = namespace["grade"]
-    except (Exception, SystemExit) as error:
-        raise EvalhouseError(
-            f"evalhouse.yml: the `source` of the grader '{name}' must define grade(sample, item), "
-            f"but raised {error!r}."
-        ) from None
-
-    def grade(run: Run, task: Task) -> Grade:
-        score = function(sample_of(run), item_of(task))
-        reason = f"Expected a score of at least {threshold:g}. Found {score:g}."
-        return Grade(score >= threshold, float(score), reason)
-
-    return grade
