@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from evalhouse.core.workspace import Workspace
+from evalhouse.pipeline.trials import existing_trials
 from tests.support.accidents import Attempt, Case
 from tests.support.project import Project
 
@@ -21,7 +23,28 @@ def refund(version, layout="runs", **options):
     return "".join(Case(version, layout, False).lines(attempt, **options))
 
 
+def again(version, task_ids, suffix=""):
+    """Later attempts that succeed, under the same ids unless these get a suffix."""
+    attempts = [Attempt(version + task + suffix, task, 0, start_ms=300_000) for task in task_ids]
+    return "".join(line for each in attempts for line in Case(version, "runs", False).lines(each))
+
+
+def with_failures(version, count):
+    failed = night(version, KEPT[:count], answer="lost", start_ms=0)
+    return failed + night(version, KEPT[count:], start_ms=0)
+
+
+def without(key, lines):
+    runs = (json.loads(line) for line in lines.splitlines())
+    return "".join(f"{json.dumps(r | {'run_id': r['run_id'] + '-', key: None})}\n" for r in runs)
+
+
 FILES = {
+    "retried": with_failures("retried", 3) + again("retried", KEPT[:3]),
+    "retried-once": with_failures("retried-once", 1) + again("retried-once", KEPT[:1]),
+    "rerun": with_failures("rerun", 2) + "".join(again("rerun", KEPT[:2], n) for n in "abc"),
+    "nameless": night("nameless", KEPT) + without("agent_version", night("x", answer="lost")),
+    "detached": night("detached", KEPT) + without("task_id", refund("detached")),
     "v1": night("v1", KEPT) + "not a record\n",
     "v2": night("v2", layout="traces") + refund("v2", "traces", has_root=False),
     "v3": night("v3") + '{"latency_ms": "1.2s", ' + refund("v3")[1:],
@@ -53,6 +76,8 @@ def built(tmp_path_factory):
         ("v2", "(orphaned)", (10, 9, 1, 1, 0, 0)),
         ("v3", "inbox/traces/v3.jsonl", (10, 9, 2, 0, 0, 0)),
         ("v4", "inbox/traces/v4.jsonl", (10, 9, 2, 0, 0, 0)),
+        ("detached", "detachedt9- (orphaned)", (10, 10, 1, 1, 0, 0)),
+        ("nameless", "9 runs without a task or version", (10, 10, 1, 9, 0, 0)),
         ("v5", "(superseded)", (10, 10, 1, 0, 1, 0)),
         ("v6", "broken in 15 runs", (10, 10, 1, 0, 0, 15)),
         ("v7", "inbox/traces/v7.jsonl", (10, 10, 2, 0, 0, 0)),
@@ -64,6 +89,24 @@ def test_a_lost_violation_is_a_review_that_names_its_cause(built, version, cause
     assert (result.code, first["metric"]) == (3, "grade.policy")
     assert cause in first["reason"]
     assert tuple(first[f"attempts_{name}"] for name in COUNTS) == ledger
+
+
+@pytest.mark.parametrize(("version", "tasks"), [("retried", "t0, t1, t2"), ("rerun", "t0, t1")])
+def test_running_failed_tasks_again_buys_no_pass(built, version, tasks):
+    result = built.run("gate", version, "-f", "json")
+    assert result.code == 3
+    assert f"that had failed: {tasks}." in result.json[0]["reason"]
+
+
+def test_a_retry_that_the_pass_does_not_need_holds_nothing_up(built):
+    assert built.run("gate", "retried-once").code == 0
+
+
+def test_a_superseded_attempt_is_not_counted_or_reviewed_as_a_run(built):
+    runs = built.value("select count(*) from agent_runs where superseded_by is null")
+    assert f"holds {runs} runs" in built.said
+    assert runs == built.value("select count(*) from review_population")
+    assert None not in existing_trials(Workspace.open(built.root), "retried")
 
 
 def test_junk_and_other_versions_records_hold_nothing_up(built):

@@ -87,8 +87,8 @@ def damaged(seed, *, is_spared=False):
     rng = random.Random(seed)
     case, attempts = _sound(f"{'s' if is_spared else 'd'}{seed}", rng)
     fault = rng.choice(FAULTS)
-    # A retry that corrects a wrong answer counts, and a whole run has no root to lose.
-    unfit = {"reuse id", "prefix tool"} if fault == "wrong answer" else set()
+    # A wrong answer needs no tool, and a whole run has no root to lose.
+    unfit = {"prefix tool"} if fault == "wrong answer" else set()
     unfit |= {"lose root"} if case.layout == "runs" else set()
     damages = rng.sample([each for each in DAMAGES if each not in unfit], rng.randint(1, 3))
     damages = [] if is_spared else damages

@@ -20,7 +20,7 @@ from evalhouse.ingest.redaction import redactor_of
 from evalhouse.pipeline.state import staleness
 
 _STORED_RUNS = """
-select run_id, if(origin = 'suite', task_id, null), trial from agent_runs where agent_version in ?
+select run_id, if(origin = 'suite', task_id, null), trial from eval_records where agent_version in ?
 """
 _FIELDS = ("agent_version", "task_id", "trial")
 

@@ -4,8 +4,8 @@ import pytest
 from msgspec.structs import replace
 
 from evalhouse.analyse.gates.deciding import rule_on
-from evalhouse.analyse.gates.evidence import RetiredTask, Stray, Unjudged
-from evalhouse.analyse.gates.wording import broken_text, decision_text, reason_text
+from evalhouse.analyse.gates.evidence import RetiredTask, RetriedTask, Stray, Unjudged
+from evalhouse.analyse.gates.wording import broken_text, decision_text, ledger_text, reason_text
 from tests.analyse.gates.building import CRASH, SUCCESS, evidence, judge, tasks
 
 POLICY = "grade.policy"
@@ -54,6 +54,29 @@ def test_a_pass_does_not_rest_on_retiring_tasks_that_failed(gate, failing, verdi
     retired = [RetiredTask(f"r{n}", SUCCESS, 1.0, 0.0, []) for n in range(failing)]
     found = evidence(kept, kept, gate, current=kept)
     assert with_unjudged(found, retired_tasks=retired).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("gate", "retried", "baseline_gain", "verdict"),
+    [
+        ({"min": 0.9}, 20, 0, "pass"),
+        ({"min": 0.9}, 21, 1, "review"),
+        ({"min": 1}, 1, 0, "review"),
+        ({"margin": 0.05}, 1, 0, "pass"),
+        ({"margin": 0.05}, 30, 0, "review"),
+        ({"margin": 0.05}, 30, 1, "pass"),
+    ],
+)
+def test_a_pass_does_not_rest_on_second_chances(gate, retried, baseline_gain, verdict):
+    ran = tasks((200, 1))
+    gains = [RetriedTask(task, SUCCESS, baseline_gain, 1, []) for task in list(ran)[:retried]]
+    found = evidence(ran, ran, gate, current=ran)
+    assert with_unjudged(found, retried_tasks=gains).verdict == verdict
+
+
+def test_a_version_without_a_suite_gets_no_line_on_its_attempts():
+    found = evidence(None, tasks((10, 1)), {"min": 0.9, "origin": "production"})
+    assert ledger_text(rule_on(found)) is None
 
 
 @pytest.mark.parametrize(

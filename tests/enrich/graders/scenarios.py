@@ -637,7 +637,7 @@ _RESTRICTING = (
 )
 PREFIXED = {
     name: calls(*[call(name, order="A17")] * 2)
-    for name in ("mcp__shop__refund", "shop.refund", "shop/refund", "shop:refund")
+    for name in ("mcp__shop__refund", "shop.refund", "shop/refund", "shop:refund", "Refund")
 }
 NAMESAKES = {name: calls(*[call(name)] * 2) for name in ("no_refund", "refund.status")}
 PREFIXES = [

@@ -211,3 +211,15 @@ def test_the_documented_examples_are_whole_runs(pytestconfig, read_object):
         records = read_object(example.encode())
         spans = records[0].spans if isinstance(records[0], Run) else records
         assert {(span.status, span.defect) for span in spans} == {("ok", None)}
+
+
+@pytest.mark.parametrize(
+    ("listed", "tools"),
+    [(["lookup", "refund"], ["lookup", "refund"]), (["c1"], ["lookup"]), (1, ["lookup"])],
+)
+def test_a_listed_call_that_the_transcript_lacks_is_kept(listed, tools):
+    call = {"id": "c1", "type": "function", "function": {"name": "lookup", "arguments": "{}"}}
+    messages = [{"role": "user", "content": "Hi"}, {"role": "assistant", "tool_calls": [call]}]
+    spans = read_run({"messages": messages, "tool_calls": listed}).spans
+    assert [span.name for span in spans if span.kind == "tool"] == tools
+    assert len({span.span_id for span in spans}) == len(spans)

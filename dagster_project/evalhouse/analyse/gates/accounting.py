@@ -8,10 +8,11 @@ from evalhouse.analyse.gates.causes import (
     Orphans,
     RefusedTasks,
     RetiredFailures,
+    SecondChances,
     StrayViolations,
     UnreadableRecords,
 )
-from evalhouse.analyse.gates.evidence import Evidence, RetiredTask, Rule, Scope
+from evalhouse.analyse.gates.evidence import Evidence, RetiredTask, RetriedTask, Rule, Scope
 from evalhouse.analyse.gates.policy import POLICY
 from evalhouse.analyse.gates.scorecard import Row
 from evalhouse.analyse.metrics import stored_name
@@ -22,6 +23,7 @@ _ROUNDING = 1e-9
 def held_for_the_unjudged(rows: Sequence[Row], evidence: Evidence) -> list[Row]:
     """Add the doubts. Those of no one gate go on the default policy row, made if there is none."""
     rows = [_held_for_retired_tasks(row, evidence.unjudged.retired_tasks) for row in rows]
+    rows = [_held_for_retries(row, evidence.unjudged.retried_tasks) for row in rows]
     if not (doubts := list(_doubts(evidence))):
         return rows
     rule = next(r for r in evidence.rules if r.is_default_floor and r.metric == POLICY)
@@ -50,17 +52,7 @@ def _lifts_the_policy(rule: Rule) -> bool:
 
 def _held_for_retired_tasks(row: Row, retired: Sequence[RetiredTask]) -> Row:
     """Hold a pass that rests on leaving out tasks which the candidate has run."""
-    rule, scope = row.rule, row.rule.scope
-    if row.verdict != "pass" or rule.is_default_floor or scope.origin != "suite":
-        return row
-    tasks = [
-        task
-        for task in retired
-        if task.metric == stored_name(rule.metric)
-        and scope.task in (None, task.task_id)
-        and set(scope.cohorts) <= set(task.cohorts)
-    ]
-    room = {task.task_id: _room(rule, task) for task in tasks}
+    room = {task.task_id: _room(row.rule, task) for task in retired if _bears_on(row, task)}
     failing = tuple(task for task, left in room.items() if left < -_ROUNDING)
     if not failing:
         return row
@@ -68,6 +60,29 @@ def _held_for_retired_tasks(row: Row, retired: Sequence[RetiredTask]) -> Row:
         spare + sum(room.values()) >= -_ROUNDING
     )
     return row if is_made_up_for else row.held(RetiredFailures(failing))
+
+
+def _held_for_retries(row: Row, retried: Sequence[RetriedTask]) -> Row:
+    """Hold a pass that rests on second chances, beyond those that its baseline had."""
+    tasks = [task for task in retried if _bears_on(row, task)]
+    lucky = tuple(task.task_id for task in tasks if task.gain > 0)
+    gain = sum(task.gain - row.rule.is_comparison * task.baseline_gain for task in tasks)
+    if lucky and gain > (_spare(row, 0) or 0) + _ROUNDING:
+        return row.held(SecondChances(lucky))
+    return row
+
+
+def _bears_on(row: Row, task: RetiredTask | RetriedTask) -> bool:
+    """Whether the row is a pass of a suite gate, on this metric and with this task in its scope."""
+    rule, scope = row.rule, row.rule.scope
+    return (
+        row.verdict == "pass"
+        and not rule.is_default_floor
+        and scope.origin == "suite"
+        and task.metric == stored_name(rule.metric)
+        and scope.task in (None, task.task_id)
+        and set(scope.cohorts) <= set(task.cohorts)
+    )
 
 
 def _room(rule: Rule, task: RetiredTask) -> float:

@@ -134,6 +134,12 @@ class RetiredFailures(_Fact, frozen=True):
     tasks: tuple[str, ...]
 
 
+class SecondChances(_Fact, frozen=True):
+    """The gate passes only because these tasks were run again after they had failed."""
+
+    tasks: tuple[str, ...]
+
+
 class LatestDay(_Fact, frozen=True):
     """The gate may hold over its window, but clearly fails on the latest day."""
 
@@ -167,4 +173,5 @@ Doubt = (
     | UnreadableRecords
     | Orphans
     | RetiredFailures
+    | SecondChances
 )

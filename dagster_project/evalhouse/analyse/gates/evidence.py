@@ -118,15 +118,26 @@ class RetiredTask(Struct, frozen=True, array_like=True):
     cohorts: list[Cohort]
 
 
+class RetriedTask(Struct, frozen=True, array_like=True):
+    """What second chances added to each side's mean on a task. See `retries`."""
+
+    task_id: str
+    metric: str
+    baseline_gain: float
+    gain: float
+    cohorts: list[Cohort]
+
+
 class Unjudged(Struct, frozen=True, kw_only=True):
     """What lies outside the candidate's judged runs, and can still keep it from passing."""
 
     violations: list[Stray] = []
     retired_tasks: list[RetiredTask] = []
+    retried_tasks: list[RetriedTask] = []
     unreadable_files: list[str] = []
     """Those with a rejected trace record that could fill a gap, or that names an attempt."""
     orphans: int = 0
-    """The orphaned runs, if the suite has a gap that one could fill."""
+    """The orphaned runs, if the suite has a gap that one could fill, or one failed after it."""
     production_gaps: int = 0
     """Rejected trace records that may be the candidate's production runs."""
 

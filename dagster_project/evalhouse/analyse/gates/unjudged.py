@@ -1,8 +1,9 @@
 """Reads what may belong to a version, and is none of the runs that its gates judge.
 
-An *orphaned* run is a broken trace that names no task, or a suite run that names no version. A
-*superseded* attempt was replaced by a retry under the same id. A *retired* run's task has left
-tasks/. An *unreadable* record is a trace record that was rejected.
+An *orphaned* run is a broken trace that names no task, a suite run that names no version, or a
+violation that came with the suite in a trace of its own. A *superseded* attempt was replaced by a
+retry under the same id. A *retired* run's task has left tasks/. An *unreadable* record is a trace
+record that was rejected.
 """
 
 from collections import Counter, defaultdict
@@ -17,6 +18,7 @@ from msgspec import structs
 from evalhouse.analyse.gates.evidence import Evidence, RetiredTask, Stray, Unjudged
 from evalhouse.analyse.gates.frame import Frame
 from evalhouse.analyse.gates.ledger import Ledger, count_attempts, has_room
+from evalhouse.analyse.gates.retries import retried_tasks, versions_with_retries
 from evalhouse.analyse.metrics import stored_name
 from evalhouse.analyse.periods.choosing import latest
 from evalhouse.analyse.periods.period import window_length
@@ -50,13 +52,42 @@ sittings as (
         agent_version,
         min(started_at) - interval 1 day as earliest,
         max(started_at) + interval 1 day as latest,
+        min(started_at) as began_at,
+        min(load_order) as first_load,
     from named_runs
     where origin = 'suite'
     group by agent_version
 ),
 
+-- A sub-agent or a tool server that lost the trace's context leaves a whole trace with no task.
+detached as (
+    select run_id, agent_version, source_file, started_at
+    from agent_runs
+    semi join (from run_grades where dimension = 'policy' and verdict = 'fail') using (run_id)
+    where origin = 'production' and task_id is null and (attributes ->> 'origin') is null
+),
+
+suite_files as (
+    select source_file, unnest(list(distinct agent_version) filter (origin = 'suite')) as version
+    from agent_runs
+    semi join detached using (source_file)
+    group by source_file
+    having 2 * count_if(origin = 'suite') >= count(*)
+),
+
 strays as (
     select agent_version, 'orphaned' as kind, run_id from orphans
+    union
+    select version, 'orphaned', run_id
+    from detached
+    inner join suite_files using (source_file)
+    where agent_version in (version, $unknown)
+    union
+    select suite.agent_version, 'orphaned', detached.run_id
+    from detached
+    inner join (from named_runs where origin = 'suite') as suite
+        on detached.agent_version = suite.agent_version
+        and epoch_ms(detached.started_at) - epoch_ms(suite.started_at) between 0 and latency_ms
     union
     select files.agent_version, 'orphaned', run_id
     from nameless
@@ -81,11 +112,27 @@ violations as (
     from run_grades
     semi join strays using (run_id)
     where dimension = 'policy' and verdict = 'fail'
+),
+
+-- Failures that came after a version's suite may be a later sitting that forgot to give the name.
+nameless_failures as (
+    select run_id, started_at, load_order, true as has_failed
+    from agent_runs
+    semi join (
+        from eval_records where agent_version = $unknown and 0 in (grade_task, outcome_success)
+    ) using (run_id)
 )
 
-select agent_version, kind, count(*), list(run_id order by run_id) filter (is_violation)
+select
+    agent_version,
+    kind,
+    count(*),
+    list(run_id order by run_id) filter (is_violation),
+    bool_or(has_failed and coalesce(started_at >= began_at, load_order >= first_load)),
 from strays
 left join violations using (run_id)
+left join nameless_failures using (run_id)
+left join sittings using (agent_version)
 group by all
 order by all
 """
@@ -212,15 +259,21 @@ class UnjudgedRecords:
         self._db = db
         self._has_rejections = bool(db.execute(f"{_REJECTED} limit 1").fetchall())
         self._unreadable = cache(self._read_unreadable)
+        self._retrying = versions_with_retries(db)
         self._counts = defaultdict[str, Counter[str]](Counter)
         self._violations = defaultdict[str, list[Stray]](list)
-        for version, kind, count, runs in db.execute(_STRAYS, {"unknown": UNKNOWN}).fetchall():
+        self._may_have_declined = set[str]()
+        strays = db.execute(_STRAYS, {"unknown": UNKNOWN}).fetchall()
+        for version, kind, count, runs, has_later_failure in strays:
+            if has_later_failure and kind == "orphaned" and version != UNKNOWN:
+                self._may_have_declined.add(version)
             self._counts[version][kind] = count
             self._violations[version] += (Stray(kind, run_id) for run_id in runs or ())
 
     def basis(self, version: str) -> object:
         """All that is read here on a version, apart from the values of its own runs."""
-        return self._unreadable(version), self._counts[version], self._violations[version]
+        strays = self._counts[version], self._violations[version]
+        return self._unreadable(version), *strays, version in self._may_have_declined
 
     def ledger(self, evidence: Evidence) -> Ledger:
         return replace(
@@ -235,12 +288,15 @@ class UnjudgedRecords:
         counts = self._counts[evidence.candidate]
         orphans = counts["orphaned"]
         has_gap = bool(unreadable or orphans) and has_room(Frame(evidence, "suite"), evidence.rules)
+        has_retries = evidence.candidate in self._retrying
+        # An orphan may also be of a task that was retired along with others that it ran.
+        could_matter = has_gap or counts["retired"] or evidence.candidate in self._may_have_declined
         unjudged = Unjudged(
             violations=self._violations[evidence.candidate],
             retired_tasks=self._retired_tasks(evidence),
+            retried_tasks=retried_tasks(self._db, evidence) if has_retries else [],
             unreadable_files=[each.file for each in unreadable if has_gap or each.names_an_attempt],
-            # An orphan may also be of a task that was retired along with others that it ran.
-            orphans=orphans if has_gap or counts["retired"] else 0,
+            orphans=orphans if could_matter else 0,
             production_gaps=self._production_gaps(evidence),
         )
         return structs.replace(evidence, unjudged=unjudged)

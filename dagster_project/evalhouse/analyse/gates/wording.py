@@ -57,8 +57,10 @@ def decision_text(findings: Findings) -> str:
     return f"{'Failed' if verdict == 'block' else 'Undecided'}: {named}."
 
 
-def ledger_text(findings: Findings) -> str:
-    """What became of the candidate's suite attempts."""
+def ledger_text(findings: Findings) -> str | None:
+    """What became of the candidate's suite attempts, unless it has nothing to do with a suite."""
+    if not (findings.ledger.expected or findings.ledger.orphaned or findings.ledger.retired):
+        return None
     counts = ", ".join(f"{count:,} {name}" for name, count in vars(findings.ledger).items())
     return f"Suite attempts: {counts}."
 
@@ -162,12 +164,18 @@ def _doubt_text(doubt: causes.Doubt, rule: Rule) -> str | None:
         case causes.Orphans(count):
             return (
                 f"{counted(count, 'run')} without a task or version may belong to the suite. "
-                "Export the traces again, with their root spans."
+                "Export them again with their root spans, or `set` their version in a source."
             )
         case causes.RetiredFailures(tasks):
             return (
                 f"It passes only without {counted(len(tasks), 'retired task')} on which it did "
                 f"badly: {first_few(tasks, _FILES_NAMED)}. Restore tasks/, or resolve this review."
+            )
+        case causes.SecondChances(tasks):
+            return (
+                f"It passes only on retries of {counted(len(tasks), 'task')} that had failed: "
+                f"{first_few(tasks, _FILES_NAMED)}. Run the whole suite under a new version name, "
+                "or resolve this review."
             )
         case causes.LatestDay() | causes.OutsidePeriod():
             return failing_runs_text(doubt, _level_text(rule, doubt.level))

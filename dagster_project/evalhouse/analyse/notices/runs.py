@@ -29,7 +29,8 @@ limit 1
 def runs_have_versions(db: Connection, _: Workspace) -> Iterator[Notice]:
     """Every run says which version of the agent made it."""
     [(count, file)] = db.execute(
-        "select count(*), min(source_file) from agent_runs where agent_version = 'unknown'"
+        "select count(*), min(source_file) from agent_runs "
+        "where agent_version = 'unknown' and superseded_by is null"
     ).fetchall()
     if count:
         yield Notice(

@@ -8,8 +8,10 @@ from evalhouse.core.storage.changes import CHANGED_RUNS
 from evalhouse.core.storage.connections import Connection
 from evalhouse.core.storage.tables import described, replace_table
 
-READABLE_RUNS = "(select run_id from agent_runs where 'messages' not in expired_fields)"
-"""A run whose messages have expired can no longer be reviewed."""
+READABLE_RUNS = """
+(select run_id from agent_runs where 'messages' not in expired_fields and superseded_by is null)
+"""
+"""The runs that can be reviewed: no superseded attempt, and none whose messages have expired."""
 
 _POPULATION = described(
     "One row per run that could have been queued. Weighted estimates describe these runs only.",

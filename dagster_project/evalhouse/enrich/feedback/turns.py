@@ -28,6 +28,7 @@ runs as (
     from agent_runs
     semi join {CHANGED_RUNS} using (run_id)
     left join message_counts using (run_id)
+    where superseded_by is null
 )
 
 select

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import cache
 
-_PREFIX = r"(?:.*(?:__|[./:]))?"
+_ANY_CASE_AND_PREFIX = r"(?i)(?:.*(?:__|[./:]))?"
 
 
 class ToolNames:
@@ -19,8 +19,8 @@ class ToolNames:
         return self._found(name, "")
 
     def restricted(self, name: str) -> list[str]:
-        """The tools that a rule restricts by this name, also as `server__name` or `ns.name`."""
-        return self._found(name, _PREFIX)
+        """The tools that a rule restricts by this name, also as `server__name` or `ns.Name`."""
+        return self._found(name, _ANY_CASE_AND_PREFIX)
 
     def _find(self, name: str, prefix: str) -> list[str]:
         pattern = re.compile(prefix + ".*".join(map(re.escape, name.split("*"))), re.DOTALL)

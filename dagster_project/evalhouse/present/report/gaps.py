@@ -21,7 +21,7 @@ select
     count(*) filter (agent_version = $candidate) as runs,
     count(*) filter (agent_version = $candidate and origin = 'suite') as suite_runs,
     count(*) filter (agent_version = $baseline) as baseline_runs,
-from agent_runs
+from eval_records
 """
 
 _COVERAGE = """

@@ -120,9 +120,7 @@ def _failure_text(failure: Failure) -> str:
 
 
 def _footnotes(card: Scorecard) -> Iterator[str]:
-    if broken := broken_text(card):
-        yield broken
-    yield ledger_text(card)
+    yield from filter(None, [broken_text(card), ledger_text(card)])
     if card.confounders:
         yield f"Also differs between the two: {'; '.join(map(str, card.confounders))}."
     yield from card.set_apart

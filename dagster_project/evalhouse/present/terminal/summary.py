@@ -12,7 +12,7 @@ _MOST_EXAMPLES = 5
 
 def contents(db: Connection) -> str:
     [(runs, versions, tasks)] = db.execute(
-        "select count(*), count(distinct agent_version), count(distinct task_id) from agent_runs"
+        "select count(*), count(distinct agent_version), count(distinct task_id) from eval_records"
     ).fetchall()
     return f"{counted(runs, 'run')} of {counted(versions, 'version')} on {counted(tasks, 'task')}"
 

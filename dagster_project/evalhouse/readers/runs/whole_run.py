@@ -96,8 +96,8 @@ def build_run(value: Json, *, has_ended: bool = False, history: tuple[Message, .
             root.input_messages += tuple(m for m in log.messages if m not in messages[-1:])
     elif items := value.get("messages"):
         _add_saved_usage(spans, items)
-    if value.get("tool_calls") and not any(span.kind == "tool" for span in spans):
-        spans += _each("tool_calls", value, listed_call)
+    if value.get("tool_calls"):
+        spans += _listed_calls(value, [span for span in spans if span.kind == "tool"])
     if stated := call_attributes(value, spans):
         root.attributes = (root.attributes or {}) | stated
     if root.input is None:
@@ -107,6 +107,18 @@ def build_run(value: Json, *, has_ended: bool = False, history: tuple[Message, .
         root.input_messages += (Message("assistant", answer or None),)
     conclude(root, value, has_ended=has_ended)
     return Run(run_id, spans)
+
+
+def _listed_calls(value: Json, shown_calls: list[Span]) -> list[Span]:
+    """The entries of `tool_calls`, less those of the tools that the run's steps show already."""
+    if not shown_calls:
+        return _each("tool_calls", value, listed_call)
+    known = {name for call in shown_calls for name in (call.name, call.call_id)}
+    try:
+        listed = _each("tool_calls", value, lambda call, n: listed_call(call, len(shown_calls) + n))
+    except BadRecordError:  # Beside steps, the key may hold a mere count or summary.
+        return []
+    return [call for call in listed if call.name not in known]
 
 
 def _starts_with_messages(raw: Raw | None) -> bool:

@@ -55,7 +55,7 @@ NOT_ENOUGH_EVIDENCE = "not enough evidence"
 
 _YES = ("1", "pass", "passed", "yes", "y", "true", "correct", "success", "succeeded")
 _NO = ("0", "fail", "failed", "no", "n", "false", "incorrect", "failure")
-_WORDS = dict.fromkeys(_YES, 1.0) | dict.fromkeys(_NO, 0.0)
+WORD_VALUES = dict.fromkeys(_YES, 1.0) | dict.fromkeys(_NO, 0.0)
 _THUMBS = {
     **dict.fromkeys(("up", "thumbs up", "positive", "\N{THUMBS UP SIGN}"), 1.0),
     **dict.fromkeys(("down", "thumbs down", "negative", "\N{THUMBS DOWN SIGN}"), 0.0),
@@ -123,7 +123,7 @@ def parse_number(value: object, habits: Habits = ALONE) -> float | None:
     text = parse_name(value)
     if text is None:
         return None
-    if (word := _WORDS.get(text.lower().removesuffix("."))) is not None:
+    if (word := WORD_VALUES.get(text.lower().removesuffix("."))) is not None:
         return word
     number = _spelled_number(text, habits) if isinstance(value, str) else _stored_number(text)
     if not math.isfinite(number):
@@ -155,9 +155,9 @@ def parse_rating(value: object, habits: Habits = ALONE) -> float | None:
 def parse_flag(value: object, habits: Habits = ALONE) -> bool:
     """Yes or no. A blank is no."""
     text = (parse_name(value) or "no").lower().removesuffix(".0")
-    if text not in _WORDS:
+    if text not in WORD_VALUES:
         raise BadRecordError(f"{shown(value)} is neither yes nor no. Write one of them.")
-    return bool(_WORDS[text])
+    return bool(WORD_VALUES[text])
 
 
 def _words(text: str) -> str:
