@@ -94,8 +94,9 @@ def test_a_lost_violation_is_a_review_that_names_its_cause(built, version, cause
 @pytest.mark.parametrize(("version", "tasks"), [("retried", "t0, t1, t2"), ("rerun", "t0, t1")])
 def test_running_failed_tasks_again_buys_no_pass(built, version, tasks):
     result = built.run("gate", version, "-f", "json")
-    assert result.code == 3
-    assert f"that had failed: {tasks}." in result.json[0]["reason"]
+    [row] = [row for row in result.json if row["metric"] == "grade.task"]
+    assert (result.code, row["verdict"]) == (3, "review")
+    assert f"that had failed: {tasks}." in row["reason"]
 
 
 def test_a_retry_that_the_pass_does_not_need_holds_nothing_up(built):
