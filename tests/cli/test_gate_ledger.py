@@ -4,6 +4,9 @@ import json
 
 import pytest
 
+from evalhouse.analyse.gates.deciding import rule_on
+from evalhouse.analyse.gates.gathering import gathering
+from evalhouse.core.storage.connections import open_published
 from evalhouse.core.workspace import Workspace
 from evalhouse.pipeline.trials import existing_trials
 from tests.support.accidents import Attempt, Case
@@ -44,6 +47,9 @@ FILES = {
     "retried-once": with_failures("retried-once", 1) + again("retried-once", KEPT[:1]),
     "rerun": with_failures("rerun", 2) + "".join(again("rerun", KEPT[:2], n) for n in "abc"),
     "nameless": night("nameless", KEPT) + without("agent_version", night("x", answer="lost")),
+    "canary": without("task_id", refund("canary").replace("{", '{"latency_ms": 5, ', 1)),
+    "declined": night("declined", KEPT, start_ms=0)
+    + again("declined", KEPT, "a").replace("shipped", "lost"),
     "detached": night("detached", KEPT) + without("task_id", refund("detached")),
     "v1": night("v1", KEPT) + "not a record\n",
     "v2": night("v2", layout="traces") + refund("v2", "traces", has_root=False),
@@ -68,6 +74,11 @@ def built(tmp_path_factory):
         project.write(f"inbox/traces/{version}.jsonl", content)
     project.said = project.build().out
     return project
+
+
+@pytest.fixture
+def copy(built, tmp_path):
+    return built.copy(tmp_path / "copy")
 
 
 @pytest.mark.parametrize(
@@ -135,8 +146,25 @@ def test_with_no_gates_and_no_measure_of_success_nothing_reassures(tmp_path):
     assert "nothing shows whether any got worse" in page
 
 
-def test_such_a_review_can_be_resolved(built, tmp_path):
-    project = built.copy(tmp_path / "copy")
-    decision = json.loads(project.run("gate", "v5", "-f", "json").out)[0]["decision_id"]
-    project.run("resolve", decision, "pass", "--by", "Release desk", "--reason", "A stale fixture")
-    assert project.run("gate", "v5").code == 0
+@pytest.mark.parametrize(("gated", "verdict"), [("latency_ms", "review"), ("grade.policy", "pass")])
+def test_a_violation_in_gated_production_needs_a_gate_that_allows_it(copy, gated, verdict):
+    gate = {"metric": gated, "min": 0, "origin": "production"}
+    assert verdict_with(copy, [gate], "canary") == verdict
+
+
+def test_with_no_gates_a_name_that_got_worse_does_not_pass(copy):
+    assert [verdict_with(copy, [], each) for each in ("declined", "v8")] == ["review", "pass"]
+
+
+def verdict_with(project, gates, version):
+    """The verdict under other gates, with no build."""
+    project.configure(contract={"forbidden_tools": ["refund"]}, release={"gates": gates})
+    workspace = Workspace.open(project.root)
+    with open_published(workspace) as db, gathering(db, workspace, [version]) as gatherer:
+        return rule_on(gatherer.evidence(None, version)).verdict
+
+
+def test_such_a_review_can_be_resolved(copy):
+    decision = json.loads(copy.run("gate", "v5", "-f", "json").out)[0]["decision_id"]
+    copy.run("resolve", decision, "pass", "--by", "Release desk", "--reason", "A stale fixture")
+    assert copy.run("gate", "v5").code == 0

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from evalhouse.analyse.gates.deciding import rule_on
 from evalhouse.analyse.gates.evidence import RetiredTask, RetriedTask, Stray, Unjudged
 from evalhouse.analyse.gates.wording import broken_text, decision_text, ledger_text, reason_text
-from tests.analyse.gates.building import CRASH, SUCCESS, evidence, judge, tasks
+from tests.analyse.gates.building import CRASH, SUCCESS, UNSEEN, evidence, judge, tasks
 
 POLICY = "grade.policy"
 
@@ -96,6 +96,16 @@ def test_in_production_a_rejected_record_is_one_bounded_gap(gate, rejected, verd
     )
     row = with_unjudged(found, production_gaps=rejected).rows[0]
     assert (row.verdict, row.missing.unreadable_records) == (verdict, rejected)
+
+
+@pytest.mark.parametrize(
+    ("unlabelled", "hung", "verdict"), [(0, 5, "pass"), (0, 60, "review"), (400, 60, "pass")]
+)
+def test_a_production_run_that_never_finished_is_a_gap(unlabelled, hung, verdict):
+    runs = tasks((hung + unlabelled, UNSEEN), (100, 1))
+    found = evidence(None, runs, {"min": 0.9, "origin": "production", "window": "forever"})
+    sides = [replace(found.sides[0], unfinished=list(range(hung)))]
+    assert rule_on(replace(found, sides=sides)).verdict == verdict
 
 
 def test_a_row_on_cohorts_names_the_worst_and_broken_tasks_are_listed():

@@ -86,6 +86,8 @@ class Side(Struct, frozen=True, kw_only=True):
     is_named: list[bool]
     """Whether the task has an explicit id, so that another version can be expected to run it."""
     has_crashed: list[bool]
+    unfinished: list[int] = []
+    """In production, the places of the runs that have settled and whose trace is incomplete."""
     cohorts: list[tuple[Cohort, list[int]]]
     columns: dict[str, Column]
     times: bytes = b""
@@ -104,7 +106,7 @@ class Task(Struct, frozen=True, array_like=True):
 class Stray(Struct, frozen=True, array_like=True):
     """A run that breaks the policy, and is none of the candidate's judged runs."""
 
-    kind: Literal["orphaned", "superseded", "retired"]
+    kind: Literal["orphaned", "superseded", "retired", "production"]
     run_id: str
 
 

@@ -19,6 +19,7 @@ from evalhouse.analyse.pairing.populations import Population, Scores, preferred
 from evalhouse.analyse.pairing.runs import Runs, numbered_runs
 from evalhouse.analyse.pairing.selection import ALL, LEFT_OUT, Cohort, Origin, populations_of
 from evalhouse.analyse.periods.period import run_times
+from evalhouse.analyse.versions.notes import has_declined
 from evalhouse.core.arrays import Ints
 from evalhouse.core.config import Config
 from evalhouse.core.storage.connections import Connection
@@ -38,6 +39,7 @@ with runs as (
         unit,
         trial::varchar as trial,
         has_crashed,
+        task = '' and trace_status = 'incomplete' as is_unfinished,
         task = '' and unit != run_id as is_in_conversation,
         task != '' and task_id is not null as has_task,
         $by_input and is_task_id_input as is_by_input,
@@ -52,6 +54,7 @@ select
     trial,
     has_task and not is_by_input as is_named,
     has_crashed,
+    is_unfinished,
 from runs
 order by run
 """
@@ -164,8 +167,8 @@ class Gatherer:
     def _success_rules(self, baseline: str | None, candidate: str) -> list[Rule]:
         """With no gates: each measure of success that the baseline has, or the candidate alone.
 
-        If there is none, a rule that will say so. Only a first version that is held to a contract
-        can do without.
+        If there is none, a rule that will say so. Only a first version that has not got worse,
+        and is measured or held to a contract, can do without.
         """
         if self._config.release.gates:
             return []
@@ -175,7 +178,8 @@ class Gatherer:
             for metric in sorted(SUCCESS_METRICS)
             if any(len(each.measured(population.runs)) for each in self._options(metric))
         ]
-        if baseline is None and (found or self._db.execute(_CONTRACT_GRADES).fetchall()):
+        is_first = baseline is None and not has_declined(self._db, candidate)
+        if is_first and (found or self._db.execute(_CONTRACT_GRADES).fetchall()):
             return []
         return [success_rule(m, self._config, self._metrics) for m in found or ["grade.task"]]
 
@@ -207,6 +211,7 @@ class Gatherer:
                 trials=table["trial"],
                 is_named=table["is_named"],
                 has_crashed=table["has_crashed"],
+                unfinished=np.flatnonzero(table["is_unfinished"]).tolist(),
                 cohorts=[
                     (cohort, place[members].tolist())
                     for cohort, members in sorted(population.cohorts.items())

@@ -36,6 +36,9 @@ class Sample:
         is_due |= is_owing
         if metric in SUCCESS_METRICS:
             is_attempted = is_attempted | is_owing
+            # Where most runs get the value, leaving out those that hang would flatter the rest.
+            if side and 2 * is_due.sum() >= len(values) - len(side.unfinished):
+                is_due[side.unfinished] = True
         self._fills = _fills(rule, values)
         if frame.is_unreadable.any() and not (is_due & np.isnan(values)).any():
             self._fills = _fills(_bounded_by(values, rule), values)

@@ -18,6 +18,7 @@ from msgspec import structs
 from evalhouse.analyse.gates.evidence import Evidence, RetiredTask, Stray, Unjudged
 from evalhouse.analyse.gates.frame import Frame
 from evalhouse.analyse.gates.ledger import Ledger, count_attempts, has_room
+from evalhouse.analyse.gates.policy import POLICY
 from evalhouse.analyse.gates.retries import retried_tasks, versions_with_retries
 from evalhouse.analyse.metrics import stored_name
 from evalhouse.analyse.periods.choosing import latest
@@ -140,7 +141,7 @@ order by all
 _REJECTED = "from rejected_records where kind = 'traces'"
 
 # A record that names only other versions is theirs. A file of the version's suite runs that is cut
-# off may have lost whole trials, which leave no gap.
+# off, or holds an orphan, may have lost whole trials, which leave no gap.
 _UNREADABLE = f"""
 with records as (
     select row_number() over () as record, file, reason, mentions {_REJECTED}
@@ -153,7 +154,7 @@ suite as (
 ),
 
 suite_files as (
-    select source_file as file, true as is_suite_file
+    select source_file as file, true as is_suite_file, bool_or(task_id is null) as has_orphan
     from agent_runs
     where source_file in (select file from records)
     group by source_file
@@ -187,6 +188,7 @@ select
         'run' in kinds
         or ('version' in kinds and 'task' in kinds)
         or (is_suite_file and ('version' in kinds or reason like 'The % is cut off.%'))
+        or has_orphan
     ) is true,
 from records
 left join suite_files using (file)
@@ -202,6 +204,13 @@ from agent_runs
 where list_contains($files, source_file)
 group by source_file
 having not bool_or(run_id in (select unnest($runs::varchar[])))
+"""
+
+_PRODUCTION_VIOLATIONS = """
+select run_id
+from eval_records
+where origin = 'production' and agent_version = ? and grade_policy = 0 and trace_status = 'ok'
+order by run_id
 """
 
 _RETIRED_TASKS = """
@@ -292,7 +301,7 @@ class UnjudgedRecords:
         # An orphan may also be of a task that was retired along with others that it ran.
         could_matter = has_gap or counts["retired"] or evidence.candidate in self._may_have_declined
         unjudged = Unjudged(
-            violations=self._violations[evidence.candidate],
+            violations=[*self._violations[evidence.candidate], *self._ungated_violations(evidence)],
             retired_tasks=self._retired_tasks(evidence),
             retried_tasks=retried_tasks(self._db, evidence) if has_retries else [],
             unreadable_files=[each.file for each in unreadable if has_gap or each.names_an_attempt],
@@ -309,16 +318,22 @@ class UnjudgedRecords:
 
     def _production_gaps(self, evidence: Evidence) -> int:
         """The unreadable records, but for those in a file of runs none of which is judged."""
-        side = evidence.side(evidence.candidate, "production")
-        if not side or not (unreadable := self._unreadable(evidence.candidate)):
+        unreadable = self._unreadable(evidence.candidate)
+        if not unreadable or not (runs := _judged_in_production(evidence)):
             return 0
-        times = np.frombuffer(side.times, dtype="<f8")
-        windows = (window_length(r.window) for r in evidence.rules if r.scope.origin == side.origin)
-        is_judged = latest(times, max(windows)).holds(times) | np.isnan(times)
-        runs = list(compress(side.run_ids, is_judged))
         asked = {"files": [each.file for each in unreadable], "runs": runs}
         others = {file for (file,) in self._db.execute(_OTHERS_FILES, asked).fetchall()}
         return sum(each.records for each in unreadable if each.file not in others)
+
+    def _ungated_violations(self, evidence: Evidence) -> list[Stray]:
+        """The judged production runs that break the policy, unless a gate says how many may."""
+        gated = {rule.metric for rule in evidence.rules if rule.scope.origin == "production"}
+        if not gated or POLICY in gated:
+            return []
+        found = self._db.execute(_PRODUCTION_VIOLATIONS, [evidence.candidate]).fetchall()
+        named = {stray.run_id for stray in self._violations[evidence.candidate]}
+        judged = set(_judged_in_production(evidence) if found else ()) - named
+        return [Stray("production", run_id) for (run_id,) in found if run_id in judged]
 
     def _retired_tasks(self, evidence: Evidence) -> list[RetiredTask]:
         if not self._counts[evidence.candidate]["retired"]:
@@ -331,3 +346,12 @@ class UnjudgedRecords:
                 _RETIRED_TASKS, asked
             ).fetchall()
         ]
+
+
+def _judged_in_production(evidence: Evidence) -> list[str]:
+    """The candidate's runs in the longest window of any production gate, or without a time."""
+    if not (side := evidence.side(evidence.candidate, "production")):
+        return []
+    times = np.frombuffer(side.times, dtype="<f8")
+    windows = (window_length(r.window) for r in evidence.rules if r.scope.origin == side.origin)
+    return list(compress(side.run_ids, latest(times, max(windows)).holds(times) | np.isnan(times)))

@@ -59,7 +59,7 @@ def decision_text(findings: Findings) -> str:
 
 def ledger_text(findings: Findings) -> str | None:
     """What became of the candidate's suite attempts, unless it has nothing to do with a suite."""
-    if not (findings.ledger.expected or findings.ledger.orphaned or findings.ledger.retired):
+    if not (findings.ledger.expected or findings.ledger.retired):
         return None
     counts = ", ".join(f"{count:,} {name}" for name, count in vars(findings.ledger).items())
     return f"Suite attempts: {counts}."
@@ -152,10 +152,11 @@ def _doubt_text(doubt: causes.Doubt, rule: Rule) -> str | None:
             )
         case causes.StrayViolations(runs):
             named = first_few([f"{run.run_id} ({run.kind})" for run in runs], _FILES_NAMED)
+            share = " A gate on grade.policy with `origin: production` can allow a share of them."
             return (
                 f"The policy is broken in {counted(len(runs), 'run')} that no gate judged: "
                 f"{named}. Read why with `evalhouse show`, and fix the agent or resolve the review."
-            )
+            ) + share * any(run.kind == "production" for run in runs)
         case causes.UnreadableRecords(files):
             return (
                 f"A rejected record in {first_few(files, _FILES_NAMED)} may be all or part of an "
