@@ -14,6 +14,9 @@ _TOKEN = re.compile(rf"({_STRING})(\s*+:\s*+)?|-?\d[\d.eE+-]*+|[{{}}\[\]]|true|f
 _COMMA = re.compile(r"\s*+,\s*+")
 # A field given as a pair, as in {"name": "password", "value": ...} and in OTLP's attributes.
 _NAME_KEYS = ("name", "key", "field", "label", "header")
+# What a browser tool types into, as in {"selector": "#password", "text": ...}.
+_INPUT_KEYS = ("selector", "element", "locator")
+_PASSWORD_INPUT = re.compile(r"(?i:pass(?:word|code|phrase))")
 _HEADER_KEYS = ("columns", "headers", "header")
 _LIST_END = re.compile(r"\s*+\]")
 _VALUE_KEY = re.compile(r"(?:(?:string|int|array)_?)?values?")
@@ -34,6 +37,7 @@ class _Open:
     """Whether it stands in a list."""
     name: str = ""
     """What an object that is a pair calls its value."""
+    is_password_input: bool = False
     header: list[str] | None = None
     """The names of the columns, in a table of lists."""
     items: list[str] = field(default_factory=list)
@@ -107,6 +111,8 @@ def rewrite_json(
         if token[2]:
             key = old.lower()
             name = parent.name or _name_ahead(text, position, string) if key == "value" else ""
+            if parent.is_password_input and key in ("text", "value"):
+                name = "password"
             if is_dropped and any(is_dropped(_path(parent.path, n)) for n in (old, name or old)):
                 pieces.append(text[copied : token.start()])
                 copied = position = _skip_value(text, position, pieces)
@@ -126,6 +132,8 @@ def rewrite_json(
                 parent.items.append(new)
             elif key in _NAME_KEYS and not (parent.name and meaning_of(parent.name)):
                 parent.name = new
+            elif key in _INPUT_KEYS and _PASSWORD_INPUT.search(new):
+                parent.is_password_input = True
         if new != old:
             pieces += text[copied : token.start()], _encoded(new)
             copied = token.start() + len(spelling)

@@ -21,7 +21,7 @@ _COMMA = r",(?:\s|\\[nrt])*"
 _OTHER_FIELDS = rf"(?:{_COMMA}{_QUOTE}\w+{_QUOTE}\s*:\s*{_SCALAR})*"
 _PAIRED = rf"(?:{_QUOTE}{_OTHER_FIELDS})?,?{_PAD}(?i:value){_PAD}[:=]"
 _IN_LIST = rf"{_QUOTE}(?:\s|\\n)*(?:\]|{_COMMA}{_SCALAR}(?:\s|\\n)*[,\])])"
-_IN_CODE = rf"{_PAIRED}|{_IN_LIST}|\({_QUOTE}|(?:{_QUOTE})?(?:>| [\w:-]+=)"
+_IN_CODE = rf"{_PAIRED}|{_IN_LIST}|\({_QUOTE}|(?:{_QUOTE})?(?:>|</(?:name|key)>| [\w:-]+=)"
 _VERB = (
     rf"(?: {PREPOSITION} (?:[^\n.,;!?]|[.,]\w)*)?(?: (?i:is|was|are|be|to|as)|:)"
     r"(?: now| still| just| \w+ly)?"

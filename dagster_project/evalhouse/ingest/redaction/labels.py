@@ -49,12 +49,12 @@ _TAIL = (  # What may stand after a name, as in `password: str =`, "Phone 2" and
 )
 _COLON = r":(?!//)|\uff1a|(?<= )(?:->|[-\u2013\u2014\u2192])(?= )"
 _SIGN = re.compile(
-    rf"(?:{_PAIR}|{_TAIL}(?:=>|:=|=(?!=)|(?P<colon>{_COLON}))(?:\*\*(?=\s))?"
+    rf"(?:{_PAIR}|{_TAIL}(?:=>|:=|=(?!=)|={{2,3}}(?= ?[\"'])|(?P<colon>{_COLON}))(?:\*\*(?=\s))?"
     r"""|\((?=["'])|(?P<tuple>["'], ?)(?=["']))[ \t]*+"""
 )
-_OPEN_TAG = re.compile(r"""<(?:[\w-]+:)?\Z|<[\w:-]+ [^<>]*(?:name|key|id)=["']\Z""")
+_OPEN_TAG = re.compile(r"""<(?:[\w-]+:|name>|key>)?\Z|<[\w:-]+ [^<>]*(?:name|key|id)=["']\Z""")
 _ELEMENT = re.compile(
-    r"""(?:["']?(?: [^<>]{0,200})?(?<!/)>)(?:\s*+<(?:value|string)>)?"""
+    r"""(?:["']?(?: [^<>]{0,200})?(?<!/)>|</(?:name|key)>)(?:\s*+<(?:value|string)>)?"""
     r"(?:\s*+<!\[CDATA\[(.{0,4000}?)\]\]>|([^<]*+)</)",
     re.DOTALL,
 )
@@ -80,6 +80,7 @@ _OWNERS = ("my ", "the ", "your ", "new ")
 _ENDS_CLAUSE = re.compile(r"[.,;!\r\n]|\Z| (?:for|and|now) ")
 _SETS = re.compile(r"\b(?:ENV|set|setenv|setx) \Z")
 _NO_PROSE = re.compile(r"(?i:cookies?|authorization|\bpass)\Z")
+_LOGIN = re.compile(r"(?i:user|login|e-?mail)")
 _FLAG = re.compile(r"--?[A-Za-z]")
 
 # Values.
@@ -91,6 +92,11 @@ _QUOTED = re.compile(
 _WORD = re.compile(
     r"(?![{\[]|https?://)(?:(?i:bearer|basic|token) +)?"
     r"""(?:[^\s"'\\&;,<]++|(?<=[a-z])'(?=[a-z]{1,2} )|<(?!/)|[&;,](?![\w-]{1,40}[=:]))*+"""
+)
+# Code that fetches a value, as `${DB_PASS}`, `$(cat file)` and `os.environ["KEY"]` do.
+_LOOKUP = re.compile(
+    r"\$\{\w{1,60}\}|\$?\{\{ ?[\w.]{1,60} ?\}\}|\$\([a-z]{1,20} |process\.env\b"
+    r"""|[a-z_][A-Za-z_.]{2,60}+(?:\(\)|[(\[]\\*["'])"""
 )
 _WORDS = re.compile(r"[^\W\d_]{1,30}+(?: [^\W\d_]{1,30}+){1,23}+(?![^\r\n.,])")
 _LINE = re.compile(r"""(?:[^\r\n"'\\#]++|(?<! )#)*+""")
@@ -105,6 +111,7 @@ _ADDRESS_END = (
     r"|(?<=\w{5})[.!?](?:\s|\Z)"
 )
 _ADDRESS = re.compile(rf"""(?![{{\[])(?:(?!{_ADDRESS_END})[^\r\n"\\|<>&;}}]){{1,150}}+""")
+_BEFORE_NUMBER = re.compile(r"%2[Bb]|(?:datetime\.)?date(?:time)?\(")
 _NEXT_IN_LIST = re.compile(r"(?:, ?| or | and | / )")
 _YAML_BLOCK = re.compile(r"[|>][\d+-]{0,2}+[ \t\r]*+\n( ++)(.*+(?:(?:\r?\n)++\1.*+)*+)")
 _ITEM = re.compile(
@@ -153,7 +160,7 @@ def _values(label: _Label) -> Iterator[Finding]:
     """The label's values. A finding without a kind is a long harmless value, to be skipped."""
     text, meaning = label.text, label.meaning
     sign = _SIGN.match(text, label.end)
-    if sign and sign["tuple"] and not label.before.endswith(("('", '("')):
+    if sign and sign["tuple"] and not label.before.removesuffix("#").endswith(("('", '("')):
         sign = None
     if sign and (items := list(_items(label, sign.end()))):
         yield from items
@@ -212,6 +219,8 @@ def _value(label: _Label, meaning: str, start: int, how: _Joint) -> Iterator[Fin
         group = quoted.lastindex or 0
         if how != "space" or meaning in SHAPES or " " not in quoted[group]:
             yield from _whole(meaning, quoted[group], quoted.start(group))
+    elif _LOOKUP.match(text, start):
+        return
     elif meaning in SHAPES:
         yield from _shaped(label, meaning, start, how)
     elif (block := _YAML_BLOCK.match(text, start)) and len(block[1]) > _indent(label):
@@ -232,6 +241,7 @@ def _value(label: _Label, meaning: str, start: int, how: _Joint) -> Iterator[Fin
 
 def _shaped(label: _Label, meaning: str, start: int, how: _Joint) -> Iterator[Finding]:
     text = label.text
+    start += len(_matched(_BEFORE_NUMBER, text, start))
     while finding := shaped_value(meaning, SHAPES[meaning].match(text, start)):
         # "The account 2024 budget" names no account.
         if meaning == "account" and how == "space" and sum(map(str.isdigit, finding[3])) < 6:
@@ -247,8 +257,13 @@ def _bare_secret(label: _Label, meaning: str, start: int, how: _Joint) -> str:
     """The secret at `start`, where no quotes say how far it goes, or "" if there is none."""
     text = label.text
     word = _matched(_WORD, text, start)
-    if label.name.lower().endswith(("cookie", "cookies")) and "=" in word:
-        return _matched(_LINE, text, start)
+    if label.name.lower().endswith(("cookie", "cookies")):
+        if "=" in word:
+            return _matched(_LINE, text, start)
+        if how == "colon" and sentences.is_plain(word):
+            return ""
+    if label.name == "PASS" and how == "colon" and not _LOGIN.search(label.before):
+        return ""  # A test's verdict.
     word = word.rstrip(".,;:)]}?" if how in ("verb", "space") else ".,;:)]}")
     if how == "equals" or len(word) > _LONGEST_REREAD:
         return word

@@ -20,11 +20,12 @@ _SHAPES = {
     "pin": r"\d{3}[ -]\d{3}|\d(?:[ -]\d){3,7}|\d{4,12}",
     "birth_date": (
         rf"(?:{_DATE})(?:T[\d:.+Z-]{{5,24}})?|\d\d?[-/.]\d\d?[-/.]\d\d|(?:19|20)\d{{6}}"
+        r"|(?<=\()(?:19|20)\d\d, \d\d?, \d\d?"
         rf"|(?:{_MONTH} {_DAY}|{_DAY}[ -](?:of )?{_MONTH})(?:,?[ -]\d{{4}})?"
     ),
 }
 SHAPES = {
-    meaning: re.compile(rf"(?<![\w.-])(?:{shape})(?![\w@%]|[.,-]\d|-\w)", re.ASCII)
+    meaning: re.compile(rf"(?:(?<![\w.-])|(?<=%2[Bb]))(?:{shape})(?![\w@%]|[.,-]\d|-\w)", re.ASCII)
     for meaning, shape in _SHAPES.items()
 }
 """The meanings whose values have a shape, which also says where a value ends."""

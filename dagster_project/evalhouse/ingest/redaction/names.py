@@ -41,7 +41,10 @@ ENDINGS = {
         rf"|driv(?:er'?s?|ing)_licen[cs]e|(?:government|govt?)_id|id_card)(?:_{_NUMBER})?"
         rf"|(?:tax|ni|ss|licen[cs]e|id|identity|dl|medicare|personal)_{_NUMBER}"
     ),
-    "cvv": rf"(?:cv[vcn]s?|csc|~cid|ccv|security_code|card_verification)(?:_(?:code|{_NUMBER}))?",
+    "cvv": (
+        r"(?:cv[vcn]s?|csc|~cid|ccv|security_code|card_verification|digits_on_the_back)"
+        rf"(?:_(?:code|{_NUMBER}))?"
+    ),
     "pin": rf"(?:mpin|~pins?|otp|(?:verification|one_time|2fa|mfa)_code)(?:_(?:codes?|{_NUMBER}))?",
     "name": (
         r"(?:first|last|middle|full|given|family|maiden|legal|sur|fore|billing|shipping)_names?"
@@ -91,7 +94,7 @@ _HARMLESS_ENDINGS = r"""(?:
           |range|dedupe?|routing|lookup|group|index|unique|run|task|issue|project|file|asset)_keys?
       | (?:boarding|first|second|third|forward|backward|day|season|bus|tests?|is|must|to)_pass
       | (?:ip|ipv[46]|mac|e_mail|web|server|host|remote|local|memory|wallet)_addr(?:ess(?:es)?)?
-      | user(?!\.)_names?
+      | (?:user(?!\.)|(?:mcp|db|http|rpc)\.client)_names?
       | (?:repo|repository|model|tool|function|class|file)_full_name
       | (?:get|find|lookup|update|change|verify)_[\w-]*name
     )""".replace("_", "[ _.-]?")
@@ -109,7 +112,7 @@ _ABOUT = re.compile(
     r"|kind|status|domain|path|file|dir|env|var|url|uri|arn|header|prefix|length|min|max|count|age"
     r"|policy|required|enabled|secure|site|scope|expire|expiry|ttl|timeout|day|second|at|created"
     r"|balance|amount|price|cost|total|limit|fee|time|date|ms|rate|score|size|attempt|[a-z]{3,}ed"
-    r"|hint|strength|model|brand|position|index|version|provider|region|method|mode|algorithm|user|username|email|host|port|item|error)s?)\Z"
+    r"|stdin|hint|strength|model|brand|position|index|version|provider|region|method|mode|algorithm|user|username|email|host|port|item|error)s?)\Z"
 )
 # In a contract, a JSON Schema or a wrapper, the value stands one key below its name.
 _HOLDS_PARENT = re.compile(r"(?i:equals|one_of|const|enum|number|current|formatted|e164|\d+)")

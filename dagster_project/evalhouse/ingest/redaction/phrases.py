@@ -8,7 +8,10 @@ from evalhouse.ingest.redaction.rules import Finding, Rule
 
 # Commands, and the flag with which each takes a password.
 _FLAGS = {
-    "curl": r"""(?:-[uU] ?|--(?:proxy-)?user[ =])["']?[^\s:"']{0,100}+:""",
+    "curl": (
+        r"""(?:(?:-[uU] ?|--(?:proxy-)?user[ =])(?P<quote>["'])?[^\s:"']{0,100}+:"""
+        r"""|-b (?=["']?[\w.-]{1,40}=))"""
+    ),
     "mysql|mysqldump|mysqladmin|mariadb": "-p",
     "sshpass|(?:docker|podman|az|oc) login|mongo|mongosh": "-p ",
     "redis-cli": "-a ",
@@ -18,7 +21,7 @@ _SAME_COMMAND = r"\b(?:[^\n|;&]|\\\n){0,300}? "
 _COMMANDS = "|".join(f"(?:{command}){_SAME_COMMAND}{flag}" for command, flag in _FLAGS.items())
 _PASSWORD = re.compile(
     rf"""\b(?:{_COMMANDS}|{_IDENTIFIED}(?=["']))"""
-    r"""["']?((?<=["'])[^"'\n]{1,200}+|[^\s"'-][^\s"']{0,200}+)"""
+    r"""["']?(?P<value>(?(quote)|(?<=["']))[^"'\n]{1,200}+|[^\s"'-][^\s"']{0,200}+)"""
 )
 _CALL = (
     r"(?i:(?:call(?:ed|ing)?|ring|text|dial|reach(?:ed|able)?|contact(?:ed)?|phone|message|whatsapp)"
@@ -30,7 +33,7 @@ _NO_CALLER = re.compile(r"(?i:(?:text|message|reach(?:ed)?)(?: at| on)? )")
 
 def _find_command_passwords(text: str) -> Iterator[Finding]:
     for found in _PASSWORD.finditer(text):
-        if finding := named_value("secret", found[1], found.start(1)):
+        if finding := named_value("secret", found["value"], found.start("value")):
             yield finding
 
 

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from hashlib import blake2b
 from operator import itemgetter
 from typing import Any
@@ -59,6 +59,9 @@ _CONTRACT_PATH = re.compile(r"arguments\.[^.]*|.*", re.DOTALL)
 # Both bound the passes over any one character, which keeps the time linear.
 _MAX_NESTING = 8
 _MAX_RESCANS = 6
+# Together they bound the memory of what is recalled.
+_RECALLED_TEXTS = 4096
+_RECALLED_LENGTH = 16_000
 
 
 class Redactor:
@@ -87,13 +90,12 @@ class Redactor:
         self._key = blake2b(key).digest()
         self._user_rules = [user_rule(kind, pattern) for kind, pattern in patterns.items()]
         self._dropped = _dropped_paths(drop) if drop else None
-        # The triggers with many names get a pass each: together they outgrow RE2's memory.
-        large = (labels.LABELS, tables.TABLES)
-        small = [rule.trigger for rule in _RULES if rule not in large]
-        self._triggers = [
-            "|".join([_HIDING_ESCAPE, *map(_drop_trigger, drop), *small]),
-            *(rule.trigger for rule in (*large, *self._user_rules)),
+        self._own_triggers = [
+            "|".join([_HIDING_ESCAPE, *map(_drop_trigger, drop)]),
+            *(rule.trigger for rule in self._user_rules),
         ]
+        # Keys recur in every object, and a tool's result in its span, a message and other runs.
+        self._recalled = lru_cache(maxsize=_RECALLED_TEXTS)(self._redact_plain)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle the settings alone, so that a worker process compiles the rules anew."""
@@ -127,7 +129,7 @@ class Redactor:
         return self._column(texts, is_own=False)
 
     def _column(self, texts: pa.Array, *, is_own: bool) -> pa.Array:
-        is_hit = _matches(texts, self._triggers)
+        is_hit = pc.or_(_triggers_a_rule(texts), _matches(texts, self._own_triggers))
         hits = texts.filter(is_hit)
         if len(hits) == 0:
             return texts
@@ -146,7 +148,8 @@ class Redactor:
     def _redact(self, text: str, nesting: int = 0, *, is_own: bool = False) -> str:
         if nesting < _MAX_NESTING and is_json(text):
             return self._redact_json(text, nesting + 1, is_own=is_own)
-        redacted = self._redact_plain(text)
+        is_short = len(text) <= _RECALLED_LENGTH
+        redacted = self._recalled(text) if is_short else self._redact_plain(text)
         # It may have become JSON, as when all that spoiled it was a private key's line breaks.
         if nesting < _MAX_NESTING and redacted != text and is_json(redacted):
             return self._redact_json(redacted, nesting + 1)
@@ -251,6 +254,13 @@ def _triggers() -> Any:
         triggers.Add(rule.trigger.encode())
     triggers.Compile()
     return triggers
+
+
+def _triggers_a_rule(texts: pa.Array) -> pa.Array:
+    """Which texts a built-in rule must see. Arrow would build RE2's automaton anew at each call."""
+    match = _triggers().Match
+    encoded = texts.cast(pa.large_binary()).fill_null(b"").to_numpy(zero_copy_only=False)
+    return pa.array([match(text) is not None for text in encoded], pa.bool_())
 
 
 def _matches(texts: pa.Array, patterns: Sequence[str]) -> pa.Array:

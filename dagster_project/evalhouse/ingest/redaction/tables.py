@@ -1,4 +1,4 @@
-"""Finds values by their column's name, or their row's, in Markdown, CSV, HTML and plain tables."""
+"""Finds values by their column's name, or their row's, in Markdown, CSV, HTML, SQL and plain text."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -22,6 +22,11 @@ _HTML_TABLE = re.compile(r"<tr\b(?:[^<]++|<(?!/table))*+", re.IGNORECASE)
 _HTML_ROW = re.compile(r"<tr\b(?:[^<]++|<(?!tr\b))*+", re.IGNORECASE)
 _HTML_CELL = re.compile(r"<t[dh]\b[^<>]*+>(?:\s*+<\w[^<>]*+>){0,3}([^<]*+)", re.IGNORECASE)
 _HTML_HEADER = re.compile(r"</th>\s*+</tr>", re.IGNORECASE)
+_INSERT = r"""(?i:insert into) [\w."`\\]+ ?\("""
+_SQL_COLUMNS = re.compile(rf"{_INSERT}([^()]*+)\)\s*+(?i:values)")
+_SQL_VALUE = r"(?:'[^']*+'|\([^()]*+\)|[^,()'])++"
+_SQL_ROW = re.compile(rf"[\s,]*+\(((?:{_SQL_VALUE}|,)*+)\)")
+_SQL_CELL = re.compile(rf"\s*+({_SQL_VALUE})")
 _MARKUP = " \t\"'`*"
 
 
@@ -31,6 +36,7 @@ def _find_in_tables(text: str) -> Iterator[Finding]:
         if sign in text:
             yield from _separated_values(lines, sign)
     yield from _html_values(text)
+    yield from _inserted_values(text)
 
 
 def _separated_values(lines: Sequence[re.Match[str]], sign: str) -> Iterator[Finding]:
@@ -55,6 +61,20 @@ def _html_values(text: str) -> Iterator[Finding]:
         ]
         has_header = _HTML_HEADER.search(text, *table.span()) is not None
         yield from _table_values(rows, True, has_header=has_header)
+
+
+def _inserted_values(text: str) -> Iterator[Finding]:
+    position = 0
+    while columns := _SQL_COLUMNS.search(text, position):
+        meanings = [meaning_of(name.strip().strip(_MARKUP)) for name in columns[1].split(",")]
+        position = columns.end()
+        while row := _SQL_ROW.match(text, position):
+            cells = map(_cell, _SQL_CELL.finditer(text, *row.span(1)))
+            for meaning, (start, value) in zip(meanings, cells, strict=False):
+                is_literal = text[start - 1] in "'\"" or value.isdigit()
+                if meaning and is_literal and (finding := named_value(meaning, value, start)):
+                    yield finding
+            position = row.end()
 
 
 def _cell(found: re.Match[str], offset: int = 0) -> _Cell:
@@ -109,6 +129,6 @@ _NAME = rf"""{spelled(*ENDINGS.values())}(?: ?#)?[.*`"'\\]*"""
 _HEADINGS = r"""[\w #/()"\\.-]*"""
 TABLES = Rule(
     rf"{_NAME}(?::?\** *(?:{_BAR}|</)|(?:[,;]|  )(?:{_HEADINGS}[,;])*{_HEADINGS}[\w\")]{_NEWLINE})"
-    rf"|(?:[,;]|{_BAR}|\w  ){_HEADINGS}{_NAME} *{_NEWLINE}",
+    rf"|(?:[,;]|{_BAR}|\w  ){_HEADINGS}{_NAME} *{_NEWLINE}|{_INSERT}",
     _find_in_tables,
 )
