@@ -43,6 +43,7 @@
 
 # What to remove before anything is stored, besides secrets and personal identifiers.
 # privacy:
+#   keep: [name, address]   # kinds to leave in clear
 #   patterns: {customer_number: 'CUS-\d{6}'}
 #   drop: [date_of_birth]
 

@@ -96,8 +96,9 @@ _WORD = re.compile(
 # Code that fetches a value, as `${DB_PASS}`, `$(cat file)` and `os.environ["KEY"]` do.
 _LOOKUP = re.compile(
     r"\$\{\w{1,60}\}|\$?\{\{ ?[\w.]{1,60} ?\}\}|\$\([a-z]{1,20} |process\.env\b"
-    r"""|[a-z_][A-Za-z_.]{2,60}+(?:\(\)|[(\[]\\*["'])"""
+    r"""|[a-z_][A-Za-z_.]{2,60}+(?:\(\)|(?:\[|(?:(?<=get)|(?<=env)|(?<=put))\()\\*["'])"""
 )
+_END_OF_PROMPT = re.compile(r"""["']\)+;?(?![^\r\n])""")  # As in input("Password: ")
 _WORDS = re.compile(r"[^\W\d_]{1,30}+(?: [^\W\d_]{1,30}+){1,23}+(?![^\r\n.,])")
 _LINE = re.compile(r"""(?:[^\r\n"'\\#]++|(?<! )#)*+""")
 _NAME_WORD = r"(?:[^\W\d_a-z][^\W\d_]*+(?:['\u2019-][^\W\d_]++)*+(?:(?<!\w\w)\.)?)"
@@ -215,12 +216,12 @@ def _is_change(label: _Label, verb: re.Match[str]) -> bool:
 def _value(label: _Label, meaning: str, start: int, how: _Joint) -> Iterator[Finding]:
     """The value at `start`. `how` says what joins it to its label."""
     text = label.text
+    if _LOOKUP.match(text, start) or _END_OF_PROMPT.match(text, start):
+        return
     if quoted := _QUOTED.match(text, start):
         group = quoted.lastindex or 0
         if how != "space" or meaning in SHAPES or " " not in quoted[group]:
             yield from _whole(meaning, quoted[group], quoted.start(group))
-    elif _LOOKUP.match(text, start):
-        return
     elif meaning in SHAPES:
         yield from _shaped(label, meaning, start, how)
     elif (block := _YAML_BLOCK.match(text, start)) and len(block[1]) > _indent(label):

@@ -119,7 +119,9 @@ _HOLDS_PARENT = re.compile(r"(?i:equals|one_of|const|enum|number|current|formatt
 _REMARK = re.compile(r" \([\w ]+\)\Z")
 _LAST_WORD = re.compile(r"(?:[_-][A-Za-z0-9]+|(?<=[a-z])[A-Z][a-z0-9]+)\Z")
 _PLURAL = re.compile(r"(?i:(?<!s)s)(?:\.\w+)?\Z")
-_TOOL = re.compile(r"(?i:(?:^|\.)(?:get|list|set|read|update|delete|clear|rotate|search)_\w+)\Z")
+_TOOL = re.compile(
+    r"(?i:(?:^|\.)(?:get|list|set|read|create|update|delete|revoke|clear|rotate|search)_\w+)\Z"
+)
 
 
 def meaning_of(name: str) -> str | None:

@@ -6,22 +6,24 @@ from collections.abc import Iterator
 from evalhouse.ingest.redaction.named_values import SHAPES, named_value, shaped_value
 from evalhouse.ingest.redaction.rules import Finding, Rule
 
-# Commands, and the flag with which each takes a password.
-_FLAGS = {
-    "curl": (
-        r"""(?:(?:-[uU] ?|--(?:proxy-)?user[ =])(?P<quote>["'])?[^\s:"']{0,100}+:"""
-        r"""|-b (?=["']?[\w.-]{1,40}=))"""
-    ),
-    "mysql|mysqldump|mysqladmin|mariadb": "-p",
-    "sshpass|(?:docker|podman|az|oc) login|mongo|mongosh": "-p ",
-    "redis-cli": "-a ",
-}
+_USER_FLAG = r"(?:-[uU] ?|--(?:proxy-)?user[ =])"
+_USER = r"""[^\s:"']{0,100}+:"""
+_TO_QUOTE = r"""[^"'\n]{1,200}+"""
+_VALUE = rf"""["']?((?<=["']){_TO_QUOTE}|[^\s"'-][^\s"']{{0,200}}+)"""
+# Commands, and how each takes a secret, which is group 1.
+_FLAGS = (
+    ("curl", rf"""{_USER_FLAG}["']{_USER}({_TO_QUOTE})"""),
+    ("curl", rf"{_USER_FLAG}{_USER}{_VALUE}"),
+    ("curl", rf"""-b (?=["']?[\w.-]{{1,40}}=){_VALUE}"""),
+    ("mysql|mysqldump|mysqladmin|mariadb", f"-p{_VALUE}"),
+    ("sshpass|(?:docker|podman|az|oc) login|mongo|mongosh", f"-p {_VALUE}"),
+    ("redis-cli", f"-a {_VALUE}"),
+)
 _IDENTIFIED = "(?i:identified by) "
 _SAME_COMMAND = r"\b(?:[^\n|;&]|\\\n){0,300}? "
-_COMMANDS = "|".join(f"(?:{command}){_SAME_COMMAND}{flag}" for command, flag in _FLAGS.items())
-_PASSWORD = re.compile(
-    rf"""\b(?:{_COMMANDS}|{_IDENTIFIED}(?=["']))"""
-    r"""["']?(?P<value>(?(quote)|(?<=["']))[^"'\n]{1,200}+|[^\s"'-][^\s"']{0,200}+)"""
+_PASSWORDS = (
+    *(re.compile(rf"\b(?:{command}){_SAME_COMMAND}{flag}") for command, flag in _FLAGS),
+    re.compile(rf"""\b{_IDENTIFIED}(?=["']){_VALUE}"""),
 )
 _CALL = (
     r"(?i:(?:call(?:ed|ing)?|ring|text|dial|reach(?:ed|able)?|contact(?:ed)?|phone|message|whatsapp)"
@@ -32,9 +34,10 @@ _NO_CALLER = re.compile(r"(?i:(?:text|message|reach(?:ed)?)(?: at| on)? )")
 
 
 def _find_command_passwords(text: str) -> Iterator[Finding]:
-    for found in _PASSWORD.finditer(text):
-        if finding := named_value("secret", found["value"], found.start("value")):
-            yield finding
+    for pattern in _PASSWORDS:
+        for found in pattern.finditer(text):
+            if finding := named_value("secret", found[1], found.start(1)):
+                yield finding
 
 
 def _find_numbers_to_call(text: str) -> Iterator[Finding]:
@@ -46,5 +49,5 @@ def _find_numbers_to_call(text: str) -> Iterator[Finding]:
             yield finding
 
 
-COMMAND_PASSWORDS = Rule("|".join((*_FLAGS, _IDENTIFIED)), _find_command_passwords)
+COMMAND_PASSWORDS = Rule("|".join((*dict(_FLAGS), _IDENTIFIED)), _find_command_passwords)
 NUMBERS_TO_CALL = Rule(rf"{_CALL}[+(]*\d[\d ()./-]{{6}}", _find_numbers_to_call)

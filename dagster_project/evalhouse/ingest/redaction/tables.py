@@ -1,4 +1,4 @@
-"""Finds values by their column's name, or their row's, in Markdown, CSV, HTML, SQL and plain text."""
+"""Finds values by their column's or row's name, in Markdown, CSV, HTML, SQL and plain tables."""
 
 import re
 from collections.abc import Iterator, Sequence
