@@ -12,3 +12,5 @@ create table withheld (
 
 -- Hashes of the run ids, task ids and versions that a rejected trace record names.
 alter table rejections add column mentions varchar[];
+-- Whether the file ends within it.
+alter table rejections add column is_cut_off boolean;

@@ -200,6 +200,8 @@ class Rejection(Struct, gc=False):
     line: int | None = None
     mentions: tuple[str, ...] = ()
     """Hashes of the ids that it names. See `readers.mentions`."""
+    is_cut_off: bool = False
+    """Whether the file ends within it, so that any number of records may be lost."""
 
 
 Record = Span | Run | Label | Judgment | Feedback | Outcome | Task | Rejection

@@ -55,7 +55,7 @@ class PieceReader:
         except Exception as error:
             is_refused = isinstance(error, OSError) and error.errno is not None
             self.is_unreadable = is_refused or isinstance(error, ReaderLostError)
-            yield Rejection(reason_for(error))
+            yield Rejection(reason_for(error), is_cut_off=isinstance(error, EOFError))
 
     def _records(self, stream: BinaryIO) -> Iterator[Record]:
         kind, source = self._piece.file.kind, self._piece.file.source

@@ -61,6 +61,24 @@ set reason = regexp_extract(reason, '^(''[a-z_]+'' cannot be read|[a-z_]+): ')
     || 'The reason was removed by an erasure, since it may have quoted the erased.'
 where is_erased('reason ' || reason)
 """
+# A rejected record's `mentions` are unkeyed hashes, so those of an erased run's id go too.
+_MENTIONS = "(select unnest(mentions) as mention from rejections)"
+_BURY_MENTIONS = f"""
+insert into tombstones
+select hash_of('mention ' || mention)
+from {_MENTIONS}
+where mention in (
+    select md5('run ' || trace_id) from deliveries where hash_of(trace_id) in (from erasing)
+)
+except
+from tombstones
+"""
+_WITHHOLD_MENTIONS = f"""
+update rejections
+set mentions = list_filter(mentions, lambda mention: not list_contains(erased, mention))
+from (select list(mention) as erased from {_MENTIONS} where is_erased('mention ' || mention))
+where list_has_any(mentions, erased)
+"""
 
 
 def load_tombstones(db: Connection) -> bool:
@@ -85,6 +103,7 @@ def withhold_reasons(db: Connection) -> None:
     """Remove from `rejections` what an erasure has removed before."""
     if load_tombstones(db):
         db.execute(_WITHHOLD_REASONS)
+        db.execute(_WITHHOLD_MENTIONS)
 
 
 def erase_runs(db: Connection, run_hashes: list[str]) -> None:
@@ -93,9 +112,10 @@ def erase_runs(db: Connection, run_hashes: list[str]) -> None:
     db.execute("insert into tombstones select unnest(?) except from tombstones", [run_hashes])
     load_tombstones(db)
     db.execute(_BURY_REASONS)
+    db.execute("create or replace temp table erasing as select unnest(?) as run_hash", [run_hashes])
+    db.execute(_BURY_MENTIONS)
     withhold_reasons(db)
     digests = []
-    db.execute("create or replace temp table erasing as select unnest(?) as run_hash", [run_hashes])
     db.execute(_NOTE_ERASURES)
     for table, columns in naming_columns(db).items():
         is_named = " or ".join(f"hash_of({column}) in (from erasing)" for column in columns)

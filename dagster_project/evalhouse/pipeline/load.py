@@ -97,12 +97,14 @@ def _rejections(pieces: list[PieceReport]) -> Iterator[Rejection]:
     rejections = [rejection for piece in pieces for rejection in piece.rejections]
     reasons = Counter(rejection.reason for rejection in rejections)
     if rejections and not any(piece.record_count for piece in pieces):
-        first, *others = reasons
+        first = rejections[0].reason
         if reasons[first] > 10 and reasons.total() - reasons[first] <= 1:
             reason = f"{first} The same holds for all {reasons[first]:,}."
             mentions = sorted({name for rejection in rejections for name in rejection.mentions})
             yield Rejection(reason, rejections[0].line, tuple(mentions))
-            yield from map(Rejection, others)  # such as why the reading stopped
+            for other in rejections:
+                if other.reason != first:  # such as why the reading stopped
+                    yield structs.replace(other, line=None)
             return
     lines_before = 0
     for piece in pieces:

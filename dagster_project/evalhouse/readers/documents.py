@@ -55,6 +55,10 @@ class _DamageError(Exception):
     """The value at the scanner's position is no JSON object."""
 
 
+class _CutOffError(_DamageError):
+    """The stream ends within the value."""
+
+
 def starts_as_json(head: bytes) -> bool:
     return _JSON_START.match(head.lstrip()) is not None and not _BINARY.search(head, 0, 64)
 
@@ -122,10 +126,11 @@ class Scanner:
                 if document := self._next_document():
                     yield document
             except _DamageError as damage:
-                yield Rejection(str(damage), self.line, mentions(self._damaged_text()))
+                named, is_cut_off = mentions(self._damaged_text()), isinstance(damage, _CutOffError)
+                yield Rejection(str(damage), self.line, named, is_cut_off)
                 self._skip_damage()
         if self._open_arrays:
-            yield Rejection(_CUT_OFF.format("array"), self.line)
+            yield Rejection(_CUT_OFF.format("array"), self.line, is_cut_off=True)
 
     def _whole_lines(self) -> Iterator[Document]:
         """Yield objects the quick way, for as long as each fills its line."""
@@ -197,7 +202,7 @@ class Scanner:
             if len(self._buffer) - end < _LONGEST_WORD and self._read_more():
                 continue
             if not place:
-                raise _DamageError(_CUT_OFF.format("record"))
+                raise _CutOffError(_CUT_OFF.format("record"))
             if not self._mend():
                 rest = " Any records after it on its line were lost." if self._open_arrays else ""
                 raise _DamageError(

@@ -70,7 +70,8 @@ def _without_cut_row(grid: Callable[[], Grid], width: int, is_cut: bool) -> Grid
             yield last
         last = row
     if isinstance(last, tuple) and (is_cut or (len(last[1]) < width and "".join(last[1]).strip())):
-        last = Rejection("The last row is cut off. Complete it, and end its line.", last[0])
+        reason = "The last row is cut off. Complete it, and end its line."
+        last = Rejection(reason, last[0], is_cut_off=True)
     if last:
         yield last
 
