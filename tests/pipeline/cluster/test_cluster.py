@@ -33,7 +33,7 @@ CONFIG = {
     "graders": {"long": {"python": "own:long"}, "grounded": {"judge": "groundedness"}},
 }
 OWN = """
-import os, pathlib, signal
+import pathlib, psutil
 
 def read(content):
     for line in content.decode().split():
@@ -41,7 +41,7 @@ def read(content):
     trap = pathlib.Path(__file__).with_name("trap")
     if trap.exists():
         trap.unlink()
-        os.kill(os.getpid(), signal.SIGKILL)
+        next(each for each in psutil.Process().parents() if "dask" in each.cmdline()).kill()
 
 def long(run, task):
     return len(run.final_output or "") > {length}
