@@ -245,7 +245,10 @@ def test_decisions_only_grow_and_replay_after_everything_has_changed(workspace):
     workspace.configure(
         release=RELEASE | {"gates": [{"metric": "outcome.success", "margin": 0.09}]}
     )
-    assert [workspace.run("gate", each).code for each in ("unsure", "worse")] == [3, 0]
+    assert workspace.run("gate", "unsure").code == 3
+    # Its corrected outcomes pass. It is held only because its runs answered another input.
+    rows = workspace.run("gate", "worse", "-f", "json").json
+    assert [row["cohort_value"] for row in rows if row["verdict"] != "pass"] == ["not edited"]
     assert_stored_as_if_anew(workspace, ("1.10", "unsafe"))
     assert "has changed" in workspace.run("resolve", decision_id(review), "pass", *BY).err
     for old in first[:6]:
