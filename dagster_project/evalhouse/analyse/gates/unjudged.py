@@ -141,10 +141,12 @@ order by all
 _REJECTED = "from rejected_records where kind = 'traces'"
 
 # A record that names only other versions is theirs. A file of the version's suite runs that is cut
-# off, or holds an orphan, may have lost whole trials, which leave no gap.
+# off, or holds an orphan, may have lost whole trials, which leave no gap. So may a file that is cut
+# off before its first whole run, if its record or its name gives a version without
+# production runs.
 _UNREADABLE = f"""
 with records as (
-    select row_number() over () as record, file, reason, mentions {_REJECTED}
+    select row_number() over () as record, file, is_cut_off, mentions {_REJECTED}
 ),
 
 suite as (
@@ -160,6 +162,18 @@ suite_files as (
     group by source_file
     having bool_and(agent_version = $version and task_id is not null)
         filter (task_id is not null or trace_status = 'ok')
+),
+
+stumps as (
+    select record, regexp_matches(file, '[/_-]' || regexp_escape($version) || '([/_-]|[.][^0-9])')
+        as is_named
+    from records
+    where is_cut_off
+        and len(mentions) > 0
+        and file not in (select source_file from agent_runs where trace_status = 'ok')
+        and $version not in (
+            select agent_version from agent_runs where origin = 'production' and trace_status = 'ok'
+        )
 ),
 
 known as (
@@ -187,12 +201,15 @@ select
     bool_or(
         'run' in kinds
         or ('version' in kinds and 'task' in kinds)
-        or (is_suite_file and ('version' in kinds or reason like 'The % is cut off.%'))
+        or (is_suite_file and ('version' in kinds or is_cut_off))
+        or (is_suite_file and len(mentions) > 0 and $has_retired_runs)
+        or (stumps.record is not null and ('version' in kinds or stumps.is_named))
         or has_orphan
     ) is true,
 from records
 left join suite_files using (file)
 left join named using (record)
+left join stumps using (record)
 where ('other version' in kinds and not list_has_any(kinds, ['version', 'run'])) is not true
 group by file
 order by file
@@ -313,8 +330,11 @@ class UnjudgedRecords:
     def _read_unreadable(self, version: str) -> list[_Unreadable]:
         if not self._has_rejections:
             return []
-        rows = self._db.execute(_UNREADABLE, {"version": version}).fetchall()
-        return [_Unreadable(*row) for row in rows]
+        asked = {
+            "version": version,
+            "has_retired_runs": self._counts[version]["retired"] > 0,
+        }
+        return [_Unreadable(*row) for row in self._db.execute(_UNREADABLE, asked).fetchall()]
 
     def _production_gaps(self, evidence: Evidence) -> int:
         """The unreadable records, but for those in a file of runs none of which is judged."""
