@@ -64,6 +64,7 @@
         field,
         -- The attributes were redacted, and a task id must not be.
         case
+            when field = 'agent_version' then trim(value)
             when field != 'task_id' then value
             when priority = 100 then coalesce(objects.task_id, aliases.task_id, value)
             else coalesce(aliases.task_id, value)

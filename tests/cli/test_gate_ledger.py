@@ -43,6 +43,7 @@ def without(key, lines):
 
 
 FILES = {
+    "padded": night("padded", KEPT) + refund("padded "),
     "retried": with_failures("retried", 3) + again("retried", KEPT[:3]),
     "retried-once": with_failures("retried-once", 1) + again("retried-once", KEPT[:1]),
     "rerun": with_failures("rerun", 2) + "".join(again("rerun", KEPT[:2], n) for n in "abc"),
@@ -119,6 +120,10 @@ def test_a_superseded_attempt_is_not_counted_or_reviewed_as_a_run(built):
     assert f"holds {runs} runs" in built.said
     assert runs == built.value("select count(*) from review_population")
     assert None not in existing_trials(Workspace.open(built.root), "retried")
+
+
+def test_a_space_around_a_versions_name_hides_no_run(built):
+    assert built.run("gate", "padded").code == 1
 
 
 def test_junk_and_other_versions_records_hold_nothing_up(built):

@@ -133,7 +133,8 @@ def test_a_second_build_stops_and_readers_do_not_wait(copy):
         second, query, gate = copy.run("build"), copy.run("sql", "select 1"), copy.run("gate", "v1")
         first.communicate(b"\n")
     assert (second.code, "Another build is running" in second.err) == (4, True)
-    assert (query.code, gate.code) == (0, 0)
+    assert (query.code, gate.code) == (0, 3)  # nothing here measures success
+    assert gate.out.startswith("REVIEW")
 
 
 def test_a_killed_run_does_not_stay_started(project):
