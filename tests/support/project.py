@@ -21,6 +21,8 @@ from evalhouse.core.workspace import Workspace
 # These say when and from where something was loaded, so two equal warehouses differ in them.
 _PROVENANCE_TABLES = {"build_info", "input_loads", "loaded_files", "notices", "release_decisions"}
 _PROVENANCE_COLUMNS = {"loaded_at", "load_order", "edited_at", "first_judged_at", "source_file"}
+# `kept_as` ends in a file's number, and files written within one clock tick load in either order.
+_RUNS_WITHOUT_PLACES = "(select * replace (split_part(kept_as, '@', 1) as kept_as) from agent_runs)"
 
 
 @dataclass
@@ -156,7 +158,8 @@ class Project:
         with self._attached() as db:
             tables = {name for (name,) in db.execute("show tables").fetchall()} - _PROVENANCE_TABLES
             kept = f"columns(lambda name: name not in {tuple(_PROVENANCE_COLUMNS)})"
+            sources = {table: table for table in tables} | {"agent_runs": _RUNS_WITHOUT_PLACES}
             return {
-                table: sorted(map(repr, db.execute(f"select {kept} from {table}").fetchall()))
-                for table in tables
+                table: sorted(map(repr, db.execute(f"select {kept} from {source}").fetchall()))
+                for table, source in sources.items()
             }
