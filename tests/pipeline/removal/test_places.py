@@ -9,7 +9,7 @@ NAMES = """
     trial verdict guardrail_action confounders
 """
 OTHER_NAMES = {
-    "agent_runs": "outcomes terminal_state trace_status_reason",
+    "agent_runs": "outcomes terminal_state trace_status_reason mapped_fields superseded_by",
     "compared_tasks": "worse_metrics",
     "conversation_messages": "role",
     "eval_records": (
@@ -19,7 +19,7 @@ OTHER_NAMES = {
     "label_disagreements": "reviewers",
     "loaded_files": "stamp",
     "metric_catalog": "scorer_versions",
-    "paired_deltas": "mix_cohort",
+    "paired_deltas": "mix_cohort period",
     "pairwise_results": "winner",
     "replaced_runs": "reason",
     "release_decisions": "reason decided_by resolves policy grader_versions judge_versions",
