@@ -47,7 +47,8 @@ def unruly(built_once):
             {"metric": "grade.policy", "min": 0, "cohort": {"tier": "lab"}},
             {"metric": "outcome.success", "margin": 0.1, "cohort": {"parity": "0", "tier": "live"}},
         ]
-        project = Project(root, contract={"forbidden_tools": ["wipe"]}, release={"gates": gates})
+        release = {"baseline": "b", "gates": gates}
+        project = Project(root, contract={"forbidden_tools": ["wipe"]}, release=release)
         project.write("inbox/traces/runs.jsonl", list(records()))
         project.build(dagster=True)
 
