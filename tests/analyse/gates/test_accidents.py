@@ -5,8 +5,9 @@ import pytest
 from tests.support import accidents
 from tests.support.project import Project
 
-# A repeated night that is cut off in its first attempt, and a retired task's only record rejected.
-RARE = (193, 243, 558, 586, 614, 770)
+# A repeated night that is cut off in its first attempt, and a retired task whose failure was
+# retried or rejected.
+RARE = (81, 90, 193, 243, 558, 586, 614, 770)
 DAMAGED = [accidents.damaged(seed) for seed in (*range(80), *RARE)]
 SPARED = [accidents.damaged(seed, is_spared=True) for seed in range(20)]
 UNTIDY = [accidents.untidy(seed) for seed in range(20)]

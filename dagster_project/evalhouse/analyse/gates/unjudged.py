@@ -230,8 +230,9 @@ where origin = 'production' and agent_version = ? and grade_policy = 0 and trace
 order by run_id
 """
 
+# A failed attempt counts against its retired task even if a retry has superseded it.
 _RETIRED_TASKS = """
-with runs as (
+with kept as (
     select
         run_id,
         task_id,
@@ -239,6 +240,18 @@ with runs as (
         has_crashed or (is_candidate and trace_status != 'ok') as has_failed,
     from eval_records
     where origin = 'suite' and is_task_retired and agent_version in ($baseline, $candidate)
+),
+
+runs as (
+    from kept
+    union all
+    select failed.run_id, kept.task_id, true, true
+    from (
+        from agent_runs
+        semi join (from run_grades where dimension = 'task' and verdict = 'fail') using (run_id)
+    ) as failed
+    inner join kept on failed.superseded_by = kept.run_id
+    where kept.is_candidate
 ),
 
 scores as (
