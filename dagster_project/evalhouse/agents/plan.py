@@ -1,7 +1,7 @@
 """Decides which trials of which tasks to run."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count, islice
 from typing import Any, Literal
@@ -73,6 +73,21 @@ def choose_tasks(tasks: Sequence[Task], ids: Sequence[str], sets: Sequence[str])
     if not (ids or sets):
         return list(tasks)
     return [task for task in tasks if task.task_id in ids or not set(sets).isdisjoint(task.sets)]
+
+
+def sendable(tasks: Sequence[Task], warn: Callable[[str], None]) -> list[Task]:
+    """The tasks that can be sent as they stand. `warn` is told of each other one."""
+    ready = []
+    for task in tasks:
+        if reason := reason_to_hold(task):
+            warn(f"The task '{task.task_id}' is not sent: {reason}")
+        else:
+            ready.append(task)
+    if not ready:
+        raise EvalhouseError("Every task needs editing first, so none was run.")
+    if empty := sum(not task.input for task in ready):
+        warn(f"Tasks without an `input`, for which the agent gets an empty text: {empty:,}.")
+    return ready
 
 
 def reason_to_hold(task: Task) -> str | None:

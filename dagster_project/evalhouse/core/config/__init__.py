@@ -4,6 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, field
 
+from evalhouse.core.config.agent import Agent
 from evalhouse.core.config.feedback import Feedback
 from evalhouse.core.config.grading import Contract, Grader, GradingRules, ScopedContract
 from evalhouse.core.config.judge import Judge
@@ -42,6 +43,7 @@ class Cluster(Section):
 
 class Config(Section):
     schedule: str = "0 2 * * *"
+    agent: Agent | None = None
     cohorts: tuple[str, ...] = ()
     sources: tuple[Source, ...] = ()
     prices: dict[str, Price] = {}

@@ -1,0 +1,43 @@
+"""The `agent` section: how `run` and `check` call the user's agent."""
+
+import shlex
+from typing import Annotated
+from urllib.parse import urlsplit
+
+from msgspec import Meta
+
+from evalhouse.core.config.section import Name, Section
+
+
+class Agent(Section):
+    """The agent to call: one of a Python function, a command and a URL."""
+
+    python: Name | None = None
+    command: Name | Annotated[tuple[str, ...], Meta(min_length=1)] | None = None
+    url: Name | None = None
+    headers: dict[str, str] = {}
+
+    concurrency: Annotated[int, Meta(ge=1, le=256)] = 8
+    timeout_seconds: Annotated[float, Meta(gt=0, le=1_000_000)] = 120
+    otlp_port: Annotated[int, Meta(ge=0, le=65_535)] | None = None
+    span_wait_seconds: Annotated[float, Meta(ge=0, le=3600)] = 10
+
+    def __post_init__(self) -> None:
+        if sum(way is not None for way in (self.python, self.command, self.url)) != 1:
+            raise ValueError("an agent needs exactly one of `python`, `command` and `url`")
+        if self.command is not None and not any(self.arguments[:1]):
+            raise ValueError("`command` must start with a program, as in [python, agent.py]")
+        if self.url is not None:
+            address = urlsplit(self.url)
+            if address.scheme not in ("http", "https") or not address.hostname or address.port == 0:
+                raise ValueError("`url` must start with http:// or https:// and name a host")
+            if address.username or address.password:
+                raise ValueError("`url` must hold no password. Use `headers`")
+        elif self.headers:
+            raise ValueError("`headers` go with `url`")
+
+    @property
+    def arguments(self) -> tuple[str, ...]:
+        """The command's words. A text is split as a shell would, and no shell runs it."""
+        command = self.command or ()
+        return tuple(shlex.split(command)) if isinstance(command, str) else command
