@@ -16,6 +16,7 @@ import yaml
 from evalhouse.cli import dagster_job
 from evalhouse.cli.main import main
 from evalhouse.core.storage.connections import quote
+from evalhouse.core.storage.keeping import keeping_open
 from evalhouse.core.workspace import Workspace
 
 # These say when and from where something was loaded, so two equal warehouses differ in them.
@@ -46,8 +47,9 @@ def _run_steps_of_records(workspace):
     from evalhouse.pipeline.publish import publish
     from evalhouse.pipeline.steps import STEPS
 
-    for step in STEPS[: [step.name for step in STEPS].index("replaced_runs")]:
-        step.run(workspace)
+    with keeping_open(workspace):
+        for step in STEPS[: [step.name for step in STEPS].index("replaced_runs")]:
+            step.run(workspace)
     publish(workspace)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import dagster as dg
 
+from evalhouse.core.storage.keeping import keeping_open
 from evalhouse.core.workspace import Workspace
 from evalhouse.definitions.instance import fail_abandoned_runs
 from evalhouse.pipeline.recovery import refuse_newer_format
@@ -22,7 +23,7 @@ class WorkspaceResource(dg.ConfigurableResource[Workspace]):
     def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator[Workspace]:
         workspace = Workspace.open(Path(self.root))
         refuse_newer_format(workspace)
-        with workspace.locked():
+        with workspace.locked(), keeping_open(workspace):
             if context.instance and context.run:
                 fail_abandoned_runs(context.instance, context.run.run_id)
             yield workspace

@@ -1,21 +1,24 @@
 """Runs the bundled dbt project on a workspace, in this process."""
 
 import os
+import shutil
 import signal
 import threading
 from collections.abc import Callable, Collection, Container, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from importlib import metadata
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import zstandard
 from filelock import FileLock
 
+from evalhouse import __version__
 from evalhouse.core.bundled import bundled
 from evalhouse.core.files import write_atomically
+from evalhouse.core.storage.keeping import lent_to_dbt
 from evalhouse.core.storage.memory import memory_limit
 from evalhouse.core.workspace import Workspace
 from evalhouse.pipeline.state import code_version
@@ -30,9 +33,18 @@ class _Parsed(msgspec.Struct):
     manifest: dict[str, Any]
 
 
+class _Copy(NamedTuple):
+    """A parsed project, unpacked for dbt, and the nodes that dbt has run in it."""
+
+    packed: bytes
+    manifest: Any
+    has_run: set[str]
+
+
 # The project is the same for every workspace, so its parse is kept where Python keeps bytecode.
 _INSTALLATION_CACHE = Path(__file__).parent / "__pycache__"
 _parsed: dict[str, _Parsed] = {}
+_copy: ContextVar[_Copy | None] = ContextVar("copy", default=None)
 # dbt keeps its settings and connections in globals.
 _ONE_AT_A_TIME = threading.Lock()
 
@@ -51,7 +63,7 @@ def build_models(
     """Run the named models and tests, and return dbt's result for each."""
     if not names:  # to dbt, that would mean all
         return []
-    manifest = _unpacked(_project(workspace).packed)
+    manifest = _runnable(workspace, names)
 
     def on_event(event: Any) -> None:
         if event.info.name == "NodeFinished":
@@ -59,7 +71,8 @@ def build_models(
 
     arguments = ["build", "--select", *names, "--indirect-selection", "empty", "--no-write-json"]
     private, memory = workspace.private, memory_limit(workspace)
-    outcome = _invoke(private, arguments, memory, manifest=manifest, callbacks=[on_event])
+    with lent_to_dbt(workspace):
+        outcome = _invoke(private, arguments, memory, manifest=manifest, callbacks=[on_event])
     return list(outcome.result.results)
 
 
@@ -106,7 +119,7 @@ def _kept_in(folder: Path, name: str) -> _Parsed:
             return parsed
         for outdated in folder.glob("parsed-*"):
             outdated.unlink()
-        content = msgspec.msgpack.encode(_parse())
+        content = msgspec.msgpack.encode(_parse(folder / "parsing"))
         write_atomically(path, zstandard.ZstdCompressor(write_checksum=True).compress(content))
     return msgspec.msgpack.decode(content, type=_Parsed)
 
@@ -117,21 +130,33 @@ def _read(path: Path) -> _Parsed | None:
     return None
 
 
-def _parse() -> _Parsed:
-    """Parse the project. Config reaches the models as tables, so this needs no workspace."""
-    with TemporaryDirectory() as folder:
-        project = _invoke(Path(folder), ["parse", "--no-partial-parse"]).result
-        manifest = (Path(folder) / "dbt" / "manifest.json").read_bytes()
+def _parse(folder: Path) -> _Parsed:
+    """Parse the project. Config reaches the models as tables, so this needs no workspace.
+
+    dbt leaves its work in `folder`, and after an edit parses only the files that have changed.
+    """
+    own = folder / __version__
+    if not own.exists():
+        shutil.rmtree(folder, ignore_errors=True)
+    project = _invoke(own, ["parse"]).result
+    manifest = (own / "dbt" / "manifest.json").read_bytes()
+    project.files, project.docs, project.disabled = {}, {}, {}  # only parsing needs them
     return _Parsed(project.to_msgpack(), msgspec.json.decode(manifest))
 
 
-def _unpacked(packed: bytes) -> Any:
-    """A fresh copy of the parsed project, since dbt changes the one that it runs."""
+def _runnable(workspace: Workspace, names: Collection[str]) -> Any:
+    """A copy of the parsed project in which these nodes have not run, since dbt changes those.
+
+    The steps of a build run different nodes, and so share one copy.
+    """
     from dbt.contracts.graph.manifest import Manifest
 
-    manifest = Manifest.from_msgpack(packed)
-    manifest.build_flat_graph()
-    return manifest
+    packed, copy = _project(workspace).packed, _copy.get()
+    if not (copy and copy.packed is packed and copy.has_run.isdisjoint(names)):
+        _copy.set(copy := _Copy(packed, Manifest.from_msgpack(packed), set()))
+        copy.manifest.build_flat_graph()
+    copy.has_run.update(names)
+    return copy.manifest
 
 
 def _invoke(private: Path, arguments: list[str], memory: str = "1GB", **runner: Any) -> Any:

@@ -17,6 +17,7 @@ from evalhouse.analyse.sampling.rounds import draw_round
 from evalhouse.analyse.versions.replaced import update_replaced_runs
 from evalhouse.core.progress import tracking
 from evalhouse.core.storage.connections import open_working
+from evalhouse.core.storage.keeping import keeping_open, stop_keeping
 from evalhouse.core.storage.tables import replace_table
 from evalhouse.core.workspace import Workspace
 from evalhouse.enrich.judges.judging import judge_runs
@@ -185,6 +186,7 @@ def _notice(workspace: Workspace) -> Done:
 
 def _publish(workspace: Workspace) -> Done:
     """warehouse.duckdb, swapped in by a rename, with one row about this build in `build_info`."""
+    stop_keeping()
     remove_reports(workspace.reports)  # so that none outlives the warehouse that it describes
     return Done({"bytes": publish(workspace)})
 
@@ -321,5 +323,6 @@ def steps_of(workspace: Workspace) -> list[PythonStep | DbtStep]:
 
 def run_steps(workspace: Workspace) -> None:
     """Run a whole build with no orchestrator. The caller holds the workspace's lock."""
-    for step in STEPS:
-        step.run(workspace)
+    with keeping_open(workspace):
+        for step in STEPS:
+            step.run(workspace)

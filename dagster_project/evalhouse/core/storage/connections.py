@@ -3,7 +3,8 @@
 import shutil
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import duckdb
 
 from evalhouse.core.errors import EvalhouseError, UnusableFileError
 from evalhouse.core.files import replacing
+from evalhouse.core.storage.keeping import kept_afterwards, release
 from evalhouse.core.storage.memory import memory_limit
 from evalhouse.core.workspace import Workspace
 
@@ -41,8 +43,9 @@ def quote(text: str | Path) -> str:
 @contextmanager
 def open_raw(workspace: Workspace, *, read_only: bool = False) -> Iterator[Connection]:
     """The durable tables alone. The caller holds the workspace's lock."""
-    path = workspace.raw_database
-    with _once_raw_is_free(workspace, lambda: _connect(path, read_only=read_only)) as db:
+    connect = partial(_connect, workspace.raw_database, read_only=read_only)
+    keeping = nullcontext() if read_only else kept_afterwards(workspace.raw_database, connect)
+    with _once_raw_is_free(workspace, connect) as db, keeping:
         _limit_memory(db, workspace)
         db.execute("set preserve_insertion_order = false")
         yield db
@@ -51,7 +54,8 @@ def open_raw(workspace: Workspace, *, read_only: bool = False) -> Iterator[Conne
 @contextmanager
 def open_working(workspace: Workspace) -> Iterator[Connection]:
     """The derived tables, with `raw` and `scratch` attached. The caller holds the lock."""
-    with _connect(workspace.derived_database) as db:
+    connect = partial(_connect, workspace.derived_database)
+    with connect() as db, kept_afterwards(workspace.derived_database, connect):
         _limit_memory(db, workspace)
         attach = f"attach if not exists {quote(workspace.raw_database)} as raw"
         _once_raw_is_free(workspace, lambda: db.execute(attach))
@@ -157,6 +161,7 @@ def rewrite_database(workspace: Workspace, path: Path) -> None:
                 f"checkpoint {path.stem}; attach {quote(draft)} as draft; "
                 f"copy from database {path.stem} to draft; detach draft"
             )
+        release()
 
 
 def delete_derived(workspace: Workspace) -> None:
@@ -166,6 +171,7 @@ def delete_derived(workspace: Workspace) -> None:
 
 def delete_database(path: Path) -> None:
     """Delete the file and then its log. Left without its log, it would pass for an older one."""
+    release()
     path.unlink(missing_ok=True)
     for log in path.parent.glob(f"{path.name}.wal*"):
         log.unlink()
@@ -173,6 +179,7 @@ def delete_database(path: Path) -> None:
 
 
 def _connect(path: Path, *, read_only: bool = False, **settings: str) -> Connection:
+    release(unless=None if read_only else path)
     db = duckdb.connect(path, read_only=read_only, config=_SETTINGS | settings)
     db.execute("set TimeZone = 'UTC'; set enable_progress_bar = false")
     return db
