@@ -79,7 +79,7 @@ def _confirm() -> None:
 
 def _name_what_remains(erasure: "Erasure", own_reports: Sequence[str]) -> None:
     if erasure.files:
-        say("\nThese source files still hold it. Edit or delete them, and any backups:")
+        say("\nThese sources still hold it. Remove it from them, and any backups:")
         say("\n".join(f"  {name}" for name in erasure.files))
     if own_reports:
         listed = first_few(own_reports, _IDS_SHOWN)

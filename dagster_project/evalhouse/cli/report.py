@@ -39,7 +39,7 @@ def report(
     workspace = open_workspace(folder)
     contents = contents_of(workspace, *named)
     try:
-        staleness = reason_to_build(workspace)
+        staleness = reason_to_build(workspace, asks_servers=False)
     except SourceError as error:  # reading a report needs no access to the buckets
         staleness = str(error)
     if staleness:

@@ -21,7 +21,7 @@ class UnusableFileError(BuildError):
 
 
 class SourceError(BuildError):
-    """A bucket cannot be read. It stops the build, where a rejection would leave a gap."""
+    """A bucket or server cannot be read. It stops the build: a rejection would leave a gap."""
 
     def __init__(self, message: str, code: str | None = None) -> None:
         super().__init__(message)

@@ -13,7 +13,7 @@ from typing import NamedTuple, get_args
 import msgspec
 from wcmatch import glob
 
-from evalhouse.core.config.sources import Source, is_in_bucket
+from evalhouse.core.config.sources import Source, is_in_bucket, is_on_server
 from evalhouse.core.files import stored_name
 from evalhouse.core.imports import module_source
 from evalhouse.core.parallel import without_garbage_collection
@@ -60,7 +60,11 @@ class SourceMatcher:
         self.patterns: list[list[str]] = []
         self._on_disk: list[tuple[int, re.Pattern[str]]] = []
         self._in_buckets: list[tuple[int, re.Pattern[str]]] = []
+        self._servers = {each.path: index for index, each in enumerate(sources) if each.server}
         for index, source in enumerate(sources):
+            if source.server:
+                self.patterns.append([])
+                continue
             is_remote = is_in_bucket(source.path)
             name = source.path.rstrip("/") if is_remote else stored_name(root, source.path)
             spellings = list(dict.fromkeys([name, glob.escape(name)]))
@@ -71,6 +75,8 @@ class SourceMatcher:
             matchers.append((index, re.compile("|".join(expressions))))
 
     def index_of(self, name: str) -> int | None:
+        if is_on_server(name):
+            return self._servers.get(name)
         for index, expression in self._in_buckets if is_in_bucket(name) else self._on_disk:
             if expression.fullmatch(name):
                 return index
@@ -110,16 +116,21 @@ def find_task_files(workspace: Workspace) -> list[InputFile]:
 
 
 def still_there(workspace: Workspace, names: Collection[str]) -> list[str]:
-    """Those of the files that still exist. An object that no source names counts as existing."""
+    """Those of the files that still exist. What cannot be listed counts as existing."""
     matcher = SourceMatcher(workspace.root, workspace.config.sources)
     listed = {f.name for f in find_inputs(workspace)} if any(map(is_in_bucket, names)) else set()
 
     def is_there(name: str) -> bool:
         if is_in_bucket(name):
             return name in listed or matcher.index_of(name) is None
-        return (workspace.root / name).exists()
+        return is_on_server(name) or (workspace.root / name).exists()
 
     return sorted(filter(is_there, names))
+
+
+def server_stamp(source: Source) -> str:
+    """The stamp of a server's fetches. When it changes, the server is fetched from the start."""
+    return f"{READER_VERSION}:{source.age('since')}"
 
 
 def _list(root: Path, sources: tuple[Source, ...], searched: tuple[Source, ...]) -> list[InputFile]:
@@ -152,7 +163,7 @@ def _candidates(
     folders.add_tree("tasks")
     own_count = len(folders.files)
     for source, patterns in zip(matcher.sources, matcher.patterns, strict=True):
-        if source in searched and not is_in_bucket(source.path):
+        if patterns and source in searched and not is_in_bucket(source.path):
             for name in glob.iglob(patterns, flags=_GLOB_FLAGS, root_dir=root):
                 folders.add_match(name)
     for number, (name, state) in enumerate(folders.files.items()):

@@ -14,6 +14,7 @@ from evalhouse.ingest.opening import fetching_ahead
 from evalhouse.ingest.pieces import JOB_BYTES, Piece
 from evalhouse.ingest.reading import PieceReader
 from evalhouse.ingest.redaction import redactor_of
+from evalhouse.ingest.redaction.redactor import Redactor
 
 _REASON_LENGTH = 600
 
@@ -43,9 +44,13 @@ def read_job(workspace: Workspace, folder: Path, job: list[Piece]) -> list[Piece
             _read_piece(workspace.root, workspace.key, report, batch, host)
         batch.flush()
     for report in reports:
-        for rejection in report.rejections:
-            rejection.reason = redactor.text(rejection.reason)[:_REASON_LENGTH]
+        redact_reasons(report.rejections, redactor)
     return reports
+
+
+def redact_reasons(rejections: list[Rejection], redactor: Redactor) -> None:
+    for rejection in rejections:
+        rejection.reason = redactor.text(rejection.reason)[:_REASON_LENGTH]
 
 
 def _read_piece(

@@ -11,7 +11,7 @@ from evalhouse.core.storage.connections import delete_derived, open_published, o
 from evalhouse.core.workspace import Workspace
 from evalhouse.ingest.inputs import listed_once
 from evalhouse.pipeline.recovery import is_in_step, publication, refuse_newer_format
-from evalhouse.pipeline.state import staleness
+from evalhouse.pipeline.state import server_with_news, staleness
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def build(
 
 def _is_outdated(workspace: Workspace) -> bool:
     """Whether a build would change the warehouse, if only to say that the input is stale."""
-    if staleness(workspace):
+    if staleness(workspace) or server_with_news(workspace):
         return True
     with open_published(workspace) as db:
         return has_gone_stale(db, workspace)

@@ -1,4 +1,4 @@
-"""Finds the files that are new or changed, and has them read into Parquet for a load to store."""
+"""Finds what is new in files and on servers, and has it read into Parquet for a load to store."""
 
 import shutil
 from collections import defaultdict
@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from contextvars import ContextVar
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from evalhouse.core.config import Config
 from evalhouse.core.parallel import map_in_processes
@@ -17,9 +18,12 @@ from evalhouse.ingest.inputs import find_inputs
 from evalhouse.ingest.own_reader import reader_plugin
 from evalhouse.ingest.pieces import plan_jobs
 from evalhouse.ingest.worker import PieceReport, read_job
-from evalhouse.pipeline.cluster.loading import read_on_workers
+from evalhouse.pipeline.cluster.loading import read_on_workers, share_out
 from evalhouse.pipeline.recovery import open_prepared_raw
 from evalhouse.readers.recognition import formats_named
+
+if TYPE_CHECKING:
+    from evalhouse.ingest.servers.fetching import Fetch
 
 _KNOWN_FILES = """
 select path, kind, stamp
@@ -34,7 +38,8 @@ class Incoming:
     The raw tables say which files are known, so they are first made or migrated if need be.
 
     Attributes:
-        first_id: The id of the first changed file. The others follow it, and then those gone.
+        first_id: The id of the first changed file. The others follow it, then the fetches, and
+            then the files that are gone.
         gone: The path and kind of each file that was there at the last load.
         folder: Where the rows are left, until this is closed.
     """
@@ -48,11 +53,28 @@ class Incoming:
         self.workspace = workspace
         self.first_id: int = last_id + 1
         self.changed = [f for f in inputs if known.pop(f.name, None) != [f.kind, f.stamp]]
+        self._servers = [source for source in workspace.config.sources if source.server]
+        for source in self._servers:
+            known.pop(source.path, None)
         self.gone = [{"path": path, "kind": kind} for path, (kind, stamp) in known.items() if stamp]
         self.folder = workspace.private / "incoming"
         shutil.rmtree(self.folder, ignore_errors=True)
         self.folder.mkdir()
         self._results = self._start()
+
+    def fetch(self) -> list["Fetch"]:
+        """Fetch from each server, while the files are read. Those with nothing new are left out."""
+        fetches: list[Fetch] = []
+        for source in self._servers:
+            from evalhouse.ingest.servers.fetching import fetch
+
+            rows = self.folder / "fetched"
+            rows.mkdir()
+            file_id = self.first_id + len(self.changed) + len(fetches)
+            if found := fetch(self.workspace, source, file_id, rows):
+                fetches.append(found)
+            share_out(self.workspace, rows, self.folder)
+        return fetches
 
     def reports(self) -> dict[int, list[PieceReport]]:
         """Wait until all is read, and return the reports by file id."""

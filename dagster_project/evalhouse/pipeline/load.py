@@ -1,4 +1,4 @@
-"""Loads new and changed files into the raw tables, in one transaction."""
+"""Loads what is new in files and on servers into the raw tables, in one transaction."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import PurePosixPath
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 from msgspec import structs
@@ -16,8 +16,9 @@ from evalhouse.core.storage.connections import Connection, delete_derived, open_
 from evalhouse.core.workspace import Workspace
 from evalhouse.ingest.counts import records_after
 from evalhouse.ingest.digests import add_digests
-from evalhouse.ingest.inputs import InputFile
+from evalhouse.ingest.inputs import InputFile, server_stamp
 from evalhouse.ingest.open_rows import settle_open_rows
+from evalhouse.ingest.servers.cursors import store_cursor
 from evalhouse.ingest.store import store
 from evalhouse.ingest.tombstones import withhold_reasons
 from evalhouse.ingest.worker import PieceReport
@@ -26,6 +27,9 @@ from evalhouse.pipeline.cluster.resharding import reshard
 from evalhouse.pipeline.cluster.workers import check_cluster, on_shards
 from evalhouse.pipeline.incoming import Incoming, take_incoming
 from evalhouse.pipeline.recovery import begin_build
+
+if TYPE_CHECKING:
+    from evalhouse.ingest.servers.fetching import Fetch
 
 _RETRY_STAMP = "unreadable"
 
@@ -40,24 +44,31 @@ class Load:
 
 
 def load_inputs(workspace: Workspace) -> Load:
-    """Load every new or changed file. The caller holds the workspace's lock."""
+    """Load all input that is new or changed. The caller holds the workspace's lock."""
     with closing(take_incoming(workspace)) as incoming:
         check_cluster(workspace)
+        fetches = incoming.fetch()  # first, so that a server that is down changes nothing
         begin_build(workspace)
         reshard(workspace)
-        return _load(workspace, incoming)
+        return _load(workspace, incoming, fetches)
 
 
-def _load(workspace: Workspace, incoming: Incoming) -> Load:
+def _load(workspace: Workspace, incoming: Incoming, fetches: list["Fetch"]) -> Load:
     first_id, reports = incoming.first_id, incoming.reports()
     by_file = [(file, reports[i]) for i, file in enumerate(incoming.changed, first_id)]
     hashed = ((file, [piece.content_hash for piece in pieces]) for file, pieces in by_file)
     add_digests(workspace.file_digests, hashed)
     files = [_file_row(file, pieces) for file, pieces in by_file]
+    files += [
+        {"path": fetch.source.path, "kind": "traces", "stamp": server_stamp(fetch.source)}
+        for fetch in fetches
+    ]
+    rejected = {file_id: list(_rejections(pieces)) for file_id, pieces in reports.items()}
+    rejected |= {fetch.file_id: fetch.rejections for fetch in fetches}
     rejections = [
         {"file_id": file_id} | structs.asdict(rejection)
-        for file_id, pieces in reports.items()
-        for rejection in _rejections(pieces)
+        for file_id, found in rejected.items()
+        for rejection in found
     ]
     open_rows = [
         piece.open_row._asdict() for each in reports.values() for piece in each if piece.open_row
@@ -75,6 +86,8 @@ def _load(workspace: Workspace, incoming: Incoming) -> Load:
         _insert(db, "open_rows", open_rows)
         _insert(db, "rejections", rejections)
         withhold_reasons(db)
+        for fetch in fetches:
+            store_cursor(db, fetch.source, fetch.file_id, fetch.cursor)
         store(db, incoming.folder, first_id)
         db.commit()
         new_records = records_after(db, first_id - 1)

@@ -11,12 +11,14 @@ import msgspec
 from evalhouse import __version__
 from evalhouse.analyse.gates.log import Log
 from evalhouse.core.bundled import bundled
+from evalhouse.core.config.sources import is_on_server
 from evalhouse.core.imports import module_source
 from evalhouse.core.storage.connections import Connection, open_published
 from evalhouse.core.workspace import Workspace
 from evalhouse.enrich.graders.rules import config_files, grader_modules
 from evalhouse.ingest.digests import kind_and_stamp, loaded_stamps, unloaded_files
 from evalhouse.ingest.inputs import find_inputs, listed_once
+from evalhouse.pipeline.recovery import is_in_step
 from evalhouse.pipeline.removal import purge
 from evalhouse.pipeline.step_store import step_store
 
@@ -104,11 +106,27 @@ def staleness(workspace: Workspace) -> Staleness:
         or bool(info and info.expires_at and info.expires_at <= datetime.now(UTC)),
         has_moved=step_store(workspace).has_moved(),
         has_new_decisions=len(Log(workspace.decisions).entries) != decisions,
-        changed_files=sorted([*changed, *loaded]),
+        changed_files=sorted([*changed, *(name for name in loaded if not is_on_server(name))]),
     )
 
 
-def reason_to_build(workspace: Workspace) -> str | None:
+def server_with_news(workspace: Workspace) -> str | None:
+    """The name of a server that may hold more than the published warehouse does.
+
+    Raises:
+        SourceError: If a server cannot be read.
+    """
+    for source in workspace.config.sources:
+        if source.server:
+            from evalhouse.ingest.servers.fetching import has_news
+
+            # The cursors are in the raw tables, which a build that failed has left ahead.
+            if not is_in_step(workspace) or has_news(workspace, source):
+                return source.path
+    return None
+
+
+def reason_to_build(workspace: Workspace, *, asks_servers: bool = True) -> str | None:
     """Why a verdict from the published warehouse could be out of date, in a sentence.
 
     It compares content where stamps differ, since a copied workspace is as good as its original.
@@ -128,6 +146,8 @@ def reason_to_build(workspace: Workspace) -> str | None:
     if names:
         more = f" and {len(names) - _FILES_NAMED:,} more" if len(names) > _FILES_NAMED else ""
         reasons.append(f"Not loaded yet: {', '.join(names[:_FILES_NAMED])}{more}.")
+    if asks_servers and not reasons and (server := server_with_news(workspace)):
+        reasons.append(f"Not fetched yet: what is new on {server}.")
     return " ".join(reasons) or None
 
 

@@ -13,7 +13,7 @@ from evalhouse.core.config.release import Release
 from evalhouse.core.config.review import Review
 from evalhouse.core.config.rubric import Criterion, default_rubric
 from evalhouse.core.config.section import Name, Section
-from evalhouse.core.config.sources import Price, Source, check_buckets
+from evalhouse.core.config.sources import Price, Source, check_places
 
 
 class Health(Section):
@@ -66,4 +66,4 @@ class Config(Section):
     def __post_init__(self) -> None:
         for source in self.sources:
             source.check_names(self.cohorts)
-        check_buckets(self.sources)
+        check_places(self.sources)

@@ -40,6 +40,13 @@ def read_on_workers(
         yield reports
 
 
+def share_out(workspace: Workspace, rows: Path, folder: Path) -> None:
+    """Move rows that were read on this machine to where `read_on_workers` leaves its own."""
+    if workspace.shards:
+        route(rows, len(workspace.shards))
+    _accept(rows, folder)
+
+
 def gather_deliveries(db: Connection, workspace: Workspace, first_id: int) -> None:
     """Fill the temporary table `shard_deliveries`, for the transaction that commits the load."""
     db.execute("create temp table shard_deliveries as from deliveries limit 0")

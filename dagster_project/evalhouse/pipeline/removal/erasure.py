@@ -21,7 +21,7 @@ from evalhouse.ingest.tombstones import load_tombstones, naming_columns
 from evalhouse.pipeline.cluster.workers import on_shards
 from evalhouse.pipeline.load import load_inputs
 from evalhouse.pipeline.recovery import is_in_step
-from evalhouse.pipeline.state import staleness
+from evalhouse.pipeline.state import server_with_news, staleness
 
 _WITH_ATTRIBUTE = """
 with objects as (
@@ -109,7 +109,8 @@ def plan_erasure(workspace: Workspace, run_ids: Sequence[str], where: Sequence[s
     """
     conditions = [_parse(condition) for condition in where]
     lag = staleness(workspace)
-    if lag.changed_files or lag.has_other_config or not is_in_step(workspace):
+    is_behind = lag.changed_files or lag.has_other_config or not is_in_step(workspace)
+    if is_behind or server_with_news(workspace):
         load_inputs(workspace)
     matches = [_matching(workspace, *condition) for condition in conditions]
     with open_raw(workspace) as db:

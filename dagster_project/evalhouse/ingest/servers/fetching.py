@@ -1,0 +1,117 @@
+"""Fetches what is new on a server, and leaves it as redacted Parquet for a load to store."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+
+from msgspec import Raw
+
+from evalhouse.core.config.sources import Source
+from evalhouse.core.progress import tracking
+from evalhouse.core.records import Record, Rejection
+from evalhouse.core.storage.connections import open_raw
+from evalhouse.core.workspace import Workspace
+from evalhouse.ingest.servers import langfuse, langsmith, mlflow, phoenix
+from evalhouse.ingest.servers.client import Client
+from evalhouse.ingest.servers.cursors import Cursor, read_cursor
+from evalhouse.ingest.servers.visit import Item, Visit
+
+_SERVERS = {"langfuse": langfuse, "langsmith": langsmith, "mlflow": mlflow, "phoenix": phoenix}
+_BYTES_PER_FLUSH = 32 << 20
+
+_DELIVERED_TRACES = """
+select list(distinct trace_id)
+from deliveries
+inner join files using (file_id)
+where path = ? and loaded_at >= ?
+"""
+_THEIR_SPANS = "select span_id, trace_id from spans where trace_id in (select unnest(?::varchar[]))"
+
+
+@dataclass(frozen=True)
+class Fetch:
+    """What a server had that is new. It is stored as one reading of a file, the source's `path`."""
+
+    source: Source
+    file_id: int
+    cursor: Cursor
+    rejections: list[Rejection]
+
+
+def has_news(workspace: Workspace, source: Source) -> bool:
+    """Whether a fetch would bring anything. It stops at the first new record, and writes nothing.
+
+    Raises:
+        SourceError: If the server cannot be read.
+    """
+    visit, is_first = _visit(workspace, source)
+    return is_first or any(_pages(source, visit))
+
+
+def fetch(workspace: Workspace, source: Source, file_id: int, folder: Path) -> Fetch | None:
+    """Write the new records' rows under `folder`. None if there are none.
+
+    Raises:
+        SourceError: If the server cannot be read.
+    """
+    # Arrow and the readers are slow to import, and `has_news` needs neither.
+    from evalhouse.ingest.batch import Batch
+    from evalhouse.ingest.redaction import redactor_of
+    from evalhouse.ingest.worker import redact_reasons
+
+    visit, is_due = _visit(workspace, source)
+    redactor = redactor_of(workspace)
+    batch = Batch(workspace.key, redactor, folder)
+    rejections: list[Rejection] = []
+    number = unflushed = 0
+    with tracking(f"Fetching {source.path}"):
+        for page in filter(None, _pages(source, visit)):
+            is_due = True
+            for record in _records(page):
+                if type(record) is Rejection:
+                    record.line = None
+                    rejections.append(record)
+                else:
+                    batch.add(record, file_id, number, "", (rejections, None))
+                number += 1
+            if (unflushed := unflushed + sum(map(len, page))) > _BYTES_PER_FLUSH:
+                batch.flush()
+                unflushed = 0
+    batch.flush()
+    redact_reasons(rejections, redactor)
+    return Fetch(source, file_id, visit.cursor(), rejections) if is_due else None
+
+
+def _visit(workspace: Workspace, source: Source) -> tuple[Visit, bool]:
+    """The visit, and whether it is the source's first."""
+    with open_raw(workspace, read_only=True) as db:
+        cursor = read_cursor(db, source)
+    stored_spans = partial(_stored_spans, workspace, source)
+    return Visit(source, workspace.key, cursor, stored_spans), cursor is None
+
+
+def _pages(source: Source, visit: Visit) -> Iterator[list[Item]]:
+    server = _SERVERS[source.server or ""]
+    with closing(Client(source, server.headers)) as client:
+        yield from server.pages(client, visit)
+
+
+def _records(page: list[Item]) -> Iterator[Record]:
+    """Each item is recognised and read as a record of a file is."""
+    from evalhouse.readers.traces import TraceReader
+
+    return TraceReader().read_with(lambda _: map(Raw, page), b"")
+
+
+def _stored_spans(workspace: Workspace, source: Source, start: datetime) -> dict[str, str]:
+    with open_raw(workspace, read_only=True) as db:
+        [(traces,)] = db.execute(_DELIVERED_TRACES, [source.path, start]).fetchall()
+    trace_of: dict[str, str] = {}
+    for holder in (workspace, *workspace.shards):
+        if traces and holder.raw_database.exists():
+            with open_raw(holder, read_only=True) as db:
+                trace_of.update(db.execute(_THEIR_SPANS, [traces]).fetchall())
+    return trace_of
