@@ -1,17 +1,16 @@
-"""Times `evalhouse build`, and reads from Dagster's history where the time went."""
+"""Times `evalhouse build`, and reads from its journal where the time went."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import dagster as dg
 import duckdb
 
 from benchmarks.measure import EVALHOUSE, measure
 from evalhouse.core.workspace import Workspace
-from evalhouse.definitions.instance import dagster_home
 from evalhouse.pipeline.dbt import load_manifest
+from evalhouse.pipeline.journal import entry_files, read_entry
 
 _SHOWN_FROM_SECONDS = 0.2
 
@@ -31,9 +30,8 @@ def time_build(root: Path, expected_runs: int) -> TimedBuild:
     whole = measure(*EVALHOUSE, "build", "-w", root)
     if (runs := published_value(root, "select count(*) from eval_records")) != expected_runs:
         raise RuntimeError(f"The warehouse holds {runs:,} runs of {expected_runs:,}.")
-    with dg.DagsterInstance.from_config(str(dagster_home(workspace))) as instance:
-        steps = instance.get_run_step_stats(instance.get_runs(limit=1)[0].run_id)
-    stages = {step.step_key: step.end_time - step.start_time for step in steps}
+    entry = read_entry(entry_files(workspace)[-1])
+    stages = {each.step: each.seconds for each in entry.outcomes} if entry else {}
     stages["outside the stages"] = whole.seconds - sum(stages.values())
     return TimedBuild(whole.seconds, whole.peak_gb, workspace.published.stat().st_size, stages)
 

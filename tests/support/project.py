@@ -37,12 +37,6 @@ class Result:
         return json.loads(self.out)
 
 
-def _run_steps(workspace):
-    from evalhouse.pipeline.steps import run_steps
-
-    run_steps(workspace)
-
-
 def _run_steps_of_records(workspace):
     from evalhouse.pipeline.publish import publish
     from evalhouse.pipeline.steps import STEPS
@@ -55,9 +49,13 @@ def _run_steps_of_records(workspace):
 
 def evalhouse(*arguments, dagster=False):
     """Run a command. A build that it starts runs the plain steps, unless `dagster` is true."""
-    runner = mock.patch.object(dagster_job, "run", dagster_job.run if dagster else _run_steps)
+    run = dagster_job.run_as_job if dagster else dagster_job.run_plainly
     out, err = io.StringIO(), io.StringIO()
-    with runner, contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+    with (
+        mock.patch.object(dagster_job, "run", run),
+        contextlib.redirect_stdout(out),
+        contextlib.redirect_stderr(err),
+    ):
         try:
             main([str(each) for each in arguments])
         except SystemExit as stop:
@@ -111,7 +109,7 @@ class Project:
         return Project(root)
 
     def run(self, command, *arguments, dagster=False):
-        if dagster and not (Workspace(self.root).private / "dagster").exists():
+        if dagster and not Workspace(self.root).dagster_home.exists():
             for name, content in _empty_history().items():
                 self.write(name, content)
         return evalhouse(command, "--workspace", self.root, *arguments, dagster=dagster)

@@ -140,6 +140,11 @@ class Workspace:
         """Disposable: a digest of each loaded file's content."""
         return self.private / "digests.json"
 
+    @property
+    def dagster_home(self) -> Path:
+        """Disposable: the history that `evalhouse ui` shows. It is absent until then."""
+        return self.private / "dagster"
+
     @cached_property
     def key(self) -> bytes:
         """The secret behind this workspace's pseudonyms and digests."""

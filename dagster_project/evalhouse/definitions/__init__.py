@@ -1,4 +1,7 @@
-"""The Dagster project. To serve it yourself, name the workspace in EVALHOUSE_WORKSPACE."""
+"""The Dagster project, and `workspace_definitions`, which adds a workspace to a team's own.
+
+To serve this project yourself, name the workspace in EVALHOUSE_WORKSPACE.
+"""
 
 import os
 from pathlib import Path
@@ -9,20 +12,27 @@ import dagster as dg
 from evalhouse.core.errors import EvalhouseError
 from evalhouse.core.workspace import Workspace
 from evalhouse.definitions.assets import build_assets
-from evalhouse.definitions.health import input_health
+from evalhouse.definitions.embedding import workspace_definitions
 from evalhouse.definitions.instance import open_instance
+from evalhouse.definitions.journal import earlier_builds
+from evalhouse.definitions.lineage import Lineage
 from evalhouse.definitions.resources import WorkspaceResource
+from evalhouse.pipeline.journal import entry_files
+
+__all__ = ["JOB_NAME", "definitions_for", "defs", "run_job", "workspace_definitions"]
 
 JOB_NAME = "build"
 
 
 def definitions_for(workspace: Workspace) -> dg.Definitions:
+    """The whole of a Dagster project for one workspace, as `evalhouse ui` serves it."""
+    lineage = Lineage(workspace)
     job = dg.define_asset_job(JOB_NAME, description="Brings the warehouse up to date.")
     return dg.Definitions(
-        assets=build_assets(workspace),
-        asset_checks=[input_health],
+        assets=build_assets(lineage),
         jobs=[job],
         schedules=[_nightly(job, workspace.config.schedule)],
+        sensors=[earlier_builds(workspace, lineage, job)] if entry_files(workspace) else [],
         resources={"workspace": WorkspaceResource(root=str(workspace.root))},
         executor=dg.in_process_executor,  # DuckDB has one writer
     )

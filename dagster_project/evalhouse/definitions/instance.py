@@ -28,7 +28,7 @@ _UNDER_WAY = dg.RunsFilter(
 
 
 def dagster_home(workspace: Workspace) -> Path:
-    home = workspace.private / "dagster"
+    home = workspace.dagster_home
     settings = home / "dagster.yaml"
     if not settings.exists() or settings.read_bytes() != _SETTINGS:
         write_atomically(settings, _SETTINGS)
@@ -44,6 +44,11 @@ def open_instance(workspace: Workspace) -> dg.DagsterInstance:
             raise
         shutil.rmtree(dagster_home(workspace))
         return _checked_instance(dagster_home(workspace))
+
+
+def is_own(instance: dg.DagsterInstance, workspace: Workspace) -> bool:
+    """A Dagster instance outside the workspace belongs to someone else, and is left alone."""
+    return Path(instance.root_directory).is_relative_to(workspace.private)
 
 
 def fail_abandoned_runs(instance: dg.DagsterInstance, own_run_id: str | None = None) -> None:

@@ -9,6 +9,7 @@ import dagster as dg
 
 from evalhouse.core.text import markdown_text
 from evalhouse.core.workspace import Workspace
+from evalhouse.definitions.instance import is_own
 from evalhouse.pipeline.removal import purge
 from evalhouse.pipeline.removal.identifiers import identifiers_of
 
@@ -20,7 +21,7 @@ _ENDED = [dg.DagsterRunStatus.SUCCESS, *_STOPPED]
 
 def forget_quoting_runs(instance: dg.DagsterInstance, workspace: Workspace) -> None:
     """Delete the runs that failed or warned: all at an erasure, and old ones under `retention`."""
-    if _is_own(instance, workspace):
+    if is_own(instance, workspace):
         _delete(instance, _quoting_runs(instance, workspace))
 
 
@@ -31,7 +32,7 @@ def forget_naming_pages(instance: dg.DagsterInstance, workspace: Workspace) -> N
     cohort, or a warning.
     """
     is_erasure = bool(purge.requested_hashes(workspace))
-    if not _is_own(instance, workspace) or not (is_erasure or purge.may_expire_names(workspace)):
+    if not is_own(instance, workspace) or not (is_erasure or purge.may_expire_names(workspace)):
         return
     cohorts = [markdown_text(name) for name in identifiers_of(workspace.config).cohorts]
     ended = instance.get_run_ids(dg.RunsFilter(statuses=_ENDED))
@@ -42,11 +43,6 @@ def forget_naming_pages(instance: dg.DagsterInstance, workspace: Workspace) -> N
         if is_erasure or any(cohort in page for cohort in cohorts)
     }
     _delete(instance, naming | {*instance.get_run_ids(dg.RunsFilter(statuses=_ENDED, tags=WARNED))})
-
-
-def _is_own(instance: dg.DagsterInstance, workspace: Workspace) -> bool:
-    """A Dagster instance outside the workspace belongs to someone else, and is left alone."""
-    return Path(instance.root_directory).is_relative_to(workspace.private)
 
 
 def _delete(instance: dg.DagsterInstance, run_ids: set[str]) -> None:

@@ -8,7 +8,7 @@ import dagster as dg
 
 from evalhouse.core.storage.keeping import keeping_open
 from evalhouse.core.workspace import Workspace
-from evalhouse.definitions.instance import fail_abandoned_runs
+from evalhouse.definitions.instance import fail_abandoned_runs, is_own
 from evalhouse.pipeline.recovery import refuse_newer_format
 
 WorkspaceParam = dg.ResourceParam[Workspace]
@@ -24,6 +24,6 @@ class WorkspaceResource(dg.ConfigurableResource[Workspace]):
         workspace = Workspace.open(Path(self.root))
         refuse_newer_format(workspace)
         with workspace.locked(), keeping_open(workspace):
-            if context.instance and context.run:
+            if context.instance and context.run and is_own(context.instance, workspace):
                 fail_abandoned_runs(context.instance, context.run.run_id)
             yield workspace

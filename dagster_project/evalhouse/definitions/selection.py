@@ -1,21 +1,15 @@
 """Refuses a run that holds only some steps of a build, before any of them writes."""
 
-from collections.abc import Sequence
-
 import dagster as dg
 
-PUBLISH = "warehouse"
-"""The step that publishes. It needs every step before it."""
+from evalhouse.definitions.lineage import PUBLISH, Lineage
 
 
 def refuse_part_of_a_build(
-    context: dg.AssetExecutionContext | dg.AssetCheckExecutionContext, names: Sequence[str]
+    context: dg.AssetExecutionContext | dg.AssetCheckExecutionContext, lineage: Lineage
 ) -> None:
-    """The steps hand work to each other and are published together, so none can run alone.
-
-    Args:
-        names: All the steps of a build, in order.
-    """
+    """The steps hand work to each other and are published together, so none can run alone."""
+    names = [step.name for step in lineage.steps]
     steps = {node.name for node in context.job_def.nodes}
     if (retried := context.run.step_keys_to_execute) is not None:
         steps.intersection_update(retried)

@@ -53,6 +53,13 @@ class DbtError(RuntimeError):
     """A model or a test failed. No input should be able to cause this."""
 
 
+def import_dbt() -> None:
+    """Import now what a build will need, which takes seconds that reading files can share."""
+    import dbt.adapters.duckdb
+    import dbt.cli.main
+    import dbt.task.build  # noqa: F401
+
+
 def load_manifest(workspace: Workspace) -> dict[str, Any]:
     return _project(workspace).manifest
 

@@ -3,6 +3,7 @@ sources:
     description: Written by the asset python_graders, for the runs of the batch.
     database: scratch
     schema: grading
+    config: {meta: {dagster: {asset_key: [python_graders]}}}
     tables:
       - {name: contracts, description: One row per distinct set of graders and settings.}
       - {name: run_contracts, description: One row per run that names its contract and its part.}

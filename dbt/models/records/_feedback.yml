@@ -3,19 +3,16 @@ sources:
     description: What the asset `extracted_signals` writes about the runs of the batch.
     database: scratch
     schema: main
+    config: {meta: {dagster: {asset_key: [extracted_signals]}}}
     tables:
       - name: changed_runs
         description: One row per run with new input, or whose verdicts or signals may have changed.
-        config: {meta: {dagster: {asset_key: [extracted_signals]}}}
       - name: extracted_signals
         description: One row per signal found in a conversation or a trace.
-        config: {meta: {dagster: {asset_key: [extracted_signals]}}}
       - name: signal_searches
         description: One row per run, with the signals that were looked for.
-        config: {meta: {dagster: {asset_key: [signal_searches]}}}
       - name: feedback_rules
         description: One row per rule that says which values of a signal are bad.
-        config: {meta: {dagster: {asset_key: [feedback_rules]}}}
 
 models:
   - name: user_feedback_signals
