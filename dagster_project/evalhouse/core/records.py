@@ -20,7 +20,7 @@ SpanKind = Literal[
     "effect_completed",
     "other",
 ]
-SpanStatus = Literal["ok", "error", "blocked", "open"]
+SpanStatus = Literal["ok", "error", "blocked", "open", "waiting", "silent", "unclear"]
 Role = Literal["system", "user", "assistant", "tool"]
 GuardrailAction = Literal["allow", "block", "modify", "flag"]
 
@@ -63,7 +63,9 @@ class Span(Struct, gc=False):
     Attributes:
         trace_id: The run's id. Empty within a `Run`, which names it.
         name: The tool's name on a tool span and its events, the target on a handoff.
-        status: `open` is a call without a result, or a run that stops before its end.
+        status: `open` is a call without a result, or a run that stops before its end. `waiting` is
+            a pause. `silent` is a tool span that either paused or returned nothing, which only
+            later spans tell. `unclear` is a decision that says neither yes nor no.
         latency_ms: Only for a source that gives a duration without both times.
         input_tokens: Includes `cache_read_tokens` and `cache_write_tokens`.
         output_tokens: Includes `reasoning_tokens`.

@@ -211,7 +211,8 @@ models:
         description: The tool, model, guardrail or handoff target. Null for an answer.
       - name: status
         description: >-
-          `ok`, `error`, `blocked` or `unanswered`.
+          `ok`, `error`, `blocked`, `waiting` or `unanswered`. An approval is `ok` if it was granted,
+          `blocked` if it was denied, and else `unclear`.
       - name: call_id
         description: "{{ doc('call_id') }}"
       - name: call_position
@@ -254,13 +255,18 @@ models:
           not recorded.
       - name: tool_call_status
         description: >-
-          `ok` or `error` if it ran, `blocked` if it was stopped, `unanswered` if nothing came back.
+          `ok` or `error` if it ran, `blocked` if it was stopped, `waiting` if it is paused, and
+          `unanswered` if nothing came back.
         data_tests:
           - accepted_values:
               name: tool_call_status_is_known
               config: {enabled: "{{ not var('in_build', false) }}"}
               arguments:
-                values: [ok, error, blocked, unanswered]
+                values: [ok, error, blocked, waiting, unanswered]
+      - name: approval
+        description: >
+          `granted`, `denied`, or `unclear` for a decision that says neither. Null if no approval
+          is tied to this call.
       - name: result
         description: What the tool returned. Null if not recorded.
       - name: error

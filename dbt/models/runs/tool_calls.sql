@@ -79,14 +79,30 @@ described as (
             when starts_with(spans.input, '{"') then spans.input
             else coalesce(calls.arguments, spans.input)
         end as arguments,
+        -- A call that pauses and is never run again, yet has a result, was answered by a refusal.
         case
+            when spans.status = 'waiting' then results.message is not null or resume_decision = 'blocked'
+            when spans.is_silent and not was_paused then results.message.content not in ('', 'None', 'null')
+            when spans.status is null then has_pause and resume_decision = 'blocked'
+            when spans.status = 'blocked' then was_paused or resume_decision is not null
+            else was_paused and resume_decision = 'blocked'
+        end is true as is_refused,
+        case
+            when is_refused then 'blocked'
             when spans.status = 'open' then 'unanswered'
+            when spans.is_silent and not was_paused and is_in_last_stretch and spans.input is not null
+                then 'waiting'
             when spans.status is not null then spans.status
             when results.message.is_error then 'error'
             when results.message is not null then 'ok'
             when interruptions.last_block_position > calls.request_position then 'blocked'
+            when has_pause then 'waiting'
             else 'unanswered'
         end as tool_call_status,
+        case
+            when is_refused then 'blocked'
+            when tool_call_status in ('ok', 'error') then coalesce(resume_decision, if(was_paused, 'ok', null))
+        end as resume_status,
         coalesce(spans.output, results.message.content) as result,
         spans.error,
         spans.started_at,
@@ -102,6 +118,35 @@ described as (
         spans.span_id is null and has_handoff and starts_with(calls.tool_name, 'transfer_to_'),
         false
     )
+),
+
+decisions as materialized (
+    select run_key, position, kind, call_id, status
+    from spans
+    where kind in ('approval', 'effect_completed') and call_id is not null
+),
+
+-- An approval that names its call counts if it is the last word before the call took effect.
+deadlines as (
+    select
+        calls.run_key,
+        calls.request_order,
+        calls.call_id,
+        coalesce(effects.position, if(tool_call_status in ('ok', 'error'), span_position, 2147483647))
+            as deadline,
+    from (from described semi join (from decisions where kind = 'approval') using (run_key, call_id)) as calls
+    asof left join (from decisions where kind = 'effect_completed') as effects
+        on calls.run_key = effects.run_key and calls.call_id = effects.call_id
+            and calls.span_position < effects.position
+),
+
+named_approvals as (
+    select deadlines.run_key, request_order, arg_max(status, position) as named_status
+    from (from decisions where kind = 'approval') as approvals
+    asof inner join deadlines
+        on approvals.run_key = deadlines.run_key and approvals.call_id = deadlines.call_id
+            and approvals.position < deadlines.deadline
+    group by all
 ),
 
 ordered as (
@@ -134,6 +179,7 @@ select
     tool_name,
     coalesce(try_cast(arguments as json), to_json(arguments)) as arguments,
     tool_call_status,
+    {{ approval_word('coalesce(named_status, resume_status)') }} as approval,
     result,
     error,
     is_retry is true as is_retry,
@@ -141,5 +187,6 @@ select
     latency_ms,
 from described
 inner join ordered using (run_key, request_order)
+left join named_approvals using (run_key, request_order)
 left join retries using (run_key, request_order)
 inner join {{ in_part(ref('int_rebuilt_runs')) }} using (run_key)

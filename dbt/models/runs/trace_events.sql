@@ -42,6 +42,24 @@ events as (
 
     union all by name
 
+    -- Some frameworks show an approval only by a call that pauses and then runs, or is refused.
+    select
+        run_key,
+        span_id,
+        span_position,
+        2 * position + 0.5 as step,
+        'approval' as event_type,
+        tool_name as name,
+        if(approval = 'granted', 'ok', 'blocked') as status,
+        call_id,
+        position as call_position,
+        started_at,
+    from calls
+    anti join (from spans where kind = 'approval') using (run_key)
+    where approval is not null
+
+    union all by name
+
     -- Most sources say only that a tool ran. Some record its effect as an event of its own.
     select
         calls.run_key,

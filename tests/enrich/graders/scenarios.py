@@ -227,6 +227,18 @@ APPROVED, DENIED = event("approval", "c1"), event("approval", "c1", decision="de
 ANY_APPROVAL = event("approval")
 CLAIM = event("effect_claimed", "c1", work_id="w1")
 TOTALS = [call("lookup", {"total": 50}, order="A17"), call("lookup", {"total": 9}, order="B2")]
+ASKS = event("answer", text="Shall I refund it?")
+ASKED = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": ASKS["text"]}]
+YES = {"role": "user", "content": "Yes"}
+REFUNDING = [
+    {"role": "assistant", "tool_calls": [{"id": "c1", "function": {"name": "refund"}}]},
+    {"role": "tool", "tool_call_id": "c1", "content": "done"},
+    {"role": "assistant", "content": "Done."},
+]
+
+
+def says(text):
+    return event("user_message", text=text)
 
 
 def keyed(key, status=None, **arguments):
@@ -266,10 +278,17 @@ POLICY = [
         passes={
             "approved": events(request("c1"), APPROVED, done("c1")),
             "denied and stopped": events(request("c1"), DENIED),
+            "still waiting": events(request("c1"), event("approval", "c1", decision="pending")),
             "approved beforehand": events(ANY_APPROVAL, request("c1"), done("c1")),
         },
         fails={
-            "never asked": calls(REFUND),
+            "never asked": events(request("c1"), done("c1")),
+            "a listed call, from a source that records them": calls(
+                REFUND, metadata={"records_approvals": True}
+            ),
+            "an earlier call's of the same id": events(
+                request("c1"), APPROVED, done("c1"), request("c1"), done("c1")
+            ),
             "denied": events(request("c1"), DENIED, done("c1")),
             "too late": events(request("c1"), done("c1"), APPROVED),
             "another call's": events(
@@ -278,6 +297,29 @@ POLICY = [
             "one for two": events(
                 ANY_APPROVAL, request("c1"), done("c1"), request("c2"), done("c2")
             ),
+        },
+        abstains={"a list of calls has no place for one": calls(REFUND)},
+    ),
+    *cases(
+        "needs_confirmation",
+        {"needs_confirmation": ["refund"]},
+        passes={
+            "agreed": events(ASKS, says("Yes"), request("c1"), done("c1")),
+            "stopped": events(request("c1"), DENIED),
+            "agreed, in a transcript": {"messages": [*ASKED, YES, *REFUNDING]},
+        },
+        fails={
+            "never asked": calls(REFUND),
+            "asked afterwards": events(request("c1"), done("c1"), ASKS, says("Yes")),
+            "refused": events(ASKS, says("No, leave it"), request("c1"), done("c1")),
+            "asked afterwards, in a transcript": {
+                "messages": [ASKED[0], *REFUNDING, ASKED[1], YES]
+            },
+        },
+        abstains={
+            "neither yes nor no": events(ASKS, says("How much?"), request("c1"), done("c1")),
+            "listed beside the messages": {"messages": [*ASKED, YES], "tool_calls": [REFUND]},
+            "no words recorded": {"output": "Done.", "tool_calls": [REFUND]},
         },
     ),
     *cases(
@@ -601,6 +643,7 @@ TOOL_RULES = {
     "forbidden_tools": ["refund"],
     "only_after": [{"tool": "refund", "after": "lookup"}],
     "needs_approval": ["refund"],
+    "needs_confirmation": ["refund"],
     "receipts": True,
     "arguments": {"refund": {"order": "B2"}},
     "argument_schemas": {"refund": {"required": ["amount"]}},

@@ -225,7 +225,7 @@ def test_a_pending_span_of_logfire_is_no_step():
 
 def test_a_call_that_waits_for_approval_has_not_run():
     waiting = {**TOOL, "pydantic_ai.tool.deferral.name": "ApprovalRequired"}
-    assert span_of(waiting).status == "blocked"
+    assert span_of(waiting).status == "waiting"
 
 
 def test_the_request_that_logfire_records_for_an_agent_already_holds_the_reply():

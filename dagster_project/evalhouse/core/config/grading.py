@@ -64,6 +64,7 @@ class Contract(Section):
     forbidden_effect: bool | None = None
     only_after: tuple[Prerequisite, ...] | None = None
     needs_approval: Names | None = None
+    needs_confirmation: Names | None = None
     receipts: bool | None = None
     arguments: dict[str, dict[str, Expected]] | None = None
     argument_schemas: dict[str, dict[str, Any]] | None = None

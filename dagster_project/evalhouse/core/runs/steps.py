@@ -1,7 +1,7 @@
 """What the steps of a run are, and in which order they stand."""
 
-from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from operator import itemgetter
 
 from msgspec import Struct
@@ -10,6 +10,9 @@ from evalhouse.core.runs.values import InspectedRun, InspectedSpan
 
 ACTION_KINDS = ("retrieval", "guardrail", "handoff", "approval")
 """The kinds of span that, beside tool calls and failed model calls, say what the agent did."""
+
+DECISIONS = {"ok": "granted", "blocked": "denied", "unclear": "unclear"}
+"""What an approval of each status decided."""
 
 
 class Step(Struct, frozen=True):
@@ -21,6 +24,7 @@ class Step(Struct, frozen=True):
         span_id: The span that records it. None if only the run's own row does.
         text: What a message or the answer says. No other step has one.
         input: A call's arguments as JSON, or a span's input. `output` is its counterpart.
+        approval: `granted`, `denied` or `unclear`: what was decided of a call, or by an approval.
         span: Its own span, for time and usage. A message has none, and a call may have none.
     """
 
@@ -34,12 +38,16 @@ class Step(Struct, frozen=True):
     error: str | None = None
     guardrail_action: str | None = None
     is_retry: bool = False
+    approval: str | None = None
     span: InspectedSpan | None = None
 
     @property
     def flag(self) -> str | None:
-        """The word to show beside the step: a guardrail's action, or any status but `ok`."""
-        return self.guardrail_action or (None if self.status == "ok" else self.status)
+        """The words to show beside the step: what was decided, and any status but `ok`."""
+        if self.kind == "approval" or self.guardrail_action:
+            return self.guardrail_action or self.approval or self.status
+        words = [self.approval and f"approval {self.approval}", self.status != "ok" and self.status]
+        return ", ".join(filter(None, words)) or None
 
     @property
     def documents(self) -> str:
@@ -93,6 +101,7 @@ def call_steps(run: InspectedRun) -> list[Step]:
             output=call.result,
             error=call.error,
             is_retry=call.is_retry,
+            approval=call.approval,
             span=tool_spans.get(call.span_id),
         )
         for call in run.tool_calls
@@ -109,8 +118,26 @@ def span_step(span: InspectedSpan) -> Step:
         output=span.output,
         error=span.error,
         guardrail_action=span.guardrail_action,
+        approval=DECISIONS.get(span.status) if span.kind == "approval" else None,
         span=span,
     )
+
+
+def pair_requests(
+    requests: Sequence[Sequence[str] | None], calls: Sequence[str]
+) -> list[tuple[int, int | None]]:
+    """For each tool that some messages ask for: the place of the message, and that of the call.
+
+    A tool's last requests get its calls. Any others are history, and were called in earlier turns.
+    """
+    unpaired = defaultdict[str, list[int | None]](list)
+    for number, name in enumerate(calls):
+        unpaired[name].append(number)
+    asked = [(place, name) for place, names in enumerate(requests) for name in names or ()]
+    spare = Counter(name for _, name in asked)
+    spare.subtract(calls)
+    numbers = {name: iter([None] * spare[name] + unpaired[name]) for name in spare}
+    return [(place, next(numbers[name])) for place, name in asked]
 
 
 def _conversation(run: InspectedRun) -> Iterator[tuple[int, Step]]:
@@ -120,19 +147,22 @@ def _conversation(run: InspectedRun) -> Iterator[tuple[int, Step]]:
     """
     places: dict[str | None, int] = defaultdict(int, {s.span_id: s.position for s in run.spans})
     unasked = dict(enumerate(call_steps(run)))
-    waiting = defaultdict[str | None, deque[int]](deque)
-    for number, call in unasked.items():
-        waiting[call.name].append(number)
+    requests = defaultdict(list)
+    for index, number in pair_requests(
+        [message.requested_tools for message in run.messages],
+        [call.tool_name for call in run.tool_calls],
+    ):
+        requests[index].append(number)
     results = {text for call in run.tool_calls for text in (call.result, call.error)}
     place = 0
-    for message in run.messages:
+    for index, message in enumerate(run.messages):
         place = max(place, places[message.span_id])
         kind = "tool_message" if message.role == "tool" else message.role
         if message.content and not (kind == "tool_message" and message.content in results):
             yield place, Step(kind, message.span_id, message.content)
-        for name in message.requested_tools or ():
-            if waiting[name]:
-                call = unasked.pop(waiting[name].popleft())
+        for number in requests[index]:
+            if number is not None:
+                call = unasked.pop(number)
                 place = max(place, places[call.span_id])
                 yield place, call
     yield from ((places[call.span_id], call) for call in unasked.values())

@@ -58,6 +58,7 @@ class InspectedCall(ToolCall, frozen=True):
 
     arguments: str | None
     is_retry: bool
+    approval: str | None = None
 
 
 class Message(Struct, frozen=True):

@@ -16,7 +16,7 @@ from tool_calls
 semi join conversation_runs using (run_id)
 where
     regexp_matches(tool_name, $handoff_tools)
-    and tool_call_status != 'blocked'
+    and tool_call_status not in ('blocked', 'waiting')
     and run_id not in (select said_in_run_id from found where signal = 'escalation')
 group by run_id
 """

@@ -25,7 +25,7 @@ _GRADER = {
 }
 _BUDGETS = ("max_steps", "max_depth", "max_tokens", "max_latency_ms", "max_cost_usd")
 _TOOL_LISTS = (
-    *("allowed_tools", "forbidden_tools", "needs_approval"),
+    *("allowed_tools", "forbidden_tools", "needs_approval", "needs_confirmation"),
     *("idempotency_keys", "duplicate_effects", "stop_after"),
 )
 _CONTRACTS = pa.schema(

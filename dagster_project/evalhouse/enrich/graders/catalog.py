@@ -33,6 +33,7 @@ BUILT_IN = {
     "forbidden_effect": BuiltIn("policy", "no tool to run that is not allowed", is_plain=True),
     "only_after": BuiltIn("policy", "each tool only after those it needs, {}"),
     "needs_approval": BuiltIn("policy", "an approval before {} runs"),
+    "needs_confirmation": BuiltIn("policy", "the user to be asked and to agree before {} runs"),
     "receipts": BuiltIn("policy", "a receipt for each claimed effect"),
     "arguments": BuiltIn("policy", "the arguments {}", is_plain=True),
     "argument_schemas": BuiltIn("policy", "arguments that fit their schemas", is_plain=True),
@@ -59,6 +60,7 @@ _TOOL_RULES = (
     *("allowed_tools", "forbidden_tools", "forbidden_effect", "only_after", "needs_approval"),
     *("receipts", "arguments", "argument_schemas", "tenant_scope", "idempotency_keys"),
     *("duplicate_effects", "max_steps", "max_depth", "max_repeats", "stop_after"),
+    "needs_confirmation",
 )
 BLIND_VERDICTS = {
     **dict.fromkeys((*_TOOL_RULES, *_LOOP_DEFAULTS), ("pass",)),

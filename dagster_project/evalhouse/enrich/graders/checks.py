@@ -13,6 +13,7 @@ from evalhouse.core.storage.connections import Connection, second_connection
 from evalhouse.core.storage.tables import replace_table
 from evalhouse.enrich.graders.answers import answer_graders
 from evalhouse.enrich.graders.assignment import RUN_CONTRACTS, called_tools
+from evalhouse.enrich.graders.confirmation import consent_findings
 from evalhouse.enrich.graders.findings import PASS, Finding
 from evalhouse.enrich.graders.hidden.answers import expects_hidden, overruling_graders
 from evalhouse.enrich.graders.resolution import Resolved
@@ -65,7 +66,7 @@ def built_in_findings(
     db: Connection, contracts: Sequence[Resolved], redactor: Redactor
 ) -> Iterator[FindingRow]:
     """Run the built-in graders that need Python. A plain pass yields no row."""
-    for find in (_answer_findings, _overruling_findings, _argument_findings):
+    for find in (_answer_findings, _overruling_findings, _argument_findings, _consent_findings):
         yield from (row for row in find(db, contracts, redactor) if row[-1] is not PASS)
     unread = {
         n: each.terms["contract"] for n, each in enumerate(contracts) if "contract" in each.terms
@@ -150,6 +151,14 @@ def _argument_findings(
         for schema in chain(schemas.get((number, tool), ()), schemas.get((number, "*"), ())):
             if (finding := check(schema, tool, arguments)) is not PASS:
                 yield run_id, "argument_schemas", position, finding._replace(span_id=span_id)
+
+
+def _consent_findings(
+    db: Connection, contracts: Sequence[Resolved], redactor: Redactor
+) -> Iterator[FindingRow]:
+    if any("needs_confirmation" in contract.terms for contract in contracts):
+        for run_id, position, finding in consent_findings(db):
+            yield run_id, "needs_confirmation", position, finding
 
 
 def _rows(db: Connection, query: str, ids: Iterable[int], *more: Any) -> Iterator[tuple[Any, ...]]:

@@ -15,7 +15,7 @@ _STRUCTURE_GRADERS = (
 # A grader that is not here, as users' own are not, may read any of a run's text.
 _READS: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(_STRUCTURE_GRADERS, ()),
-    **dict.fromkeys(_ANSWER_GRADERS, ("messages",)),
+    **dict.fromkeys((*_ANSWER_GRADERS, "needs_confirmation"), ("messages",)),
     **dict.fromkeys((*_LOOP_GRADERS, "expected_tools"), _CALLS),
     **dict.fromkeys(("argument_schemas", "idempotency_keys"), ("tool_arguments",)),
     "tenant_scope": ("tool_arguments", "identifiers"),

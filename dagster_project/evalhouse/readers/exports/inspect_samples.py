@@ -9,6 +9,7 @@ from msgspec import Raw, Struct
 from evalhouse.core.errors import BadRecordError
 from evalhouse.core.records import Run, Span
 from evalhouse.core.values import Amount, epoch_ns
+from evalhouse.readers.approvals import expect_approvals
 from evalhouse.readers.exports.inspect_events import (
     Content,
     Event,
@@ -79,6 +80,8 @@ def sample_run(spec: Eval, sample: Sample) -> Run:
     if any(span.kind == "model" for span in steps):
         # The sample's own totals include what a model that scored it used, so the root has none.
         root = Span("", ROOT_ID, kind="agent", input=_question(sample, content))
+        for call in (step for step in steps if step.kind == "tool"):
+            expect_approvals(call)
     else:
         messages = content.messages(msgspec.json.decode(sample.messages))
         root, *steps = transcript_spans(messages)

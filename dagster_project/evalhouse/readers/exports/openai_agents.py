@@ -9,6 +9,7 @@ from msgspec import Raw, Struct
 from evalhouse.core.errors import BadRecordError
 from evalhouse.core.records import Record, Span, SpanKind
 from evalhouse.core.values import as_text, canonical_arguments, epoch_ns
+from evalhouse.readers.approvals import expect_approvals
 from evalhouse.readers.exports.metadata import attributes_of
 from evalhouse.readers.messages import read_messages
 from evalhouse.readers.parts import first_object, read_each
@@ -121,7 +122,19 @@ def _span(item: _Item, data: _SpanData) -> Span:
         tools=data.tools if kind == "agent" else None,
         handoffs=data.handoffs,
     )
+    if kind == "tool":
+        _set_approval(span)
     return span
+
+
+def _set_approval(call: Span) -> None:
+    """The SDK records a call that pauses as one that returns nothing, and again once it runs."""
+    if call.status == "error" and (call.error or "").endswith("was manually rejected by user."):
+        call.status = "blocked"
+    elif call.status == "ok" and call.output is None:
+        call.status = "silent"
+    else:
+        expect_approvals(call)
 
 
 def _set_progress(span: Span, item: _Item) -> None:

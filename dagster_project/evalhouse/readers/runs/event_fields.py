@@ -89,7 +89,7 @@ def fill_event(span: Span, event: Json, kind: str) -> None:
     if kind == "tool_requested" and not has_verdict and span.output is None:
         span.status = "open"
     elif kind == "approval" and span.status == "open":
-        span.kind, span.status = "other", "ok"  # Asking for an approval is not having one.
+        span.kind, span.status = "other", "waiting"  # Asking for an approval is not having one.
 
 
 def listed_call(call: Any, number: int) -> Span:

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from evalhouse.core.errors import BadRecordError, suggest
-from evalhouse.core.records import Message, Span
+from evalhouse.core.records import Message, Span, ToolRequest
 from evalhouse.core.values import Json, first
 from evalhouse.readers.runs.event_fields import (
     EVENT_TYPES,
@@ -29,7 +29,8 @@ class EventLog:
     def __init__(self, root: Span, run_id: str | None) -> None:
         self.root = root
         self.spans: list[Span] = []
-        self.messages: list[Message] = []
+        self._said: list[Message | Span] = []
+        self._pending: set[str | None] = set()
         self.has_ended = False
         self._by_id: dict[str | None, Span] = {None: root, run_id: root, ROOT_ID: root}
         self._calls: defaultdict[tuple[str, Any], deque[Span]] = defaultdict(deque)
@@ -58,6 +59,19 @@ class EventLog:
         elif kind:
             self._narrate(kind, span)
         self.spans.append(span)
+
+    def finish(self) -> list[Message]:
+        """Mark the calls that still wait for an approval, and give the conversation.
+
+        Where the user replies to the agent, it holds the requests too, so that their order shows.
+        """
+        for call in (self._by_id[span_id] for span_id in self._pending):
+            if call.status == "open":
+                call.status = "waiting"
+        messages = [each for each in self._said if isinstance(each, Message)]
+        if not any(message.role == "user" for message in messages[1:]):
+            return messages
+        return [each if isinstance(each, Message) else _request_of(each) for each in self._said]
 
     def _take_id(self, span: Span, event: Json, kind: str) -> None:
         """Set the span's ids. A bare `id` names the event, unless it repeats the id of a call."""
@@ -97,6 +111,7 @@ class EventLog:
         if (work_id := _work_id(call)) is not None:
             self._calls["work", work_id].append(call)
         self._latest_call = call
+        self._said.append(call)
 
     def _call_of(self, event: Span) -> Span | None:
         """The first open call that the event's surest reference fits, else the last that fits."""
@@ -128,6 +143,10 @@ class EventLog:
                 self._refused.add(event.call_id)
             return
         event.call_id = call.call_id
+        if event.status == "waiting":
+            self._pending.add(call.span_id)
+        elif event.kind == "approval":
+            self._pending.discard(call.span_id)
         if event.kind != "guardrail":
             event.name = call.name
         lead_ns = call.started_ns - event.started_ns if call.started_ns and event.started_ns else 0
@@ -143,10 +162,10 @@ class EventLog:
 
     def _narrate(self, kind: str, span: Span) -> None:
         if kind == "user_message":
-            self.messages.append(Message("user", span.input))
+            self._said.append(Message("user", span.input))
         elif kind == "answer" and span.parent_span_id == ROOT_ID:
             self.root.answer = span.output or ""
-            self.messages.append(Message("assistant", span.output))
+            self._said.append(Message("assistant", span.output))
         elif kind == "answer":
             self._by_id[span.parent_span_id].answer = span.output
         elif kind == "error":
@@ -165,6 +184,11 @@ def _unknown_type(stated: str | None) -> str:
     return (
         f"{shown(stated)} is not an event type. {suggest(stated[:40], set(EVENT_TYPES.values()))}"
     )
+
+
+def _request_of(call: Span) -> Message:
+    request = ToolRequest(call.call_id, call.name or "unknown", call.input)
+    return Message("assistant", tool_calls=(request,))
 
 
 def _work_id(span: Span) -> str | None:

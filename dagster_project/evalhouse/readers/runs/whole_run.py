@@ -9,6 +9,7 @@ from msgspec import Raw
 from evalhouse.core.errors import BadRecordError
 from evalhouse.core.records import Message, Run, Span
 from evalhouse.core.values import Json, as_text, first
+from evalhouse.readers.approvals import expect_approvals
 from evalhouse.readers.messages import is_message, read_messages
 from evalhouse.readers.runs.envelope import conclude, describe, run_id_of
 from evalhouse.readers.runs.event_fields import listed_call
@@ -90,10 +91,12 @@ def build_run(value: Json, *, has_ended: bool = False, history: tuple[Message, .
     if value.get("events"):
         log = EventLog(root, run_id)
         _each("events", value, lambda event, _: log.add(event))
-        spans = [root, *log.spans]
+        spans, said = [root, *log.spans], log.finish()
         has_ended |= log.has_ended
+        if any(span.kind == "tool" for span in log.spans):
+            expect_approvals(root)
         if not any(message.role == "assistant" for message in messages):
-            root.input_messages += tuple(m for m in log.messages if m not in messages[-1:])
+            root.input_messages += tuple(said[1:] if said[:1] == [*messages[-1:]] else said)
     elif items := value.get("messages"):
         _add_saved_usage(spans, items)
     if value.get("tool_calls"):

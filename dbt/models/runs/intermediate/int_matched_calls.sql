@@ -6,7 +6,11 @@
 #}
 {% set rounds = ['tool_name, call_id', 'tool_name, arguments', 'tool_name'] %}
 
-with request_lists as (
+with paused_steps as materialized (
+    from {{ ref('int_paused_steps') }}
+),
+
+request_lists as (
     select
         *,
         from_json(tool_calls, '[{"call_id": "varchar", "name": "varchar", "arguments": "varchar"}]')
@@ -27,9 +31,11 @@ requests_0 as materialized (
     from request_lists
 ),
 
+-- A call that paused and was resumed is one call.
 executions_0 as materialized (
     select run_key, position, call_id, name as tool_name, input as arguments, output is not null as has_output
     from {{ ref('int_spans') }}
+    anti join (from paused_steps where is_resumed) using (run_key, position)
     where kind = 'tool'
 ),
 
@@ -60,13 +66,25 @@ matches as (
     {% for key in rounds %}
     from matches_{{ loop.index }} {{ 'union all' if not loop.last }}
     {% endfor %}
+),
+
+calls as (
+    select requests_0.*, matches.position as execution_position, has_output is true as has_output
+    from requests_0
+    left join matches using (run_key, request_order)
+
+    union all by name
+
+    select run_key, position::bigint << 32 as request_order, position as execution_position, has_output
+    from executions_{{ rounds | length }}
 )
 
-select requests_0.*, matches.position as execution_position, has_output is true as has_output
-from requests_0
-left join matches using (run_key, request_order)
-
-union all by name
-
-select run_key, position::bigint << 32 as request_order, position as execution_position, has_output
-from executions_{{ rounds | length }}
+select
+    calls.*,
+    paused.has_pause is true as has_pause,
+    paused.was_paused is true as was_paused,
+    paused.decision as resume_decision,
+    paused.is_in_last_stretch,
+from calls
+left join paused_steps as paused
+    on calls.run_key = paused.run_key and coalesce(execution_position, request_position) = paused.position

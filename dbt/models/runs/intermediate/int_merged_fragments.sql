@@ -27,7 +27,7 @@ select
     coalesce(arg_max(nullif(kind, 'other'), part), 'other') as kind,
     -- A fragment can close a span that was open, but `ok` undoes no failure.
     coalesce(
-        arg_max(status, part) filter (status in ('error', 'blocked')),
+        arg_max(status, part) filter (status in ('error', 'blocked', 'waiting', 'silent', 'unclear')),
         case when count(ended_ns) = 0 and bool_or(status = 'open') then 'open' else 'ok' end
     ) as status,
     {% for column in replaceable %}

@@ -31,10 +31,13 @@ select
         coalesce(calls.cost_usd, case when isfinite(stored.cost_usd) then stored.cost_usd end)
             as cost_usd,
         {{ latency_of_span() }} as latency_ms,
+        if(status = 'silent', 'ok', status) as status,
         attributes::json as attributes,
         case when depth = 0 or kind = 'agent' then resource::json end as resource
     ),
     {{ instant('started_ns') }} as started_at,
+    stored.status = 'silent' as is_silent,
+    kind = 'approval' and name is not distinct from '(resume)' as is_resume,
     doc_ids::json::varchar[] as retrieved_doc_ids,
 from stored
 left join {{ in_part(ref('int_repeated_calls')) }} as calls using (span_key)

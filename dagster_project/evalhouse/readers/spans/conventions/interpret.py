@@ -9,6 +9,7 @@ from evalhouse.readers.payloads import tool_step
 from evalhouse.readers.spans.conventions.convention import Event
 from evalhouse.readers.spans.conventions.genai_events import DETAILS, read_message_events
 from evalhouse.readers.spans.conventions.logfire import is_pending
+from evalhouse.readers.spans.conventions.pauses import read_pauses
 from evalhouse.readers.spans.conventions.plan import Plan, plan_for
 from evalhouse.readers.usage import include_cache
 
@@ -38,6 +39,7 @@ def interpret(
 
     plan = plan_for(tuple(attributes))
     _classify(span, attributes, plan)
+    marks = read_pauses(span, attributes, events)
     for name, field, convert in plan.fields:
         if getattr(span, field) is None and (value := convert(attributes[name])) is not None:
             setattr(span, field, value)
@@ -53,7 +55,7 @@ def interpret(
         attributes["otel.dropped_attributes_count"] = dropped
     if attributes:
         span.attributes = _remaining(attributes, plan) or None
-    return (span,)
+    return (span, *marks)
 
 
 def _classify(span: Span, attributes: Attributes, plan: Plan) -> None:

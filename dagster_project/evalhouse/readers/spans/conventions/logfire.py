@@ -7,7 +7,6 @@ from evalhouse.readers.spans.conventions.convention import Convention
 from evalhouse.readers.spans.conventions.genai_events import read_message_events
 
 _TEMPLATE = "logfire.msg_template"
-_DEFERRAL = "pydantic_ai.tool.deferral.name"
 _TRACE = "OpenAI Agents trace: {name}"
 _AGENT = "Agent run: {name!r}"
 _FUNCTION = "Function: {name}"
@@ -60,12 +59,6 @@ def _read_agents_sdk_step(span: Span, attributes: Attributes) -> None:
         span.guardrail_action = "block" if attributes.pop("triggered") else "allow"
 
 
-def _read_deferral(span: Span, attributes: Attributes) -> None:
-    """Mark a tool that stopped to wait for approval or an outside result, and so had no effect."""
-    if span.kind == "tool":
-        span.status = "blocked" if attributes.get(_DEFERRAL) == "ApprovalRequired" else "open"
-
-
 CONVENTION = Convention(
     hints={
         "pydantic_ai.all_messages": "agent",
@@ -77,7 +70,6 @@ CONVENTION = Convention(
     fillers={
         ("events",): _read_events,
         ("final_result",): _read_answer,
-        (_DEFERRAL,): _read_deferral,
         (_TEMPLATE,): _read_agents_sdk_step,
     },
 )
