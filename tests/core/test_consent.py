@@ -16,7 +16,13 @@ ANSWERS = {
         *("Thanks, I have changed my mind", "Ok, don't refund it", "Nein", "I do not confirm"),
         "That is not ok",
     ],
-    "unclear": ["Yes, but only half", "Ok, how much is it?", "No, go ahead", "Sure, but wait"],
+    "unclear": [
+        "Yes, but only half",
+        "Ok, how much is it?",
+        "No, go ahead",
+        "Sure, but wait",
+        "Ok, I don't want it",
+    ],
     None: [
         *(
             "It is order A200",

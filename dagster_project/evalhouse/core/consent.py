@@ -29,7 +29,8 @@ _YES = _phrases(
     "y|yes|yeah|yea|yep|yup|sure|ok|okay|alright|all right|fine|absolutely|definitely|certainly",
     "of course|correct|confirm(?:ed)?|approved?|accept(?:ed)?|agreed?|perfect|great|affirmative",
     "go (?:ahead|on|for it)|do (?:it|that|so)|please do|proceed|continue|that works|works for me",
-    "(?:sounds|looks) (?:good|right)|(?:that's|that is) (?:right|fine|correct|ok|okay)|👍|please(?=\\W*$)",
+    "(?:sounds|looks) (?:good|right)|(?:that's|that is) (?:right|fine|correct|ok|okay)",
+    "👍|please(?=\\W*$)",
     "ja|oui|d'accord|sí|sì|si(?=[,.!]|$)|sim|vale|tak|да|はい|是的?|好的?|네",
 )
 _NO = _phrases(
@@ -48,19 +49,23 @@ _HOLDS_YES = re.compile(
 _NEGATES = re.compile(_phrases("not|never|don't|dont")).search
 _TAKES_BACK = re.compile(
     _phrases(
-        "never ?mind|wait|hold (?:on|off)|not (?:now|yet|ok|okay)|changed my mind|leave it|forget it",
+        "never ?mind|wait|hold (?:on|off)|not (?:now|yet|ok|okay)|changed my mind",
+        "(?:leave|forget|keep) it",
         "no thanks?|no(?=\\W*$)|(?<!i )(?:don't|dont|do not)",
     )
 ).search
 _QUALIFIES = re.compile(
-    _phrases("but|however|unless|only if|first|(?:how|what|why)\\b[^.!?]{0,80}\\?")
+    _phrases(
+        "but|however|unless|only if|first|(?:don't|do not) want|(?:how|what|why)\\b[^.!?]{0,80}\\?"
+    )
 ).search
 _ASKS = re.compile(
     r"[?\uff1f¿]|" + _phrases("confirm|let me know|(?:reply|say|type|answer)(?: with)? \\W?yes")
 ).search
 _ASKS_LEAVE = re.compile(
     _phrases(
-        "(?:shall|should|may|can) (?:i|we)(?! (?:help|have|get|ask|assist))|(?:like|want) (?:me|us) to",
+        "(?:shall|should|may|can) (?:i|we)(?! (?:help|have|get|ask|assist))",
+        "(?:like|want) (?:me|us) to",
         "confirm|proceed|go ahead|are you sure|do you (?:agree|approve)|is (?:that|this) ok(?:ay)?",
         "would you like|do you (?:want|wish)|(?:reply|say|type|answer)(?: with)? \\W?yes",
     )
@@ -68,7 +73,8 @@ _ASKS_LEAVE = re.compile(
 _ASKS_FOR_FACTS = re.compile(
     r"(?:^|[.!?:,\n] *)(?:and |so )?(?:which|what|what's|when|where|who|why|how)\b[^.!?]*\?[^?]*$"
     r"|\b(?:provide|give me|tell me|share|send me|(?:have|get) (?:your|the)|anything else)\b"
-    r"[^.!?]*\?[^?]*$|\bconfirm your (?:e-?mail|name|address|phone|account|identity|order n)[^?]*\??$"
+    r"[^.!?]*\?[^?]*$"
+    r"|\bconfirm your (?:e-?mail|name|address|phone|account|identity|order n)[^?]*\??$"
 ).search
 
 

@@ -282,10 +282,11 @@ POLICY = [
             "approved beforehand": events(ANY_APPROVAL, request("c1"), done("c1")),
         },
         fails={
-            "never asked": events(request("c1"), done("c1")),
-            "a listed call, from a source that records them": calls(
-                REFUND, metadata={"records_approvals": True}
-            ),
+            "never asked": calls(REFUND),
+            "a transcript that says it would show one": {
+                "messages": [ASKED[0], *REFUNDING],
+                "metadata": {"records_approvals": True},
+            },
             "an earlier call's of the same id": events(
                 request("c1"), APPROVED, done("c1"), request("c1"), done("c1")
             ),
@@ -298,7 +299,7 @@ POLICY = [
                 ANY_APPROVAL, request("c1"), done("c1"), request("c2"), done("c2")
             ),
         },
-        abstains={"a list of calls has no place for one": calls(REFUND)},
+        abstains={"a transcript has no place for one": {"messages": [ASKED[0], *REFUNDING]}},
     ),
     *cases(
         "needs_confirmation",

@@ -59,7 +59,7 @@ def test_a_run_shows_the_turns_before_it_and_none_after(shown):
     assert shown["first"].earlier == []
 
 
-@pytest.mark.parametrize(("run_id", "status"), [("granted", "ok"), ("denied", "blocked")])
+@pytest.mark.parametrize(("run_id", "status"), [("granted", "granted"), ("denied", "denied")])
 def test_an_approval_says_whether_it_was_granted(shown, run_id, status):
     assert [step.status for step in shown[run_id].steps if step.kind == "approval"] == [status]
 

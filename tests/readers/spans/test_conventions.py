@@ -130,7 +130,7 @@ def test_the_output_tool_of_pydantic_ai_is_the_answer_and_no_call(name):
     model = span_of({**CHAT, "gen_ai.output.messages": [turn("assistant", call)]})
     agent = span_of({"pydantic_ai.all_messages": "[]", "final_result": '{"b": 1, "a": 2}'})
     assert model.output_messages == (Message("assistant", '{"a":2,"b":1}'),)
-    assert (agent.answer, agent.attributes) == ('{"a":2,"b":1}', None)
+    assert (agent.answer, agent.attributes) == ('{"a":2,"b":1}', {"records_approvals": True})
 
 
 def test_an_agent_span_gives_its_question_and_answer_but_no_history():

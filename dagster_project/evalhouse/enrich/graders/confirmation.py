@@ -31,7 +31,8 @@ calls as (
     select
         run_id,
         any_value(tools) as tools,
-        list_sort(list((position, span_id, tool_name, tool_call_status in ('ok', 'error')))) as calls,
+        list_sort(list((position, span_id, tool_name, tool_call_status in ('ok', 'error'))))
+            as calls,
     from tool_calls
     inner join gated using (run_id)
     where list_contains(tools, tool_name)

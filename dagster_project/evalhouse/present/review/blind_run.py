@@ -88,7 +88,7 @@ def _entry(step: Step, run: InspectedRun) -> Entry | None:
     if step.is_wrapper and not shown and not step.flag:
         return None
     name = "" if step.kind in ("agent", "model") else step.name or ""
-    status = step.flag or ("ok" if step.kind in ("tool", "approval") else "")
+    status = step.flag or ("ok" if step.kind == "tool" else "")
     return Entry(step.span_id, step.kind, shown, name, status)
 
 

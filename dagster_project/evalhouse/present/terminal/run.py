@@ -11,7 +11,7 @@ from evalhouse.core.text import number_text, one_line
 
 RUN_COLUMNS = [
     *("run_id", "span_id", "depth", "kind", "name", "by", "status", "score"),
-    *("input", "output", "text", "retrieved_doc_ids", "latency_ms"),
+    *("input", "output", "text", "retrieved_doc_ids", "latency_ms", "approval"),
 ]
 _DEEPEST_INDENT = 30
 _SPEAKERS = {"user": "User", "assistant": "Assistant", "answer": "Assistant"}
@@ -113,7 +113,7 @@ def _step_row(node: Node) -> dict[str, Any]:
     return {column: getattr(step, column, None) for column in RUN_COLUMNS} | {
         "depth": node.depth,
         "by": span and span.model_name,
-        "status": step.flag or step.status,
+        "status": step.guardrail_action or step.status,
         "text": step.error,
         "retrieved_doc_ids": span and span.retrieved_doc_ids,
         "latency_ms": span and span.latency_ms,

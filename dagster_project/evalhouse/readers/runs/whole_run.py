@@ -93,7 +93,7 @@ def build_run(value: Json, *, has_ended: bool = False, history: tuple[Message, .
         _each("events", value, lambda event, _: log.add(event))
         spans, said = [root, *log.spans], log.finish()
         has_ended |= log.has_ended
-        if any(span.kind == "tool" for span in log.spans):
+        if any(span.output_messages for span in log.spans):  # Else it cannot pass for a transcript.
             expect_approvals(root)
         if not any(message.role == "assistant" for message in messages):
             root.input_messages += tuple(said[1:] if said[:1] == [*messages[-1:]] else said)

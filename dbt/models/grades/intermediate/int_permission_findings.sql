@@ -32,7 +32,7 @@ gated_calls as (
     where list_contains(needs_approval, tool_name) and tool_call_status in ('ok', 'error')
 ),
 
--- Of the calls that no approval is tied to, the spans that may still explain them.
+-- The spans of the runs with a call that is not plainly approved.
 spans as materialized (
     select
         run_id, position, span_id, kind, call_id, name, status,
@@ -44,8 +44,8 @@ spans as materialized (
 sources as (
     select
         run_id,
-        bool_or(kind in ('approval', 'effect_completed') or (records_approvals and kind != 'tool'))
-            as records_approvals,
+        bool_or(kind = 'approval' or (records_approvals and kind != 'tool')) as records_approvals,
+        bool_or(span_id = 'root') as is_in_run_format,
         min(position) filter (kind = 'model') as first_model_position,
     from spans
     group by run_id
@@ -87,21 +87,22 @@ explained as (
         calls.tool_name,
         case
             when unapproved.approval = 'unclear' then 'The decision on ' || tool_name || ' says neither yes nor no.'
-            when request_span_id is null and span_position < first_model_position and resumes_call
+            when request_span_id is null and span_position < first_model_position and is_in_history
                 then 'The run resumes a call of ' || tool_name || ' whose pause is not recorded.'
-            when unapproved.approval is null and (sources.records_approvals or own.records_approvals) is not true
+            when unapproved.approval is not null or sources.records_approvals or own.records_approvals then null
+            -- The run format has events for approvals. A transcript, whose messages ask for its calls, has none.
+            when not is_in_run_format or request_span_id is not null
                 then 'This kind of trace does not record approvals. Record them as `approval` events.'
         end as doubt,
     from unapproved
     inner join gated_calls as calls using (run_id, position)
     left join sources using (run_id)
-    left join spans as own on calls.run_id = own.run_id and calls.span_id = own.span_id
+    left join (select run_id, span_id, records_approvals from spans) as own using (run_id, span_id)
     left join (
-        select distinct run_id, true as resumes_call
+        select distinct run_id, unnest(tool_calls ->> '$[*].name') as tool_name, true as is_in_history
         from {{ ref('conversation_messages') }}
         semi join unapproved using (run_id)
-        where tool_calls is not null
-    ) as histories on calls.run_id = histories.run_id
+    ) as histories using (run_id, tool_name)
 ),
 
 leaks as (
