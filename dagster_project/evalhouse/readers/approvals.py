@@ -31,8 +31,8 @@ def mark(
 ) -> Span:
     """A step of no length under the span."""
     span_id = f"{span.span_id}-{suffix}"
-    times = {"started_ns": at_ns, "ended_ns": at_ns}
-    return Span(span.trace_id, span_id, span.span_id, kind, status=status, **times, **fields)
+    fields |= {"status": status, "started_ns": at_ns, "ended_ns": at_ns}
+    return Span(span.trace_id, span_id, span.span_id, kind, **fields)
 
 
 def pause(span: Span) -> Span:

@@ -46,8 +46,10 @@ class Step(Struct, frozen=True):
         """The words to show beside the step: what was decided, and any status but `ok`."""
         if self.kind == "approval" or self.guardrail_action:
             return self.guardrail_action or self.approval or self.status
-        words = [self.approval and f"approval {self.approval}", self.status != "ok" and self.status]
-        return ", ".join(filter(None, words)) or None
+        decided = f"approval {self.approval}" if self.approval else ""
+        return (
+            ", ".join(filter(None, [decided, "" if self.status == "ok" else self.status])) or None
+        )
 
     @property
     def documents(self) -> str:

@@ -1,6 +1,7 @@
 """Pauses and approvals as pydantic-ai and LangGraph's instrumentors put them on spans."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from evalhouse.core.records import Attributes, Span
 from evalhouse.core.values import as_object, canonical_arguments, identifier, parsed, parsed_object
@@ -54,17 +55,12 @@ def _decided(span: Span, attributes: Attributes, event: Attributes, number: int)
     """pydantic-ai notes a grant on the tool's span, and a denial on the agent's."""
     call_id, name = (identifier(event.get(f"gen_ai.tool.{key}")) for key in ("call.id", "name"))
     is_granted = event.get("pydantic_ai.approval.approved") in (True, "True", "true")
-    call = {"at_ns": span.started_ns, "call_id": call_id, "name": name}
-    step = approvals.mark(span, f"approval-{number}", "approval", "ok", **call)  # type: ignore[arg-type]
-    if is_granted:
-        step.parent_span_id = (
-            span.parent_span_id or span.span_id
-        )  # Beside the call, it comes first.
+    mark = partial(approvals.mark, span, at_ns=span.started_ns, call_id=call_id, name=name)
+    step = mark(f"approval-{number}", "approval", "ok" if is_granted else "blocked")
+    if is_granted:  # Beside the call and not under it, so that it stands first.
+        step.parent_span_id = span.parent_span_id or span.span_id
     else:
-        step.status = "blocked"
-        denied = approvals.mark(span, f"denied-{number}", "tool", "blocked", **call)  # type: ignore[arg-type]
-        denied.input = _arguments(attributes, call_id)
-        yield denied
+        yield mark(f"denied-{number}", "tool", "blocked", input=_arguments(attributes, call_id))
     yield step
 
 
