@@ -1,6 +1,6 @@
 # `evalhouse build` sets EVALHOUSE_PRIVATE to the workspace's .evalhouse folder, and
-# EVALHOUSE_DBT_MEMORY to the limit that core/storage/memory.py gives it. Neither is needed
-# to parse the project.
+# EVALHOUSE_DBT_MEMORY to the limit that core/storage/memory.py gives it. EVALHOUSE_RAW differs
+# only while a shard derives traces that it has borrowed. None is needed to parse the project.
 evalhouse:
   target: workspace
   outputs:
@@ -8,7 +8,7 @@ evalhouse:
       type: duckdb
       path: "{{ env_var('EVALHOUSE_PRIVATE', '.evalhouse') }}/warehouse.duckdb"
       attach:
-        - path: "{{ env_var('EVALHOUSE_PRIVATE', '.evalhouse') }}/raw.duckdb"
+        - path: "{{ env_var('EVALHOUSE_PRIVATE', '.evalhouse') }}/{{ env_var('EVALHOUSE_RAW', 'raw') }}.duckdb"
           alias: raw
           read_only: true
         - path: "{{ env_var('EVALHOUSE_PRIVATE', '.evalhouse') }}/scratch.duckdb"

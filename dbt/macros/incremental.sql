@@ -33,6 +33,12 @@
 {%- endmacro %}
 
 
+{# Whether this is the pass that joins traces into runs: see pipeline/turns/. #}
+{% macro is_joining() -%}
+    exists (from {{ source('settings', 'stale_runs') }})
+{%- endmacro %}
+
+
 {# The rows of a model that belong to the part's runs with any new input. #}
 {% macro with_new_input(relation) -%}
     {%- do ref('int_changed_runs') -%}

@@ -1,9 +1,15 @@
 {#
   Each row of a relation beside the given columns of its span as that is stored: merged if it came in
-  fragments, and else straight from the raw table. The relation has `span_key` and `span_row`.
+  fragments, and else straight from the raw table. The relation has `span_key`, `span_row` and
+  `id_prefix`, which sets apart the spans of traces that are one run and use the same ids.
 #}
 {% macro with_stored(relation, columns) -%}
-    select given.*, {% for column in columns %}stored.{{ column }}, {% endfor %}
+    {% set cells %}
+    {% for column in columns %}
+    {{ "coalesce(id_prefix, '') ||" if column.endswith('span_id') }} stored.{{ column }} as {{ column }},
+    {% endfor %}
+    {% endset %}
+    select given.*, {{ cells }}
     from {{ source('raw', 'spans') }} as stored
     inner join (
         from {{ relation }} anti join {{ in_part(ref('int_merged_fragments')) }} using (span_key)
@@ -11,7 +17,7 @@
 
     union all
 
-    select given.*, {% for column in columns %}stored.{{ column }}, {% endfor %}
+    select given.*, {{ cells }}
     from {{ relation }} as given
     inner join {{ in_part(ref('int_merged_fragments')) }} as stored using (span_key)
 {%- endmacro %}

@@ -2,6 +2,7 @@ anchors:
   - &batch_of_a_and_b
     macros: {batch_runs: "(select unnest(['a', 'b']) as run_id, 0 as batch_part)"}
   - &changed_runs {input: "source('feedback', 'changed_runs')", rows: []} # the override stands for it
+  - &no_aliases {input: "source('settings', 'run_aliases')", rows: []}
   - &two_files
     input: ref('stg_files')
     format: sql
@@ -15,6 +16,7 @@ unit_tests:
     model: stg_feedback
     overrides: *batch_of_a_and_b
     given:
+      - *no_aliases
       - *changed_runs
       - *two_files
       - input: source('raw', 'feedback')
@@ -28,6 +30,7 @@ unit_tests:
     model: stg_feedback
     overrides: *batch_of_a_and_b
     given:
+      - *no_aliases
       - *changed_runs
       - *two_files
       - input: source('raw', 'feedback')
@@ -42,6 +45,7 @@ unit_tests:
     model: stg_feedback
     overrides: *batch_of_a_and_b
     given:
+      - *no_aliases
       - *changed_runs
       - *two_files
       - input: source('raw', 'feedback')
@@ -70,6 +74,7 @@ unit_tests:
   - name: a_label_is_off_the_scale_or_outdated_by_the_rubric
     model: stg_labels
     given:
+      - *no_aliases
       - *two_files
       - input: source('settings', 'rubric')
         rows: [{criterion: tone, version: "2", lowest: 1, highest: 5}]
@@ -170,6 +175,7 @@ unit_tests:
   - name: orphan_labels_are_counted_and_a_corrected_outcome_counts_once
     model: unmatched_records
     given:
+      - *no_aliases
       - {input: ref('agent_runs'), rows: [{run_id: a}]}
       - {input: ref('human_labels'), rows: [{run_id: a}, {run_id: b}, {run_id: b}]}
       - {input: ref('llm_judge_results'), rows: []}

@@ -65,9 +65,12 @@ def load_manifest(workspace: Workspace) -> dict[str, Any]:
 
 
 def build_models(
-    workspace: Workspace, names: Collection[str], on_finish: Callable[[], None]
+    workspace: Workspace, names: Collection[str], on_finish: Callable[[], None], raw: str = "raw"
 ) -> list[Any]:
-    """Run the named models and tests, and return dbt's result for each."""
+    """Run the named models and tests, and return dbt's result for each.
+
+    `raw` names the database in the workspace's private folder that holds the raw tables.
+    """
     if not names:  # to dbt, that would mean all
         return []
     manifest = _runnable(workspace, names)
@@ -79,7 +82,7 @@ def build_models(
     arguments = ["build", "--select", *names, "--indirect-selection", "empty", "--no-write-json"]
     private, memory = workspace.private, memory_limit(workspace)
     with lent_to_dbt(workspace):
-        outcome = _invoke(private, arguments, memory, manifest=manifest, callbacks=[on_event])
+        outcome = _invoke(private, arguments, memory, raw, manifest=manifest, callbacks=[on_event])
     return list(outcome.result.results)
 
 
@@ -166,7 +169,9 @@ def _runnable(workspace: Workspace, names: Collection[str]) -> Any:
     return copy.manifest
 
 
-def _invoke(private: Path, arguments: list[str], memory: str = "1GB", **runner: Any) -> Any:
+def _invoke(
+    private: Path, arguments: list[str], memory: str = "1GB", raw: str = "raw", **runner: Any
+) -> Any:
     """Run a dbt command on the databases in the folder `private`, and return its outcome."""
     from dbt.cli.main import dbtRunner
 
@@ -174,7 +179,7 @@ def _invoke(private: Path, arguments: list[str], memory: str = "1GB", **runner: 
     options = ["--project-dir", project, "--profiles-dir", project, "--target-path", folder]
     options += ["--log-path", folder, "--log-level", "none", "--log-level-file", "none"]
     options += ["--vars", "in_build: true"]  # leaves out the tests that only developers need
-    with _ONE_AT_A_TIME, _pointed_at(private, memory), _plain_interrupts(), _quick_lexer():
+    with _ONE_AT_A_TIME, _pointed_at(private, memory, raw), _plain_interrupts(), _quick_lexer():
         outcome = dbtRunner(**runner).invoke([*arguments, *options])
     if outcome.exception:
         raise outcome.exception
@@ -182,12 +187,14 @@ def _invoke(private: Path, arguments: list[str], memory: str = "1GB", **runner: 
 
 
 @contextmanager
-def _pointed_at(private: Path, memory: str) -> Iterator[None]:
+def _pointed_at(private: Path, memory: str, raw: str) -> Iterator[None]:
     """Tell profiles.yml where the databases are, and hide the user's own DBT_ settings."""
     from dbt.adapters.duckdb.connections import DuckDBConnectionManager
 
     hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("DBT_")}
-    os.environ.update(EVALHOUSE_PRIVATE=str(private), EVALHOUSE_DBT_MEMORY=memory)
+    os.environ.update(
+        EVALHOUSE_PRIVATE=str(private), EVALHOUSE_DBT_MEMORY=memory, EVALHOUSE_RAW=raw
+    )
     try:
         yield
     finally:

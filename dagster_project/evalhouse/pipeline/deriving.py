@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 from evalhouse.core.plugins import PluginHost
-from evalhouse.core.storage.changes import start_batch
+from evalhouse.core.storage.changes import REBUILT_RUNS, add_to_batch, start_batch
 from evalhouse.core.storage.connections import open_working
 from evalhouse.core.workspace import Workspace
 from evalhouse.enrich.feedback.batch import widen_batch
@@ -15,6 +15,7 @@ from evalhouse.pipeline.cluster import stages
 from evalhouse.pipeline.cluster.workers import on_shards
 from evalhouse.pipeline.dbt import build_models, has_failed
 from evalhouse.pipeline.step_store import step_store
+from evalhouse.pipeline.turns import joining
 
 RUN_FOLDERS, RECORD_FOLDERS = ("runs", "tasks"), ("grades", "records")
 """The folders of dbt's models in each stage. Python enriches the runs between the two."""
@@ -34,12 +35,32 @@ def derive_runs(
 ) -> list[Any]:
     """Run the named models and tests of the first stage, and return dbt's result for each."""
     build = stages.build_runs if workspace.shards else build_models
+    with open_working(workspace) as db:
+        joining.clear_links(db)
     results = build(workspace, names, on_finish=on_finish)
-    if not has_failed(results):
-        with open_working(workspace) as db:
-            step_store(workspace).save(db)
-            start_batch(db)
+    if has_failed(results):
+        return results
+    with open_working(workspace) as db:
+        step_store(workspace).save(db)
+        start_batch(db)
+        if not joining.find_links(db):
+            return results
+    joined = (stages.join_traces if workspace.shards else _join_traces)(workspace, names)
+    if has_failed(joined):
+        return joined
+    with open_working(workspace) as db:
+        step_store(workspace).save(db)
+        if not workspace.shards:
+            joining.restore_batch(db)
+        add_to_batch(db, f"from {REBUILT_RUNS}")
     return results
+
+
+def _join_traces(workspace: Workspace, names: Collection[str]) -> list[Any]:
+    """Derive the linked traces again, as the runs that they are part of."""
+    with open_working(workspace) as db:
+        joining.set_batch_aside(db)
+    return build_models(workspace, names, lambda: None)
 
 
 def extract_feedback(workspace: Workspace) -> int:

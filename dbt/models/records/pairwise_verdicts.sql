@@ -26,7 +26,11 @@ imported as (
         loaded_at,
         file_id,
         record_number,
-    from {{ source('raw', 'judgments') }}
+    from (
+        select judgments.* replace (coalesce(others.run_id, other_run_id) as other_run_id)
+        from {{ about_runs(source('raw', 'judgments')) }} as judgments
+        left join {{ source('settings', 'run_aliases') }} as others on other_run_id = others.alias
+    )
     inner join {{ ref('stg_files') }} using (file_id)
     where other_run_id is not null
 )

@@ -1,7 +1,7 @@
 {{ config(materialized='replace_all') }}
 
 with outcomes as (
-    select distinct run_id, name from {{ source('raw', 'outcomes') }}
+    select distinct run_id, name from {{ about_runs(source('raw', 'outcomes')) }}
 ),
 
 records as (

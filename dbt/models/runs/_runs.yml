@@ -11,6 +11,10 @@ models:
         description: "{{ doc('run_id') }}"
       - name: trace_id
         description: "{{ doc('trace_id') }}"
+      - name: trace_ids
+        description: >-
+          All its traces, in order: several for the turns of a suite's attempt, or where the agent
+          paused. Each of them finds the run.
       - name: origin
         description: "{{ doc('origin') }} `superseded` for an attempt that another has replaced."
       - name: superseded_by
@@ -114,6 +118,8 @@ models:
         description: "{{ doc('run_id') }}"
       - name: position
         description: The span's place in the run, from 1.
+      - name: trace_id
+        description: The trace that it is part of, one of the run's `trace_ids`.
       - name: span_id
         description: "{{ doc('span_id') }}"
       - name: parent_span_id

@@ -12,6 +12,10 @@ with fields as (
         {% for field in fields %}
         any_value(value) filter (field = '{{ field }}') as {{ field }},
         {% endfor %}
+        case
+            when lower(origin) in ('production', 'prod') then false
+            else lower(origin) = 'suite' or task_id is not null
+        end as is_suite,
     from {{ in_part(ref('int_run_fields')) }}
     where not contains(field, '.')
     group by run_key
@@ -33,6 +37,21 @@ mapped as (
     group by run_key
 ),
 
+-- Summing the traces' own times leaves out the waits between them. A sum with a gap is null.
+joined as (
+    select
+        run_key,
+        list(trace_id order by trace_number) as trace_ids,
+        min(defect) as defect,
+        {% for measure in ['latency_ms', 'input_tokens', 'output_tokens', 'cost_usd'] %}
+        case when bool_and({{ measure }} is not null {{ 'or not may_spend' if measure != 'latency_ms' }})
+            then sum({{ measure }} order by trace_number)
+        end::{{ 'bigint' if 'tokens' in measure else 'double' }} as {{ measure }},
+        {% endfor %}
+    from {{ keyed(source('settings', 'links')) }}
+    group by run_key
+),
+
 calls as (
     select run_key, count(*) as call_count, count(*) filter (is_retry) as retry_count
     from {{ keyed(ref('tool_calls')) }}
@@ -42,10 +61,10 @@ calls as (
 select
     runs.run_id,
     root.trace_id,
+    coalesce(joined.trace_ids, [root.trace_id]) as trace_ids,
     case
         when runs.superseded_by is not null then 'superseded'
-        when lower(fields.origin) in ('production', 'prod') then 'production'
-        when lower(fields.origin) = 'suite' or fields.task_id is not null then 'suite'
+        when fields.is_suite then 'suite'
         else 'production'
     end as origin,
     runs.superseded_by,
@@ -65,14 +84,18 @@ select
     -- What has arrived of a run without its root would make it look fast and cheap.
     case
         when faults.lacks_root then null
+        when joined.run_key is not null then joined.latency_ms
         when totals.top_count = 1 and root.latency_ms is not null then root.latency_ms
         when totals.ended_ns >= totals.started_ns
             then (totals.ended_ns - totals.started_ns) / 1e6
         else added.latency_ms
     end as latency_ms,
     {% for measure in ['input_tokens', 'output_tokens', 'cost_usd'] %}
-    case when faults.lacks_root is not true then coalesce(totals.{{ measure }}, added.{{ measure }}) end
-        as {{ measure }},
+    case
+        when faults.lacks_root then null
+        when joined.run_key is not null then joined.{{ measure }}
+        else coalesce(totals.{{ measure }}, added.{{ measure }})
+    end as {{ measure }},
     {% endfor %}
     totals.span_count,
     totals.model_call_count,
@@ -83,7 +106,12 @@ select
             then totals.model_retry_count + coalesce(calls.retry_count, 0)
         end
     )::integer as retry_count,
-    endings.input,
+    -- A transcript that names no conversation is all of one, and so begins with its first message.
+    case
+        when fields.is_suite or is_task_id_input then endings.input
+        when root.is_whole and fields.conversation_id is null then endings.input
+        else coalesce(endings.question, endings.input)
+    end as input,
     endings.final_output,
     endings.answer_span_id,
     case
@@ -93,8 +121,8 @@ select
         else endings.terminal_state
     end as terminal_state,
     endings.error,
-    coalesce(faults.trace_status, 'ok') as trace_status,
-    faults.reason as trace_status_reason,
+    coalesce(faults.trace_status, if(joined.defect is null, 'ok', 'incomplete')) as trace_status,
+    coalesce(faults.reason, joined.defect) as trace_status_reason,
     faults.span_id as trace_status_span_id,
     root.span_id as root_span_id,
     json_merge_patch(coalesce(root.resource, '{}'), coalesce(root.attributes, '{}')) as attributes,
@@ -116,6 +144,7 @@ left join fields on root.run_key = fields.run_key
 {% for group in groups %}
 left join {{ group }} on root.run_key = {{ group }}.run_key
 {% endfor %}
+left join joined on root.run_key = joined.run_key
 left join mapped on root.run_key = mapped.run_key
 left join calls on root.run_key = calls.run_key
 left join {{ ref('int_run_faults') }} as faults on root.run_key = faults.run_key

@@ -8,6 +8,7 @@
 select
     run_id,
     position,
+    trace_id,
     span_id,
     parent_span_id,
     depth,

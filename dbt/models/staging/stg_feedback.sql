@@ -3,11 +3,11 @@ with feedback as (
         feedback.* replace (coalesce(nullif(signal, ''), lower(given['signal'])) as signal),
         files.path as source_file,
         files.loaded_at,
-    from {{ changed(source('raw', 'feedback')) }} as feedback
+    from {{ changed(about_runs(source('raw', 'feedback'))) }} as feedback
     inner join {{ ref('stg_files') }} as files using (file_id)
 )
 
-select * exclude (file_id, record_number, digest)
+select * exclude (file_id, record_number, digest, named_id)
 from feedback
 where signal is not null
-qualify {{ is_latest('run_id, signal, span_id', 'created_at') }}
+qualify {{ is_latest('named_id, signal, span_id', 'created_at') }}

@@ -6,12 +6,18 @@ with judgments as (
         ),
         files.path as source_file,
         files.loaded_at,
-    from {{ changed(source('raw', 'judgments')) }} as judgments
+    from {{ changed(about_runs(source('raw', 'judgments'))) }} as judgments
     inner join {{ ref('stg_files') }} as files using (file_id)
     where other_run_id is null
+),
+
+latest as (
+    from judgments
+    where criterion is not null and judge_version is not null
+    qualify {{ is_latest('named_id, criterion, judge_version', 'judged_at') }}
 )
 
-select * exclude (file_id, record_number, digest, other_run_id, is_swapped)
-from judgments
-where criterion is not null and judge_version is not null
-qualify {{ is_latest('run_id, criterion, judge_version', 'judged_at') }}
+-- Of the scores of a run's several traces, the lowest counts.
+select * exclude (file_id, record_number, digest, other_run_id, is_swapped, named_id)
+from latest
+qualify row_number() over (partition by run_id, criterion, judge_version order by score, named_id) = 1

@@ -1,12 +1,12 @@
 with labels as (
     select
-        labels.* exclude (digest) replace (
+        labels.* exclude (digest, named_id) replace (
             coalesce(nullif(criterion, ''), given['criterion']) as criterion,
             coalesce(nullif(reviewer, ''), given['reviewer']) as reviewer
         ),
         files.path as source_file,
         files.loaded_at,
-    from {{ source('raw', 'labels') }} as labels
+    from {{ about_runs(source('raw', 'labels')) }} as labels
     inner join {{ ref('stg_files') }} as files using (file_id)
 )
 

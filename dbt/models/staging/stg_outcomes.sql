@@ -2,7 +2,7 @@ with outcomes as (
     select
         outcomes.* replace (coalesce(nullif(name, ''), given['name']) as name),
         files.loaded_at,
-    from {{ changed(source('raw', 'outcomes')) }} as outcomes
+    from {{ changed(about_runs(source('raw', 'outcomes'))) }} as outcomes
     inner join {{ ref('stg_files') }} as files using (file_id)
 )
 

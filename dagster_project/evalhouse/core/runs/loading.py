@@ -91,9 +91,16 @@ def load_runs(
 
 
 def load_run(db: Connection, id_or_prefix: str) -> InspectedRun:
-    """Load the run with this id, or else the only one whose id starts with it."""
+    """Load the run with this id, or else the only one whose id starts with it.
+
+    The id of any of a run's traces serves as well.
+    """
     given = quote(id_or_prefix)
     matches = _run_ids(db, f"where starts_with(run_id, {given}) order by run_id")
+    has_trace = f"list_bool_or([starts_with(id, {given}) for id in trace_ids[2:]])"
+    matches = matches or _run_ids(
+        db, f"where {has_trace} order by {given} in trace_ids desc, run_id"
+    )
     if len(matches) == 1 or id_or_prefix in matches:
         return load_runs(db, matches[:1])[matches[0]]
     if matches:

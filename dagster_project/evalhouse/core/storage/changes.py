@@ -10,6 +10,8 @@ from evalhouse.core.storage.connections import Connection
 
 REBUILT_RUNS = "scratch.main.int_rebuilt_runs"
 CHANGED_RUNS = "scratch.main.changed_runs"
+CONVERSATION_TRACES = "internal.conversation_traces"
+"""Each trace that names a conversation, with its run and turn. `pipeline/turns/` keeps it."""
 
 
 def start_batch(db: Connection) -> None:

@@ -88,7 +88,7 @@ def _fill_shard(shard: Workspace, sources: list[Workspace], last_file_id: int) -
             db.execute(f"insert into kept_runs from home.kept_runs where {is_own}")
         for source in sources:
             with attached(db, source.raw_database, "source"):
-                _pull(db, "source", is_own, last_file_id)
+                pull_spans(db, "source", is_own, last_file_id)
 
 
 def _switch(db: Connection, sources: list[Workspace], wanted: int, last_file_id: int) -> None:
@@ -100,13 +100,16 @@ def _switch(db: Connection, sources: list[Workspace], wanted: int, last_file_id:
         db.execute("delete from copies where digest in (select digest from spans)")
         db.execute("delete from spans; delete from messages")
         for name in pulled:
-            _pull(db, name, "true", last_file_id)
+            pull_spans(db, name, "true", last_file_id)
         db.execute("update sharding set shard_count = ?", [wanted])
         db.commit()
 
 
-def _pull(db: Connection, source: str, condition: str, last_file_id: int) -> None:
-    """Rows after `last_file_id` are of a load that was never committed."""
+def pull_spans(db: Connection, source: str, condition: str, last_file_id: int) -> None:
+    """Copy spans from the database `source`, with their messages and copies.
+
+    Rows after `last_file_id` are of a load that was never committed.
+    """
     spans = f"(from {source}.spans where {condition} and file_id <= {last_file_id})"
     messages = f"(from {source}.messages semi join ({messages_of(spans)}) using (message_id))"
     db.execute(_PULL.format(source=source, spans=spans, messages=messages, last=last_file_id))

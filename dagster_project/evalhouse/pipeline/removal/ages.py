@@ -5,6 +5,7 @@ from datetime import datetime
 import pyarrow as pa
 
 from evalhouse.core.config.privacy import EXPIRED, Retention
+from evalhouse.core.storage.changes import CONVERSATION_TRACES
 from evalhouse.core.storage.connections import Connection, has_table
 
 DUE_RECORDS = "scratch.settings.due_records"
@@ -35,7 +36,7 @@ _IN_CONVERSATIONS = """
 create or replace temp view deadlines as
 with conversations as (
     select trace_id, 'identifiers' as field, min((conversation_id, tenant)) as conversation
-    from agent_runs
+    from (select unnest(trace_ids) as trace_id, conversation_id, tenant from agent_runs)
     where conversation_id is not null and 'identifiers' in (select field from ages)
     group by trace_id
 )
@@ -69,7 +70,10 @@ select run_id, field, min(loaded_at) + any_value(age) as due_at
 from remarks
 inner join ages on list_contains(fields, field)
 inner join raw.files using (file_id)
-where text != '{EXPIRED}' and run_id not in (select run_id from agent_runs)
+where
+    text != '{EXPIRED}'
+    and run_id not in (select run_id from agent_runs)
+    and run_id not in (select turn_id from {CONVERSATION_TRACES})
 group by run_id, field
 """
 _DUE = f"""

@@ -47,11 +47,15 @@ from agent_runs
 where list_has_any($values, [{field}, cohorts ->> ('/' || $name)])
 """
 _SAME_TRACES = """
-select run_id, trace_id
-from agent_runs
-where trace_id in (
-    from erased union select trace_id from agent_runs semi join erased using (run_id)
+with traces as not materialized (select run_id, unnest(trace_ids) as trace_id from agent_runs),
+
+named as (
+    select run_id from traces where trace_id in (from erased) or run_id in (from erased)
 )
+
+select run_id, trace_id
+from traces
+where trace_id in (select trace_id from traces semi join named using (run_id))
 """
 # Where the messages of either run are not published, a repeat cannot be ruled out.
 _REPEATING = """
@@ -88,7 +92,7 @@ class Erasure:
     """What would go.
 
     Attributes:
-        run_ids: Every id to forget. Runs that share a trace id go together.
+        run_ids: Every id to forget. The traces of a run go together, as do runs that share one.
         run_hashes: Their tombstones.
         counts: The records about them, by raw table. For `spans`, the traces.
         files: The input files that delivered any of it and are still there.

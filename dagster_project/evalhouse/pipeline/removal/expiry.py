@@ -32,6 +32,21 @@ select run_id, record_id, run_records.trace_id, fields, is_named_by_input
 from run_records
 inner join {DUE_RECORDS} using (record_id)
 """
+# The traces of one run expire together, with the first that is due.
+_WITH_WHOLE_RUNS = f"""
+create temp table due_together as
+select record_id, run_records.trace_id, list(distinct field) as fields
+from (select distinct run_id, unnest(fields) as field from expiring_runs)
+semi join (from agent_runs where len(trace_ids) > 1) using (run_id)
+inner join run_records using (run_id)
+left join raw.kept_runs using (record_id)
+where list_contains(expired_fields, field) is not true
+group by all;
+
+delete from {DUE_RECORDS} where record_id in (select record_id from due_together);
+
+insert into {DUE_RECORDS} by name from due_together
+"""
 # Rebuilt runs that expired on earlier nights are cleared again, since a late span may have come.
 _EXPIRING = """
 create temp table expired_runs as
@@ -48,6 +63,9 @@ left join expired_runs using (run_id)
 inner join raw.kept_runs as kept on coalesce(expired_runs.record_id, kept_as) = kept.record_id
 union all
 select run_id, [field] from stray_deadlines where due_at <= now();
+
+insert into expiring_remarks
+select alias, fields from scratch.settings.run_aliases inner join expiring_remarks on run_id = id;
 
 create temp table expiring_replies as
 with silenced as (
@@ -102,6 +120,7 @@ def expire_text(workspace: Workspace) -> int:
 def _keep_and_expire_records(db: Connection, workspace: Workspace) -> int:
     confirm_due_records(db, workspace.config.retention)
     db.execute(_TONIGHT)
+    db.execute(_WITH_WHOLE_RUNS)
 
     db.begin()
     keep_results(db)
@@ -126,6 +145,8 @@ def _list_shard_records(shard: Workspace) -> None:
 def _expire_shard_steps(shard: Workspace) -> int:
     with open_shard(shard) as db:
         take_own_traces(db, shard, "kept_runs")
+        # A trace may lie here and be part of a run in another shard.
+        db.execute(f"create or replace table {RUN_RECORDS} as from home_scratch.run_records")
         db.execute(
             f"create or replace table {EXPIRED_RUNS} as "
             "from home_scratch.expired_runs semi join agent_runs using (run_id)"

@@ -1,6 +1,6 @@
 """Clears expired text from spans, messages and steps: on one machine, or in each shard."""
 
-from evalhouse.core.storage.connections import Connection
+from evalhouse.core.storage.connections import Connection, has_table
 from evalhouse.core.storage.steps import derived_table
 from evalhouse.core.workspace import Workspace
 from evalhouse.pipeline.removal import purge
@@ -11,6 +11,7 @@ from evalhouse.pipeline.removal.places import (
     step_places,
 )
 from evalhouse.pipeline.step_store import step_store
+from evalhouse.pipeline.turns.joining import FIRST_RECORDS
 
 RUN_RECORDS = "scratch.main.run_records"
 
@@ -57,7 +58,9 @@ group by message_id
 
 def list_records(db: Connection) -> None:
     """Copy dbt's view of the rebuilt runs' raw records, before the text that it reads is gone."""
-    db.execute(f"create or replace table {RUN_RECORDS} as from scratch.main.rebuilt_records")
+    earlier = f"union from {FIRST_RECORDS}" if has_table(db, FIRST_RECORDS) else ""
+    records = f"from scratch.main.rebuilt_records {earlier}"
+    db.execute(f"create or replace table {RUN_RECORDS} as {records}")
 
 
 def expire_steps(db: Connection, workspace: Workspace) -> int:

@@ -1,8 +1,9 @@
 """Stores in the raw tables what was derived from text that is about to expire.
 
-Later builds recall these grades, signals and names, since they can no longer derive them.
+Later builds recall these grades, signals, names and links, since they can no longer derive them.
 """
 
+from evalhouse.core.storage.changes import CONVERSATION_TRACES
 from evalhouse.core.storage.connections import Connection
 from evalhouse.enrich.graders.expired import TEXT_MACROS
 from evalhouse.pipeline.removal.ages import DUE_RECORDS
@@ -89,6 +90,12 @@ set
     ))
 from {DUE_RECORDS} as due
 where kept_runs.record_id = due.record_id;
+
+update raw.kept_runs
+set joined_to = traces.run_id, lacks_turns = traces.lacks_turns
+from expiring_runs
+inner join {CONVERSATION_TRACES} as traces using (run_id, trace_id)
+where kept_runs.record_id = expiring_runs.record_id;
 
 update raw.kept_runs
 set naming_input = input

@@ -21,7 +21,8 @@ _NAMES = """
 select distinct name
 from (
     select unnest(
-        [run_id, trace_id, task_id, md5(task_id), cluster_id, tenant, conversation_id]
+        trace_ids
+        || [run_id, task_id, md5(task_id), cluster_id, tenant, conversation_id]
         || [md5('conversation ' || conversation_id), agent_version, prompt_version, model_name]
         || (environment ->> '$.*') || (tool_versions ->> '$.*')
         || if($is_erasure, list_filter(attributes ->> '$.*', lambda each: len(each) > 3), [])

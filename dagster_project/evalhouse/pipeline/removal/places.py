@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from evalhouse.core.config.privacy import EXPIRED
 from evalhouse.core.config.sources import RUN_FIELD_GROUPS
+from evalhouse.core.storage.changes import CONVERSATION_TRACES
 from evalhouse.core.storage.connections import Connection
 from evalhouse.core.storage.steps import derived_table
 from evalhouse.core.workspace import Workspace
@@ -221,6 +222,20 @@ def record_places() -> Iterator[Place]:
         },
     )
     yield _of_runs("internal.searched_runs", _identifiers("conversation_id"))
+    is_silent = "list_contains(e.fields, 'messages')"
+    yield _of_runs(
+        CONVERSATION_TRACES,
+        {
+            **_identifiers("conversation_id", "tenant"),
+            "first_message": _said("first_message"),
+            **{
+                column: f"if({is_silent} and {column} is not null, hash('{EXPIRED}'), {column})"
+                for column in ("question", "last_answer", "answer")
+            },
+            "kept_run_id": f"if({is_silent}, e.run_id, null)",
+            "kept_lacks_turns": "lacks_turns",
+        },
+    )
     yield _remark("human_labels", "note", "['notes']")
     yield _remark("user_feedback_signals", "text", only="source = 'event'")
     yield Place(

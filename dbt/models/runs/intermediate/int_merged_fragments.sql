@@ -20,7 +20,7 @@ candidates as (
 select
     arg_min(span_key, part) as span_key,
     span_id,
-    any_value(trace_id) as trace_id,
+    trace_id,
     false as is_whole,
     0 as position,
     arg_min(file_id, part) as file_id,
@@ -41,5 +41,5 @@ select
     ) as attributes,
 from {{ source('raw', 'spans') }} as spans
 inner join candidates on spans.rowid = candidates.span_row
-group by run_key, span_id
+group by run_key, trace_id, span_id
 having min(part) = '' and count(*) > 1 -- fragments wait for their span

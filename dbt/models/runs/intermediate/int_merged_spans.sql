@@ -1,7 +1,7 @@
 {{ config(materialized='scratch_view') }}
 
 with spans as not materialized (
-    select span_key, span_row, run_key, has_shared_id
+    select span_key, span_row, run_key, trace_number, id_prefix, has_shared_id
     from {{ in_part(ref('int_current_spans')) }}
     where not is_fragment
 )

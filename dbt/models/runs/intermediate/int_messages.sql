@@ -8,6 +8,7 @@ with steps as not materialized (
 histories as (
     select
         run_key,
+        trace_number,
         position,
         list_concat(input_message_ids, output_message_ids) as ids,
         list_unique(ids) < len(ids) as has_repeats,
@@ -17,13 +18,16 @@ histories as (
         and (
             kind = 'model'
             or is_whole
-            or run_key not in (select distinct run_key from steps where kind = 'model' and has_messages)
+            or (run_key, trace_number) not in (
+                select distinct (run_key, trace_number) from steps where kind = 'model' and has_messages
+            )
         )
 ),
 
 mentions as not materialized (
     select
         run_key,
+        trace_number,
         position,
         unnest(ids) as message_id,
         generate_subscripts(ids, 1) as place,
@@ -44,10 +48,22 @@ numbered_mentions as (
 first_mentions as (
     select
         run_key,
+        trace_number,
         message_id,
+        occurrence,
         min((position::bigint << 32) + place) as first_place,
     from numbered_mentions
-    group by run_key, message_id, occurrence
+    group by run_key, trace_number, message_id, occurrence
+),
+
+-- A later trace of a run begins with history. From there on all is new, even a second "yes".
+repeats as (
+    select run_key, first_place
+    from first_mentions
+    inner join {{ keyed(source('settings', 'links')) }} using (run_key, trace_number)
+    qualify
+        row_number() over (partition by run_key, trace_number order by first_place) <= history_length
+        and trace_number > min(trace_number) over (partition by run_key, message_id, occurrence)
 ),
 
 ordered as (
@@ -57,6 +73,7 @@ ordered as (
         row_number() over (partition by run_key order by first_place)::integer as position,
         (first_place >> 32)::integer as span_position,
     from first_mentions
+    anti join repeats using (run_key, first_place)
 )
 
 select ordered.* exclude (message_id), messages.rowid as message_row, messages.role

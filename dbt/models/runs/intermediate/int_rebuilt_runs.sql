@@ -23,7 +23,12 @@ spans as (
         message_count,
         text_bytes,
         (file_id::bigint << {{ record_bits }}) + record_number as load_order,
-    from {{ ref('int_assigned_spans') }}
+    from {{ ref('int_joined_spans') }}
+
+    union all
+
+    -- Each of the traces that are being joined has been a run of its own.
+    select run_id, null, null, 0, 0, null from {{ source('settings', 'stale_runs') }}
 
     union all
 
@@ -36,6 +41,7 @@ spans as (
     -- each give at most one fewer than their count.
     select {{ superseded_id('unnest(range(1, 2 * max(record_count) - 1))') }}, null, null, 0, 0, null
     from contested_traces
+    where not {{ is_joining() }}
     group by trace_id
 ),
 

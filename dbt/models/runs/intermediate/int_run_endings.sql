@@ -4,10 +4,17 @@ with spans as not materialized (
     select * from {{ ref('int_spans') }}
 ),
 
+-- Of several traces, one ends the run.
+closing_spans as not materialized (
+    from spans
+    anti join (from {{ keyed(source('settings', 'links')) }} where not is_closing) using (run_key, trace_number)
+),
+
 -- Few spans speak for their run.
 speakers as (
     select
         run_key,
+        trace_number,
         span_key,
         span_id,
         position,
@@ -21,13 +28,15 @@ speakers as (
         ended_ns,
         input,
         answer,
+        links.is_closing is not false as is_closing,
     from spans
+    left join {{ keyed(source('settings', 'links')) }} as links using (run_key, trace_number)
     where coalesce(depth, 0) = 0 or kind = 'agent' or answer is not null
 ),
 
 last_model_calls as (
     select run_key, max(position) as position, max(started_ns) as started_ns
-    from spans
+    from closing_spans
     where kind = 'model' and status = 'ok'
     group by run_key
 ),
@@ -46,7 +55,7 @@ stated_answers as (
     select run_key, arg_min({'text': answer, 'span_id': span_id}, (depth, -position)) as answer
     from speakers
     anti join interim_answers using (span_key)
-    where answer is not null
+    where answer is not null and is_closing
     group by run_key
 ),
 
@@ -62,19 +71,35 @@ model_answers as (
     having count(tool_calls) = 0 and count(content) > 0
 ),
 
-user_messages as (
-    from {{ in_part(ref('int_messages')) }} where role = 'user'
+messages as not materialized (
+    from {{ in_part(ref('int_messages')) }}
 ),
 
+user_messages as (
+    from messages
+    left join (
+        select run_key, min(position) as first_reply_at, min(span_position) as first_span_at
+        from messages
+        where role = 'assistant'
+        group by run_key
+    ) using (run_key)
+    where role = 'user'
+),
+
+-- A turn's own question is the last one in the history that it begins with.
 first_user_messages as (
-    select run_key, arg_min(content, position) as input
+    select
+        run_key,
+        arg_min(content, position) as input,
+        arg_max(content, position) filter (position > first_reply_at and span_position = first_span_at)
+            as question,
     from {{ with_text('user_messages') }}
     where content is not null
     group by run_key
 ),
 
 stated_inputs as (
-    select run_key, arg_min(input, (depth, position)) as input
+    select run_key, arg_min(input, (trace_number, depth, position)) as input
     from speakers
     anti join first_user_messages using (run_key)
     where input is not null and (kind = 'agent' or (kind = 'other' and depth = 0))
@@ -84,11 +109,10 @@ stated_inputs as (
 heads as (
     select
         run_key,
-        arg_min(
-            {'span_key': span_key, 'status': status, 'error': error},
-            (coalesce(depth, 1), has_parent, kind != 'agent', position)
-        ) as root,
-        arg_min({'status': status, 'error': error}, (depth, -position)) filter (kind = 'agent')
+        {% set topmost = "coalesce(depth, 1), has_parent, kind != 'agent', position" %}
+        arg_min(span_key, (trace_number, {{ topmost }})) as root_key,
+        arg_min({'status': status, 'error': error}, ({{ topmost }})) filter (is_closing) as root,
+        arg_min({'status': status, 'error': error}, (depth, -position)) filter (kind = 'agent' and is_closing)
             as last_agent,
     from speakers
     group by run_key
@@ -97,6 +121,7 @@ heads as (
 runs as (
     select
         heads.*,
+        first_user_messages.question,
         coalesce(first_user_messages.input, stated_inputs.input, added.input) as input,
         coalesce(
             stated_answers.answer,
@@ -115,8 +140,9 @@ runs as (
 -- Some frameworks mark a failure on the agent's span only, under a root that says nothing.
 select
     run_key,
-    root.span_key as root_key,
+    root_key,
     input,
+    question,
     answer.text as final_output,
     answer.span_id as answer_span_id,
     case

@@ -6,6 +6,7 @@
 with steps as (
     select
         run_key,
+        trace_number,
         span_id,
         position,
         parent_span_id,
@@ -52,7 +53,7 @@ tops as (
             as has_loose_branches,
     from top_spans
     semi join (from top_spans where parent_span_id is not null or has_shared_id) using (run_key)
-    group by run_key
+    group by run_key, trace_number
 ),
 
 endings as not materialized (

@@ -31,12 +31,18 @@ copies as not materialized (
     where files.source > 0
 ),
 
-changed_traces as (
+new_traces as (
     select trace_id from spans semi join (from files where is_new) using (file_id)
     union
     select trace_id from spans semi join (from copies where is_new) using (digest)
     union
     select trace_id from {{ source('settings', 'due_records') }}
+),
+
+changed_traces as (
+    select trace_id from new_traces where not {{ is_joining() }}
+    union all
+    select trace_id from {{ source('settings', 'links') }} where is_here
 ),
 
 originals as not materialized (

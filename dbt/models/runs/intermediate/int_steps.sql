@@ -5,6 +5,8 @@ with steps as not materialized (
         span_key,
         spans.span_row,
         spans.run_key,
+        spans.trace_number,
+        spans.id_prefix,
         spans.span_id,
         spans.has_shared_id,
         tree.depth,
@@ -34,6 +36,7 @@ select
     row_number() over (
         partition by run_key
         order by
+            trace_number,
             stored_position,
             started_ns,
             depth,

@@ -1,0 +1,146 @@
+"""Conversations in one workspace, built once."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.support.conversations import REFUND, SCRIPT, TURN_MS, conversation
+from tests.support.project import Project
+from tests.support.traces import run, trace_id
+
+RECORDINGS = Path(__file__).parents[2] / "fixtures" / "conversations"
+CONTRACT = {
+    "only_after": [{"tool": "issue_refund", "after": ["lookup_order"]}],
+    "duplicate_effects": ["issue_refund"],
+}
+TASKS = ("whole", "bare", "twice", "gap", "late", "early", "rows", "log")
+HOUR = 3_600_000
+
+
+def transcripts():
+    """Each turn's record holds all the conversation so far."""
+    call = {"id": "c", "function": {"name": "issue_refund", "arguments": "{}"}}
+    messages = [
+        {"role": "user", "content": "I want a refund"},
+        {"role": "assistant", "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": "c", "content": "done"},
+        {"role": "assistant", "content": "Anything else?"},
+        {"role": "user", "content": "No"},
+        {"role": "assistant", "content": "It is refunded."},
+    ]
+    return [run(f"log{n}", "log", messages=messages[:n], conversation_id="log") for n in (4, 6)]
+
+
+def make(root):
+    project = Project(root, contract=CONTRACT)
+    for name in ("three-turns", "turn-input"):
+        shutil.copytree(RECORDINGS / name / "inbox/traces", root / "inbox/traces" / name)
+    shutil.copytree(RECORDINGS / "three-turns/tasks", root / "tasks")
+    tasks = [{"id": name, "input": "I want a refund", "ideal": "refunded"} for name in TASKS]
+    project.write("tasks/own.jsonl", tasks)
+    agreeing = [SCRIPT[0], ("Yes", *SCRIPT[1][1:]), SCRIPT[2]]
+    lines = [
+        *conversation("whole", task_id="whole"),
+        *conversation("bare", agreeing, task_id="bare", sends_history=False),
+        *conversation("one", task_id="twice", conversation_id="same"),
+        *conversation("two", task_id="twice", conversation_id="same", start=HOUR),
+        *conversation("gap", task_id="gap")[::2],
+        *conversation("late", task_id="late")[1:],
+        *conversation("early", [(SCRIPT[0][0], REFUND, "Sure?"), *SCRIPT[1:2]], task_id="early"),
+        *transcripts(),
+        *(
+            run(f"rows{n}", "rows", input=asked, output=answer, conversation_id="rows", cost_usd=1)
+            for n, (asked, _, answer) in enumerate(SCRIPT, 1)
+        ),
+    ]
+    project.write("inbox/traces/suite.jsonl", lines)
+    score = {"criterion": "tone", "score": 1}
+    project.write("inbox/labels/l.jsonl", [{"run_id": trace_id("whole2"), "reviewer": "r"} | score])
+    project.write(
+        "inbox/judgments/j.jsonl",
+        [
+            score | {"run_id": trace_id(f"whole{n}"), "score": n - 2, "judge_version": "j"}
+            for n in (2, 3)
+        ],
+    )
+    project.write("inbox/outcomes/o.jsonl", [{"run_id": "rows3", "name": "kept", "value": 1}])
+    project.build_records()
+
+
+@pytest.fixture(scope="module")
+def built(built_once):
+    return built_once("conversations", make)
+
+
+def attempts(built, task, columns):
+    return built.rows(
+        f"select {columns} from eval_records inner join (select run_id, trace_ids, input, "
+        "trace_status_reason from agent_runs) using (run_id) where task_id = ? order by run_id",
+        task,
+    )
+
+
+def test_three_recorded_turns_are_one_attempt_that_passes(built):
+    columns = "len(trace_ids), input, final_output, input_tokens, grade_task, grade_policy"
+    assert attempts(built, "refund-0", columns) == [
+        (3, "I want a refund", "I have refunded $80.5.", 368 + 976 + 1296, 1, 1)
+    ]
+
+
+def test_each_recorded_production_turn_has_its_own_question(built):
+    query = "select input from agent_runs where conversation_id = 't2oi' order by started_at"
+    assert built.rows(query) == [
+        ("Where is B22?",),
+        ("That is wrong, I meant C33. Let me talk to a human.",),
+        ("Thanks!",),
+    ]
+
+
+def test_an_attempt_sums_its_turns_without_the_waits(built):
+    columns = "run_id, latency_ms, input_tokens, tool_call_count, retry_count, grade_policy"
+    assert attempts(built, "whole", columns) == [(trace_id("whole1"), 3 * TURN_MS, 50, 2, 0, 1)]
+    assert attempts(built, "rows", "trace_ids, cost_usd, grade_task") == [
+        (["rows1", "rows2", "rows3"], 3, 1)
+    ]
+
+
+@pytest.mark.parametrize(("name", "second"), [("whole", "It is A1"), ("bare", "Yes")])
+def test_each_message_stands_once_and_each_span_has_its_own_id(built, name, second):
+    run_id = trace_id(f"{name}1")
+    said = "select list(content order by position) from conversation_messages where run_id = ?"
+    assert built.value(f"{said} and role = 'user'", run_id) == ["I want a refund", second, "Yes"]
+    assert len(built.value(said, run_id)) == 10
+    spans = "select count(*), count(distinct span_id), max(depth) from trace_spans where run_id = ?"
+    assert built.rows(spans, run_id) == [(10, 10, 1)]
+
+
+def test_trials_without_numbers_stay_apart(built):
+    assert attempts(built, "twice", "len(trace_ids), grade_task, grade_policy") == [(3, 1, 1)] * 2
+
+
+def test_a_violation_in_an_early_turn_fails_the_attempt(built):
+    assert attempts(built, "early", "len(trace_ids), grade_policy") == [(2, 0)]
+
+
+@pytest.mark.parametrize("task", ["gap", "late"])
+def test_an_attempt_that_lost_a_turn_is_incomplete(built, task):
+    assert attempts(built, task, "trace_status, trace_status_reason, grade_task") == [
+        ("incomplete", "A turn of the conversation is missing.", None)
+    ]
+
+
+def test_a_transcript_that_repeats_earlier_turns_does_not_repeat_their_calls(built):
+    assert attempts(built, "log", "trace_ids, tool_call_count, final_output") == [
+        (["log4", "log6"], 1, "It is refunded.")
+    ]
+
+
+def test_any_trace_id_finds_the_attempt(built):
+    scores = "human_labels ->> 'tone', llm_judge_scores ->> 'tone'"
+    assert attempts(built, "whole", scores) == [("1", "0")]
+    assert attempts(built, "rows", "production_outcomes ->> 'kept'") == [("1",)]
+    assert built.rows("from unmatched_records where not starts_with(run_id, 'none')") == []
+    assert built.run("show", "rows2", "--format", "json").json == (
+        built.run("show", "rows1", "--format", "json").json
+    )
