@@ -355,6 +355,7 @@ sources:
     - {name: threshold, description: 'The min, max or margin, in the metric''s unit unless is_relative.'}
     - {name: is_relative, description: Whether threshold is a share of the baseline's value.}
     - {name: better, description: 'The direction that the row takes as better: higher or lower.'}
+    - {name: is_fixed_suite, description: 'Whether a margin asks about these very tasks, and not tasks like them.'}
     - {name: is_default, description: Whether the gate holds without being configured.}
     - {name: is_atomic, description: Whether one failed run is enough to block.}
     - {name: origin, description: suite or production.}
@@ -375,6 +376,7 @@ sources:
     - {name: unpaired_tasks, description: Tasks left out of a comparison because they were not planned.}
     - {name: unreadable_records, description: 'In production: rejected records, each of which is one gap.'}
     - {name: more_tasks_needed, description: 'On a review: how many more tasks would probably decide it.'}
+    - {name: more_trials_needed, description: 'The same on a fixed suite, in trials of each task.'}
     - {name: detectable_drop, description: 'With no gates: the drop that this suite catches 4 times in 5.'}
     - {name: judge_version, description: The one judge version behind a judge's metric.}
     - {name: run_id, description: 'On a failed atomic gate: one of the runs that fail it.'}

@@ -35,6 +35,10 @@ class Change(_Fact, frozen=True):
     """In the metric's unit, also where the gate gives a percentage."""
 
 
+class FirstVersion(_Fact, frozen=True):
+    """A margin on a fixed suite has no earlier version to compare with, and sets the bar."""
+
+
 class TaskChange(_Fact, frozen=True):
     """A margin was applied to the change in one task's trials."""
 
@@ -161,7 +165,17 @@ class NoTimes(_Fact, frozen=True):
     """Too few runs have a time to tell whether the two versions ran in the same period."""
 
 
-Cause = Level | Change | TaskChange | Unmeasured | UnknownName | Mistaken | AllClear | Overflow
+Cause = (
+    Level
+    | Change
+    | FirstVersion
+    | TaskChange
+    | Unmeasured
+    | UnknownName
+    | Mistaken
+    | AllClear
+    | Overflow
+)
 Doubt = (
     SmallSample
     | UntrustedJudge

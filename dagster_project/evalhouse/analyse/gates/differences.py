@@ -12,6 +12,7 @@ from evalhouse.analyse.gates.samples import Case
 from evalhouse.analyse.pairing.delta import PairedDelta
 from evalhouse.analyse.pairing.selection import Cohort
 from evalhouse.analyse.periods.period import DAY, window_length
+from evalhouse.analyse.stats.fixed_suite import Noise, on_fixed_suite
 from evalhouse.analyse.stats.gate import GateCell, Reason, decide
 from evalhouse.analyse.stats.intervals import Interval, Statistic, Z
 from evalhouse.analyse.stats.paired import largest_change
@@ -127,6 +128,15 @@ class Difference:
         variance = math.fsum(residuals**2) / len(tasks)
         return Spread(len(tasks), variance, reach * len(tasks) / len(residuals))
 
+    def noises(self, case: Case) -> tuple[Noise, Noise]:
+        """How much the baseline's and the candidate's trials of the paired tasks vary."""
+        check, delta = self.check, self._paired(case)
+        reach = largest_change(delta.before, delta.after, bounds=check.rule.bounds)
+        return (
+            Noise.of(*check.baseline.runs(delta.tasks, OPPOSITE[case]), reach=reach),
+            Noise.of(*check.candidate.runs(delta.tasks, case), reach=reach),
+        )
+
     def _statistic(self, case: Case) -> Statistic | None:
         check = self.check
         if not self._is_paired:
@@ -141,7 +151,11 @@ class Difference:
             return watched_difference(first, second, windows=windows, is_higher_better=is_higher)
         delta = self._paired(case)
         has_unbounded_gap = case != "measured" and len(delta.tasks) < len(self._after)
-        return None if has_unbounded_gap else delta.statistic
+        if has_unbounded_gap or delta.statistic is None:
+            return None
+        if check.rule.is_fixed_suite:
+            return on_fixed_suite(delta.statistic, *self.noises(case))
+        return delta.statistic
 
     def _paired(self, case: Case) -> PairedDelta:
         check = self.check

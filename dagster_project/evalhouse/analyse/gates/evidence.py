@@ -46,6 +46,8 @@ class Rule(Struct, frozen=True, kw_only=True):
     """Set for a rule that is judged in time: how much of the latest data counts, such as 7d."""
     counts_gaps: bool = False
     """Whether a default floor also answers for the attempts that are absent."""
+    is_fixed_suite: bool = False
+    """Whether a margin asks about these very tasks, and not about tasks like them."""
 
     @property
     def is_comparison(self) -> bool:

@@ -29,12 +29,14 @@ class Frame(Pairing):
     In production, each run is a task of its own, and so is each record that was rejected.
 
     Attributes:
+        has_baseline: Whether a baseline is named, even one without runs.
         is_current: Whether each task is in tasks/ now.
         is_unreadable: Whether it stands for a rejected record.
         is_named: Whether it has an explicit id, so that any version can be expected to run it.
     """
 
     def __init__(self, evidence: Evidence, origin: Origin) -> None:
+        self.has_baseline = evidence.baseline is not None
         self.baseline = evidence.side(evidence.baseline, origin)
         self.candidate = evidence.side(evidence.candidate, origin)
         self._sides = [side for side in (self.baseline, self.candidate) if side]

@@ -83,6 +83,7 @@ def _conditions(gate: Gate, redact: Callable[[str], str]) -> Iterator[Rule]:
             kind="margin",
             threshold=gate.margin_size,
             is_relative=gate.is_relative,
+            is_fixed_suite=bool(gate.fixed_suite) and not scope.is_by_task,
             better=gate.better or direction(gate.metric),
             **shared,
         )
@@ -123,6 +124,8 @@ def _misuse(rule: Rule, metrics: Mapping[str, Metric]) -> str | None:
         return f"{name} needs repeated trials, which production runs lack."
     if rule.scope.is_by_task and (quantile_of(name) or (pass_k and rule.is_comparison)):
         return f"{name} cannot be judged task by task. Use {stored}."
+    if rule.is_fixed_suite and (quantile_of(name) or pass_k):
+        return f"fixed_suite compares means, which {name} is not. Use {stored}."
     is_rate = rule.bounds and (stored in SUCCESS_METRICS or stored in ATOMIC_METRICS)
     if is_rate and rule.threshold > 1 and not rule.is_relative:
         size = rule.threshold

@@ -7,6 +7,7 @@ from evalhouse.analyse.gates.evidence import Rule
 from evalhouse.analyse.gates.ledger import Ledger
 from evalhouse.analyse.gates.log import Entry
 from evalhouse.analyse.gates.policy import measures_success
+from evalhouse.analyse.gates.repeats import Repeats
 from evalhouse.analyse.pairing.selection import ALL, Cohort
 from evalhouse.analyse.periods.period import Periods
 from evalhouse.analyse.stats.gate import Verdict, strictest
@@ -61,6 +62,8 @@ class Row:
     best_case: float | None = None
     """The same estimate with the gaps filled against the candidate, and in its favour."""
     more_tasks_needed: int | None = None
+    repeats: Repeats | None = None
+    """Set on a margin on a fixed suite."""
     detectable_drop: int | float | None = None
     missing: Missing = Missing()
     failed_runs: tuple[str, ...] = ()
@@ -131,6 +134,15 @@ class Findings:
     def checks_success(self) -> bool:
         """Whether any gate looks at how well the agent did its work."""
         return any(measures_success(row.rule.metric) for row in self.rows)
+
+    @property
+    def repeats(self) -> list[Repeats]:
+        return [row.repeats for row in self.rows if row.repeats]
+
+    @property
+    def can_be_baseline(self) -> bool:
+        """Whether the candidate has trials enough for later versions to be judged against it."""
+        return all(each.can_be_baseline for each in self.repeats)
 
     def failures_of(self, row: Row) -> list[Failure]:
         runs = set(row.failed_runs)

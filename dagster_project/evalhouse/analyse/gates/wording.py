@@ -5,7 +5,7 @@ The tables, the terminal, Markdown and the report all take them from here.
 
 from typing import assert_never
 
-from evalhouse.analyse.gates import causes
+from evalhouse.analyse.gates import causes, repeat_wording
 from evalhouse.analyse.gates.causes import Lack
 from evalhouse.analyse.gates.evidence import Rule
 from evalhouse.analyse.gates.period_wording import (
@@ -122,6 +122,9 @@ def _cause_texts(row: Row) -> tuple[str | None, str | None]:
         case causes.Change() as change:
             meaning = _worst_text(row), _change_meaning(row, change.reason), _remedy(row, change)
             return _change_found(row), _sentences(*meaning)
+        case causes.FirstVersion():
+            found = _level_text(row.rule, row.candidate_mean or 0)
+            return f"{found} on {_tasks_text(row)}.", repeat_wording.first_text(row)
         case causes.TaskChange() as task:
             return f"{_levels_text(row)} in {counted(task.trials, 'trial')}.", _task_meaning(task)
         case causes.Unmeasured(lack):
@@ -245,7 +248,12 @@ def _change_found(row: Row) -> str:
         if end is not None
     ]
     interval = f" ({' to '.join(ends)})" if ends else ""
-    return f"{_levels_text(row)} on {_size_text(rule, row.tasks)}: {change}{interval}."
+    return f"{_levels_text(row)} on {_tasks_text(row)}: {change}{interval}."
+
+
+def _tasks_text(row: Row) -> str:
+    size = _size_text(row.rule, row.tasks)
+    return f"{size} ({repeat_wording.trials_text(row.repeats)})" if row.repeats else size
 
 
 def _worst_text(row: Row) -> str | None:
@@ -270,10 +278,11 @@ def _remedy(row: Row, change: causes.Change) -> str | None:
         return None
     if row.rule.is_relative and not change.margin:
         return "A percentage of a baseline of 0 allows no loss at all. Give an absolute margin."
-    more = None
+    more = repeat_wording.remedy_text(row.repeats) if row.repeats else None
     if count := row.more_tasks_needed:
         noun = "more task" if row.rule.scope.origin == "suite" else "more run"
         more = f"About {counted(count, noun)} would decide."
+        more = _sentences(more, repeat_wording.hint_text(row))
     if row.missing.has_gaps:
         return _sentences("Run or grade what is missing.", more)
     if row.ci_low is None:
@@ -294,7 +303,7 @@ def _rule_text(rule: Rule) -> str:
     share = f"{rule.threshold * 100:g}%"
     if rule.kind == "margin":
         margin = share if rule.is_relative else _change_text(rule, rule.threshold)
-        return f"{rule.metric} within {margin}"
+        return f"{rule.metric} within {margin}{' on these tasks' * rule.is_fixed_suite}"
     limit = share if rule.bounds else f"{rule.threshold:g}"
     return f"{rule.metric} at {'least' if rule.kind == 'min' else 'most'} {limit}"
 

@@ -23,6 +23,8 @@ _HITS_AT_THRESHOLD = 20
 _DOUBT = 1e-4
 _TIGHTEST_AT = 300  # Units. A confidence sequence is a little wider before, and long after.
 _TUNING = 7.94  # The value of r below at which a 95% sequence is tightest.
+_ROUNDS_BOUNDARY, _ROUNDS_PAID_FOR = 2.6, 20
+_LATER_ROUNDS = 4  # How fast the boundary grows after those, so that all further looks cost little.
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,21 @@ class Looks:
         return NormalDist().cdf(-self.boundary(level))
 
 
+@dataclass(frozen=True)
+class Rounds:
+    """The same for a look after each round of a fixed suite. `fixed_suite` makes it."""
+
+    error: float
+    trials: int
+
+    def boundary(self, level: float) -> float:
+        return -NormalDist().inv_cdf(self.threshold(level))
+
+    def threshold(self, level: float) -> float:
+        later = _LATER_ROUNDS * math.log(max(self.trials / _ROUNDS_PAID_FOR, 1))
+        return level / TAIL * NormalDist().cdf(-math.sqrt(_ROUNDS_BOUNDARY**2 + later))
+
+
 @dataclass(frozen=True, eq=False)
 class Statistic:
     """An estimate, and what `intervals` and `p_values` need to tell how sure it is."""
@@ -77,7 +94,7 @@ class Statistic:
     """The smallest p-value that the data can support, whatever the draws say."""
     signs: tuple[int, int] | None = None
     """How many moved each way, the smaller count first. A sign test on them can lower `least_p`."""
-    looks: Looks | None = None
+    looks: Looks | Rounds | None = None
     """Set if the data are looked at as they come in."""
 
 

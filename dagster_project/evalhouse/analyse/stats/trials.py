@@ -6,6 +6,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import ArrayLike
 
+from evalhouse.analyse.stats.intervals import TAIL
 from evalhouse.core.arrays import Floats, Ints, Mask
 
 _NORMAL_FROM_VARIANCE = 100
@@ -81,3 +82,15 @@ def _weighted_chances(trials: int, drawn: int, bad: int, weight: int) -> Floats:
         math.comb(bad, k) * math.comb(trials - bad, drawn - k) / ways for k in range(most + 1)
     ]
     return chances
+
+
+@lru_cache(maxsize=4096)
+def is_beyond_noise(passes: int, trials: int, later_passes: int, later_trials: int) -> bool:
+    """Whether a task's later trials pass less often than its own noise explains.
+
+    A task that went from always to never has shown no noise. For any other, Fisher's test decides.
+    """
+    if passes == trials and not later_passes:
+        return True
+    chances = _weighted_chances(trials + later_trials, later_trials, passes + later_passes, 1)
+    return bool(chances[: later_passes + 1].sum() <= TAIL)

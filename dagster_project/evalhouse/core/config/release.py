@@ -27,6 +27,7 @@ class Gate(Section):
     each: Name | None = None
     origin: Literal["suite", "production"] = "suite"
     window: str | None = None
+    fixed_suite: bool | None = None
 
     def __post_init__(self) -> None:
         if self.min is None and self.max is None and self.margin is None:
@@ -39,6 +40,8 @@ class Gate(Section):
             raise ValueError("a margin is the drop that matters, such as 0.02 or 10%")
         if self.origin == "production" and (self.task or self.each == "task"):
             raise ValueError("production runs have no tasks")
+        if self.fixed_suite and (self.margin is None or self.origin == "production"):
+            raise ValueError("fixed_suite is for a margin on the suite")
         if self.window is not None:
             if self.origin != "production":
                 raise ValueError("a window is for gates with `origin: production`")
@@ -73,6 +76,10 @@ class Release(Section):
     @property
     def gates_production(self) -> bool:
         return any(gate.origin == "production" for gate in self.gates)
+
+    @property
+    def has_fixed_suite(self) -> bool:
+        return any(gate.fixed_suite for gate in self.gates)
 
     @property
     def directions(self) -> dict[str, Literal["higher", "lower"]]:

@@ -8,6 +8,7 @@ from msgspec import structs
 from evalhouse.analyse.gates.causes import Change, Worst
 from evalhouse.analyse.gates.checks import Check, blocks_first
 from evalhouse.analyse.gates.differences import Difference
+from evalhouse.analyse.gates.kinds import fixed_suite
 from evalhouse.analyse.gates.scorecard import Row
 from evalhouse.analyse.pairing.selection import ALL
 from evalhouse.analyse.stats.gate import CellDecision, GateCell, Reason, decide
@@ -84,7 +85,8 @@ def _reason(difference: Difference, decision: CellDecision) -> Reason:
 def _row(difference: Difference, decision: CellDecision, seed: int) -> Row:
     rule, missing = difference.check.rule, difference.missing
     if difference.measured is None:
-        return difference.check.unmeasured(difference.members, difference.part)
+        first = fixed_suite.first_version_row(difference.check) if rule.is_fixed_suite else None
+        return first or difference.check.unmeasured(difference.members, difference.part)
     reason, ends = _reason(difference, decision), decision.best
     if ends is None or missing.has_gaps:
         ends = interval(difference.measured, seed=seed)
@@ -103,22 +105,27 @@ def _row(difference: Difference, decision: CellDecision, seed: int) -> Row:
         best_case=decision.best.estimate if decision.best else None,
         missing=missing,
     )
-    if row.verdict == "review":
-        row = replace(row, more_tasks_needed=_more_tasks(difference, ends, decision, seed))
+    if rule.is_fixed_suite:
+        may_decide = row.verdict == "review" and not _lacks_only_gaps(difference, seed)
+        return replace(row, repeats=fixed_suite.repeats(difference, decision, may_decide))
+    if row.verdict == "review" and not _lacks_only_gaps(difference, seed):
+        row = replace(row, more_tasks_needed=_more_tasks(difference, ends, decision))
     if rule.kind == "no_drop" and (spread := difference.spread(ends)):
         drop = spread.detectable_drop(decision.threshold)
         row = replace(row, detectable_drop=min(drop, 1) if rule.bounds else drop)
     return row
 
 
-def _more_tasks(
-    difference: Difference, ends: Interval, decision: CellDecision, seed: int
-) -> int | None:
-    """How many more tasks would decide. None if filling the gaps would be enough."""
-    if difference.missing.has_gaps:
-        cell = replace(_cell(difference), worst=difference.measured, best=difference.measured)
-        if decide([cell], seed=seed)[0].reason.verdict != "review":
-            return None
+def _lacks_only_gaps(difference: Difference, seed: int) -> bool:
+    """Whether filling the gaps would be enough to decide."""
+    if not difference.missing.has_gaps:
+        return False
+    cell = replace(_cell(difference), worst=difference.measured, best=difference.measured)
+    return decide([cell], seed=seed)[0].reason.verdict != "review"
+
+
+def _more_tasks(difference: Difference, ends: Interval, decision: CellDecision) -> int | None:
+    """How many more tasks would decide."""
     gain = ends.estimate if difference.check.rule.better == "higher" else -ends.estimate
     spread = difference.spread(ends)
     more = spread.more_tasks(gain, difference.margin, decision.threshold) if spread else None
