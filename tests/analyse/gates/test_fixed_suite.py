@@ -18,8 +18,9 @@ def steady(trials, *, failing=0):
 
 
 def flaky(trials):
-    """Ten tasks pass every other time."""
-    return tasks((10, [n % 2 for n in range(trials)]), (40, [1] * trials))
+    """Ten tasks pass every other time, and five of them in each round."""
+    turns = [n % 2 for n in range(trials + 1)]
+    return tasks((5, turns[:-1]), (5, turns[1:]), (40, [1] * trials))
 
 
 def row_of(baseline, candidate, gate=FIXED, **options):
