@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from evalhouse.analyse.gates.edits import differing_tasks, edit_notes
+from evalhouse.analyse.gates.edits import edit_notes
 from evalhouse.analyse.gates.evidence import Evidence
 from evalhouse.analyse.gates.scorecard import Confounder, Failure, Row
 from evalhouse.analyse.versions.notes import replaced_notes
@@ -109,7 +109,7 @@ def settings_of(db: Connection, versions: Sequence[str], origins: Sequence[str])
     return settings
 
 
-def confounders(db: Connection, settings: Settings, evidence: Evidence) -> Iterator[Confounder]:
+def confounders(settings: Settings, evidence: Evidence, differing_tasks: int) -> Iterator[Confounder]:
     if evidence.baseline is None or not all(
         any(side.version == version for side in evidence.sides)
         for version in (evidence.baseline, evidence.candidate)
@@ -121,8 +121,8 @@ def confounders(db: Connection, settings: Settings, evidence: Evidence) -> Itera
         # A side that no judge scored lacks evidence, which a gate on that judge reports.
         if first != second and not (setting.criterion and not (first and second)):
             yield Confounder(setting.name, _listed(first, second), _listed(second, first))
-    if count := len(differing_tasks(db, evidence)):
-        changed = f"another input or version in {counted(count, 'task')}"
+    if differing_tasks:
+        changed = f"another input or version in {counted(differing_tasks, 'task')}"
         yield Confounder("task version", "as first run", changed)
 
 

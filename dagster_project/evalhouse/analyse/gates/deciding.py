@@ -12,8 +12,9 @@ from evalhouse.analyse.gates.checks import Check
 from evalhouse.analyse.gates.evidence import Evidence, Rule
 from evalhouse.analyse.gates.frame import Frame
 from evalhouse.analyse.gates.kinds import limits, margins, task_margins
-from evalhouse.analyse.gates.ledger import owed_tasks
+from evalhouse.analyse.gates.ledger import count_attempts, owed_tasks
 from evalhouse.analyse.gates.policy import ATOMIC_METRICS, INSTRUMENTATION
+from evalhouse.analyse.gates.rechecks import rechecked
 from evalhouse.analyse.gates.scorecard import Findings, Row
 from evalhouse.analyse.gates.timing import Timing
 from evalhouse.analyse.pairing.selection import ALL, Origin
@@ -25,18 +26,23 @@ Kind = Callable[..., Iterable[Row]]
 
 def rule_on(evidence: Evidence) -> Findings:
     """Apply every rule, then add the doubts that keep a row from passing."""
-    frames = {
-        origin: Frame(evidence, origin) for origin in {rule.scope.origin for rule in evidence.rules}
-    }
-    rows = [_held_for_its_judge(row) for row in _rows(evidence, frames)]
-    rows = held_for_the_unjudged(rows, evidence)
+    frames = _frames(evidence)
+    rows = _rows(evidence, frames) or [_no_runs(frames["suite"], evidence.rules)]
+    rows = held_for_the_unjudged(list(map(_held_for_its_judge, rows)), evidence)
+    rows = rechecked(rows, evidence, lambda other: _rows(other, _frames(other)))
     rows.sort(key=lambda row: (_urgency(row), evidence.rules.index(row.rule)))
     return Findings(
         baseline=evidence.baseline,
         candidate=evidence.candidate,
         rows=rows,
+        ledger=count_attempts(frames["suite"], evidence.rules),
         broken_tasks=broken_tasks(frames["suite"]),
     )
+
+
+def _frames(evidence: Evidence) -> dict[Origin, Frame]:
+    origins = {rule.scope.origin for rule in evidence.rules}
+    return {origin: Frame(evidence, origin) for origin in origins}
 
 
 def _kind_of(rule: Rule) -> Kind:
@@ -67,12 +73,13 @@ def _rows(evidence: Evidence, frames: Mapping[Origin, Frame]) -> list[Row]:
         rows += kind(checks, seed=evidence.seed)
     for timing in timings:
         rows = timing.applied(rows, seed=evidence.seed)
-    if not rows:  # Every suite run has this grade, so its row says that there are none.
-        check = Check(
-            frames["suite"], next(r for r in evidence.rules if r.metric == INSTRUMENTATION)
-        )
-        rows.append(check.unmeasured(check.scope))
     return rows
+
+
+def _no_runs(frame: Frame, rules: Sequence[Rule]) -> Row:
+    """Every suite run has a grade for instrumentation, so that row says that there are none."""
+    check = Check(frame, next(rule for rule in rules if rule.metric == INSTRUMENTATION))
+    return check.unmeasured(check.scope)
 
 
 def _is_idle(check: Check) -> bool:

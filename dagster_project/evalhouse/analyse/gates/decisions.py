@@ -38,7 +38,8 @@ def scorecards(db: Connection, workspace: Workspace, pairs: Sequence[Pair]) -> l
         for baseline, candidate in pairs:
             evidence = gatherer.evidence(baseline, candidate)
             findings, packed = rule_on(evidence), archive.Packed(evidence)
-            confounders = list(context.confounders(db, settings, evidence))
+            differing = len(gatherer.differing_tasks(baseline, candidate))
+            confounders = list(context.confounders(settings, evidence, differing))
             entry = Entry(
                 baseline=baseline,
                 candidate=candidate,
@@ -60,7 +61,7 @@ def scorecards(db: Connection, workspace: Workspace, pairs: Sequence[Pair]) -> l
                 baseline=baseline,
                 candidate=candidate,
                 rows=findings.rows,
-                ledger=gatherer.unjudged.ledger(evidence),
+                ledger=gatherer.unjudged.completed(findings.ledger, candidate),
                 broken_tasks=findings.broken_tasks,
                 confounders=confounders,
                 set_apart=context.set_apart(db, evidence),

@@ -4,7 +4,7 @@ Both sides are graded by the task as it is now, so the side that answered its ot
 disadvantage that says nothing about the agent.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from msgspec.structs import replace
 
@@ -86,17 +86,17 @@ select task_id, bool_or(is_edited) from judged group by task_id
 """
 
 
-def differing_tasks(db: Connection, evidence: Evidence) -> dict[str, bool]:
+def differing_tasks(db: Connection, baseline: str | None, candidate: str) -> dict[str, bool]:
     """The tasks that the two sides ran differently, and whether that shows an edit."""
-    if evidence.baseline is None:
+    if baseline is None:
         return {}
-    pair = {"baseline": evidence.baseline, "candidate": evidence.candidate}
+    pair = {"baseline": baseline, "candidate": candidate}
     return dict(db.execute(_EDITED, pair).fetchall())
 
 
-def with_edits(db: Connection, evidence: Evidence) -> Evidence:
+def with_edits(evidence: Evidence, is_edited: Mapping[str, bool]) -> Evidence:
     """The evidence with its edited tasks, and the suite's comparisons again without them."""
-    side, is_edited = evidence.side(evidence.candidate, "suite"), differing_tasks(db, evidence)
+    side = evidence.side(evidence.candidate, "suite")
     if side is None or not any(map(is_edited.get, side.task_ids)):
         return evidence
     runs = [run for run, task in enumerate(side.task_ids) if is_edited.get(task)]

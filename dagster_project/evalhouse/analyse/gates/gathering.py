@@ -4,16 +4,18 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import cache, partial
 
 import numpy as np
 from msgspec.structs import replace
 
+from evalhouse.analyse.gates import sides
 from evalhouse.analyse.gates.archive import digest
-from evalhouse.analyse.gates.edits import with_edits
+from evalhouse.analyse.gates.edits import differing_tasks, with_edits
 from evalhouse.analyse.gates.evidence import Column, Evidence, Rule, Side, Task
 from evalhouse.analyse.gates.policy import rules_of, success_rule
 from evalhouse.analyse.gates.trust import distrust, with_doubt_of_baseline
-from evalhouse.analyse.gates.unjudged import UnjudgedRecords
+from evalhouse.analyse.gates.unjudged.records import UnjudgedRecords
 from evalhouse.analyse.metrics import SUCCESS_METRICS, catalog, stored_name
 from evalhouse.analyse.pairing.populations import Population, Scores, preferred
 from evalhouse.analyse.pairing.runs import Runs, numbered_runs
@@ -23,6 +25,7 @@ from evalhouse.analyse.versions.notes import has_declined
 from evalhouse.core.arrays import Ints
 from evalhouse.core.config import Config
 from evalhouse.core.storage.connections import Connection
+from evalhouse.core.versions import UNKNOWN
 from evalhouse.core.workspace import Workspace
 from evalhouse.enrich.graders.rules import OwnGrader, load_graders
 from evalhouse.ingest.redaction import redactor_of
@@ -110,7 +113,8 @@ class Gatherer:
         ).fetchall()
         by_input = any(source.renames.get("task_id") == "input" for source in self._config.sources)
         self._table = db.sql(_RUNS, params={"by_input": by_input}).to_arrow_table()
-        self.unjudged = UnjudgedRecords(db)
+        self.unjudged = UnjudgedRecords(db, self._rules)
+        self.differing_tasks = cache(partial(differing_tasks, db))
         self._times = run_times(runs) if config.release.gates_production else np.empty(0)
         self._scores: dict[str, list[Scores]] = {}
         self._sides: dict[Population, Side] = {}
@@ -142,10 +146,21 @@ class Gatherer:
                 self._side(population, origin, by_metric)
                 for origin, by_metric in scores.items()
                 for population in self._populations(origin, baseline, candidate)
-            ],
+            ]
+            + self._nameless_side(baseline, candidate, scores.get("production", {})),
         )
-        evidence = with_edits(self._db, evidence)
+        evidence = with_edits(evidence, self.differing_tasks(baseline, candidate))
         return self.unjudged.added_to(evidence)
+
+    def _nameless_side(
+        self, baseline: str | None, candidate: str, scores: dict[str, Scores]
+    ) -> list[Side]:
+        """The settled production runs that name no version and may be the candidate's, if any."""
+        if UNKNOWN in (baseline, candidate) or not (runs := self.unjudged.nameless(candidate)):
+            return []
+        found = (self._side(p, "production", scores) for p in self._populations("production", UNKNOWN))
+        own = (sides.only(side, np.array([run in runs for run in side.run_ids])) for side in found)
+        return [side for side in own if side.run_ids]
 
     def _populations(self, origin: Origin, *versions: str | None) -> list[Population]:
         found = (self._runs.populations.get((version or "", origin)) for version in versions)
@@ -242,8 +257,9 @@ def gathering(db: Connection, workspace: Workspace, versions: Sequence[str]) -> 
     config, release = workspace.config, workspace.config.release
     settled = release.settled_before() if release.gates_production else _BEFORE_ANY_RUN
     graders = load_graders(config, workspace.root).values()
+    populations = populations_of(versions) + [("production", UNKNOWN)] * release.gates_production
     with numbered_runs(
-        db, populations_of(versions), settled_before=settled, only_comparable=True, by_id=True
+        db, populations, settled_before=settled, only_comparable=True, by_id=True
     ) as runs:
         yield Gatherer(db, config, runs, graders, lambda text: redactor_of(workspace).text(text))
 

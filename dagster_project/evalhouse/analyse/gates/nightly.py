@@ -16,7 +16,7 @@ from evalhouse.analyse.gates.log import Log
 from evalhouse.analyse.gates.policy import rules_of, success_rule
 from evalhouse.analyse.gates.scorecard import Pair, Scorecard
 from evalhouse.analyse.gates.tables import DECISIONS, SCORECARD, scorecard_rows
-from evalhouse.analyse.gates.unjudged import UnjudgedRecords
+from evalhouse.analyse.gates.unjudged.records import UnjudgedRecords
 from evalhouse.analyse.metrics import SUCCESS_METRICS, catalog
 from evalhouse.core.config.release import Release
 from evalhouse.core.storage.connections import Connection
@@ -87,11 +87,12 @@ def _still_valid(
         return {}
     release, log = workspace.config.release, Log(workspace.decisions)
     changes, origins = find_changes(db, release), gated_origins(release)
+    nameless = [("production", UNKNOWN)] * release.gates_production
     return {
         pair: card
         for pair, last in stored.read_stored(db).items()
         if last.basis_id == basis_of(pair)
-        if changes.spares(product(origins, filter(None, pair)))
+        if changes.spares([*product(origins, filter(None, pair)), *nameless])
         if (card := last.scorecard(log))
     }
 
@@ -121,7 +122,7 @@ def _basis(db: Connection, workspace: Workspace) -> Callable[[Pair], str]:
     ]
     scorers = [version for versions in judged.values() for version in versions]
     left_out = dict(db.execute(_LEFT_OUT, {"judges": scorers}).fetchall())
-    unjudged = UnjudgedRecords(db)
+    unjudged = UnjudgedRecords(db, rules)
     return lambda pair: digest(
         msgspec.json.encode([shared, unjudged.basis(pair[1]), *map(left_out.get, pair)])
     )

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from evalhouse.analyse.gates.evidence import Rule, Side
 from evalhouse.analyse.gates.frame import Frame
 from evalhouse.analyse.gates.policy import INSTRUMENTATION, pass_k_of, quantile_of
+from evalhouse.analyse.gates.sides import column_of
 from evalhouse.analyse.metrics import SUCCESS_METRICS, stored_name
 from evalhouse.analyse.pairing.crashes import as_failures, crashes_owing_a_gate
 from evalhouse.analyse.pairing.quantities import Quantity
@@ -26,12 +27,12 @@ class Sample:
         self._frame, metric, pass_k = frame, stored_name(rule.metric), pass_k_of(rule.metric)
         self.quantity = Quantity(rule.metric, rule.bounds, quantile_of(rule.metric), pass_k)
         tasks = frame.tasks_run_by(side)
-        values, is_attempted = _column(side, metric)
+        values, is_attempted = column_of(side, metric)
         has_crashed = np.array(side.has_crashed if side else [], dtype=bool)
         is_due = _is_due(rule, is_attempted, values)
         if rule.is_default_floor:
             # Graders abstain on a broken trace, and the rule on instrumentation answers for that.
-            is_due &= ~np.isnan(values) | (_column(side, INSTRUMENTATION)[0] != 0)
+            is_due &= ~np.isnan(values) | (column_of(side, INSTRUMENTATION)[0] != 0)
         is_owing = crashes_owing_a_gate(metric, has_crashed, is_due)
         is_due |= is_owing
         if metric in SUCCESS_METRICS:
@@ -180,10 +181,3 @@ def _left_out(side: Side | None, rule: Rule) -> Ints:
     if column is None or (rule.scope.each and not rule.is_comparison):
         return np.empty(0, dtype=np.intp)
     return np.flatnonzero(np.frombuffer(column.is_left_out, bool))
-
-
-def _column(side: Side | None, metric: str) -> tuple[Floats, Mask]:
-    if side and (column := side.columns.get(metric)):
-        return np.frombuffer(column.values, dtype="<f8"), np.frombuffer(column.is_attempted, bool)
-    count = len(side.run_ids) if side else 0
-    return np.full(count, np.nan), np.zeros(count, dtype=bool)

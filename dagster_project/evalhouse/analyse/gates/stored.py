@@ -15,6 +15,7 @@ from evalhouse.analyse.gates.scorecard import Findings, Pair, Scorecard
 from evalhouse.analyse.gates.tables import EVIDENCE_ID, PAIR
 from evalhouse.core.storage.connections import Connection, has_table
 from evalhouse.core.storage.tables import described
+from evalhouse.core.versions import UNKNOWN
 from evalhouse.core.workspace import Workspace
 
 TABLE = "stored_scorecards"
@@ -82,7 +83,7 @@ def published_scorecard(
     if not (builds := db.execute(query, [analysis_version]).fetchall()):
         return None
     settled = settled_since(db, release, *builds[0]) if release.gates_production else ()
-    if any(version in pair for _, version in settled):
+    if any(version in (*pair, UNKNOWN) for _, version in settled):
         return None
     stored = read_stored(db).get(pair)
     return stored.scorecard(Log(workspace.decisions)) if stored else None

@@ -9,17 +9,18 @@ import numpy as np
 from evalhouse.analyse.gates.causes import LatestDay, NoTimes, OutsidePeriod
 from evalhouse.analyse.gates.checks import Check
 from evalhouse.analyse.gates.differences import Difference
-from evalhouse.analyse.gates.evidence import Rule, Side
+from evalhouse.analyse.gates.evidence import Rule
 from evalhouse.analyse.gates.frame import Frame
 from evalhouse.analyse.gates.kinds.limits import meets
 from evalhouse.analyse.gates.scorecard import Row
+from evalhouse.analyse.gates.sides import times_of
 from evalhouse.analyse.pairing.selection import ALL, Cohort
 from evalhouse.analyse.periods.choosing import compared_periods, latest
 from evalhouse.analyse.periods.extent import latest_day_starts, timed
 from evalhouse.analyse.periods.period import Periods, window_length
 from evalhouse.analyse.stats.intervals import Statistic, interval
 from evalhouse.analyse.stats.sequences import watched_level
-from evalhouse.core.arrays import Floats, Ints
+from evalhouse.core.arrays import Ints
 
 _FEWEST_RUNS = 5
 """Fewer are strays, and tell nothing about a day."""
@@ -33,7 +34,7 @@ class Timing:
         self._window = window_length(rule.window)
         self._times = np.full(frame.size, np.nan)
         sides = frame.baseline, frame.candidate
-        before, after = map(_times_of, sides)
+        before, after = map(times_of, sides)
         self._recent = latest(after, self._window)
         self._periods = Periods("chosen", self._recent, self._recent)
         if rule.is_comparison:
@@ -139,9 +140,3 @@ class Timing:
 
     def _shortfall(self, level: float) -> float:
         return abs(level - self.check.rule.threshold)
-
-
-def _times_of(side: Side | None) -> Floats:
-    if side and side.times:
-        return np.frombuffer(side.times, dtype="<f8")
-    return np.full(len(side.run_ids) if side else 0, np.nan)

@@ -8,6 +8,10 @@ from evalhouse.core.text import counted, first_few
 
 WORSE = "worse"
 """The `kind` of a run that came before a drop."""
+UNSURE = ("passage", "environment")
+"""The kinds of change that may also come about with no change of code."""
+OLD_CODE = f"select run_id from {REPLACED_RUNS} where kind not in {(WORSE, 'task', *UNSURE)}"
+PERHAPS_OLD_CODE = f"select run_id from {REPLACED_RUNS} where kind in {UNSURE}"
 EDITION = "len(list_filter(edited_at, lambda edit: edit <= loaded_at))"
 """In SQL over a run and its task: how often the task had been edited when the run was loaded."""
 

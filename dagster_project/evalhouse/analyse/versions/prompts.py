@@ -8,11 +8,13 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 _SHARE_OF_TASKS = 0.9
 _LEAST_TASKS = 3
 _BLANK = "#"
+# In phrases: the shortest passage that takes the place of another, and that comes or goes alone.
+_SWAPPED_PASSAGE, _LONE_PASSAGE = 6, 20
 
 _CONTEXT = (
     r"(?:retrieved[\w ]{0,20}|context|search[ _]results|knowledge(?:[ _]base)?|memory|memories"
@@ -46,17 +48,28 @@ def read_prompt(text: str) -> Prompt:
     return Prompt(role, frozenset(zip(padded, padded[1:], padded[2:], strict=False)))
 
 
-def is_rewritten(before: Sequence[Prompt], after: Sequence[Prompt]) -> bool:
-    """Whether the template differs, given one prompt from each side for each of the same tasks."""
+def template_change(
+    before: Sequence[Prompt], after: Sequence[Prompt]
+) -> Literal["system_prompt", "passage"] | None:
+    """How the template differs, given one prompt from each side for each of the same tasks.
+
+    A whole `passage` that differs in a prompt which is otherwise the same may be a rewritten
+    paragraph, or retrieved text that was equal for all tasks. The text cannot tell which.
+    """
     by_role = defaultdict(list)
     for task, prompt in enumerate(before):
         by_role[prompt.role].append(task)
-    return any(
-        _template(one, tasks) - frozenset().union(*(each.phrases for each in other))
-        for tasks in (range(len(before)), *by_role.values())
-        if len(tasks) >= _LEAST_TASKS
-        for one, other in ((before, after), (after, before))
-    )
+    old, new = (frozenset().union(*(each.phrases for each in side)) for side in (before, after))
+    has_other_passage = False
+    for tasks in (range(len(before)), *by_role.values()):
+        if len(tasks) >= _LEAST_TASKS:
+            first, second = _template(before, tasks), _template(after, tasks)
+            fewer, more = sorted((len(first - new), len(second - old)))
+            if first & second and (fewer >= _SWAPPED_PASSAGE or more >= _LONE_PASSAGE):
+                has_other_passage = True
+            elif more:
+                return "system_prompt"
+    return "passage" if has_other_passage else None
 
 
 def _template(prompts: Sequence[Prompt], tasks: Sequence[int]) -> set[tuple[str, ...]]:

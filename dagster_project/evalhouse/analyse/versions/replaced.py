@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
-from pathlib import PurePath
 
 import numpy as np
 import pyarrow as pa
@@ -18,19 +17,22 @@ from evalhouse.analyse.versions.code import Difference, other_code
 from evalhouse.analyse.versions.declines import Decline, Series, last_decline
 from evalhouse.analyse.versions.notes import EDITION, WORSE
 from evalhouse.analyse.versions.prompts import Prompt, read_prompt
-from evalhouse.analyse.versions.sittings import Run, Sitting, sittings
+from evalhouse.analyse.versions.sittings import SECONDS_AND_FILE, Run, Sitting, in_order, sittings
 from evalhouse.core.config.release import Release
 from evalhouse.core.storage.connections import Connection, has_table
 from evalhouse.core.storage.tables import TEXT, described, replace_table, temporary
 from evalhouse.core.text import number_text
-from evalhouse.core.versions import natural_key
 
 SCHEMA = described(
     "One row per suite run that is left out of gates, deltas and diffs, because its version ran "
     "again with other code or an edited task.",
     run_id=(TEXT, "The run."),
     agent_version=(TEXT, "The name that it shares with the newer runs."),
-    kind=(TEXT, "What changed: system_prompt, prompt_version, model or task; worse after a drop."),
+    kind=(
+        TEXT,
+        "What changed: system_prompt, prompt_version, model, tool_versions or task; passage (of the "
+        "system prompt) or environment, which need not be new code; worse after a drop.",
+    ),
     reason=(TEXT, "What changed, in words."),
 )
 
@@ -55,26 +57,22 @@ with prompts as (
 select hash(text) as system_prompt, text, list(run) as runs from prompts group by text
 """
 
-# A run without a time is placed with the others of its file, or else where it was loaded.
-_RUNS = """
+_RUNS = f"""
 select
-    analysed_runs.agent_version,
+    agent_version,
     run,
     task,
     trial::varchar,
-    epoch(coalesce(
-        started_at,
-        min(started_at) over (partition by analysed_runs.agent_version, source_file, loaded_at),
-        loaded_at
-    )),
-    source_file || ' ' || epoch_us(loaded_at),
+    {SECONDS_AND_FILE},
     model_name,
     prompt_version,
     system_prompt,
+    tool_versions::varchar,
+    environment::varchar,
 from analysed_runs
-inner join agent_runs using (run_id)
+inner join agent_runs using (run_id, agent_version)
 left join (select system_prompt, unnest(runs) as run from system_prompts) using (run)
-order by analysed_runs.agent_version, load_order, run_id
+order by agent_version, load_order, run_id
 """
 
 _BEFORE_AN_EDIT = f"""
@@ -144,11 +142,7 @@ def _replaced(db: Connection, versions: Sequence[str], release: Release) -> pa.T
 
 def _sittings(db: Connection) -> Iterator[tuple[str, list[Sitting]]]:
     for version, rows in groupby(db.execute(_RUNS).fetchall(), key=lambda row: row[0]):
-        runs = [Run(*row[1:]) for row in rows]
-        files = {run.file for run in runs}
-        by_name = sorted(files, key=lambda f: (natural_key(str(PurePath(f).with_suffix(""))), f))
-        places = {file: place for place, file in enumerate(by_name)}
-        yield version, sittings(sorted(runs, key=lambda run: (run.seconds, places[run.file])))
+        yield version, sittings(in_order([Run(*row[1:]) for row in rows]))
 
 
 def _read_prompts(db: Connection, known: dict[int, Prompt], keys: Sequence[int]) -> list[Prompt]:

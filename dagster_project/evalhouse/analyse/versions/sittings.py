@@ -6,11 +6,22 @@ A sitting is found from when and how its runs arrived, and never from how they d
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from itertools import pairwise
+from pathlib import PurePath
 from statistics import median
 from typing import NamedTuple
 
+from evalhouse.core.versions import natural_key
+
 _LEAST_PAUSE_SECONDS = 60
 _USUAL_GAPS_IN_A_PAUSE = 10
+
+# A run without a time is placed with the others of its file, or else where it was loaded.
+SECONDS_AND_FILE = """
+epoch(coalesce(
+    started_at, min(started_at) over (partition by agent_version, source_file, loaded_at), loaded_at
+)),
+source_file || ' ' || epoch_us(loaded_at)
+"""
 
 
 class Run(NamedTuple):
@@ -23,11 +34,22 @@ class Run(NamedTuple):
     file: str
     model: str | None
     prompt_version: str | None
-    system_prompt: int | None
+    system_prompt: int | None = None
     """A hash of the text."""
+    tool_versions: str = "{}"
+    environment: str = "{}"
+    """Each a JSON object of names and versions."""
 
 
 Sitting = Sequence[Run]
+
+
+def in_order(runs: Sequence[Run]) -> list[Run]:
+    """By time, then by the name of the file, and then as they are given."""
+    files = {run.file for run in runs}
+    by_name = sorted(files, key=lambda f: (natural_key(str(PurePath(f).with_suffix(""))), f))
+    places = {file: place for place, file in enumerate(by_name)}
+    return sorted(runs, key=lambda run: (run.seconds, places[run.file]))
 
 
 def sittings(runs: Sequence[Run]) -> list[Sitting]:
@@ -36,7 +58,7 @@ def sittings(runs: Sequence[Run]) -> list[Sitting]:
     A stretch that mostly has other tasks, such as the next shard of a suite, continues it.
     """
     seams = {0, len(runs), *_pauses(runs), *_restarts(runs)}
-    for field in ("file", "model", "prompt_version", "system_prompt"):
+    for field in ("file", "model", "prompt_version", "system_prompt", "tool_versions", "environment"):
         seams.update(_handovers(runs, [getattr(run, field) for run in runs]))
     found: list[list[Run]] = []
     seen: set[str] = set()
