@@ -147,6 +147,8 @@ def test_with_no_gates_and_no_measure_of_success_nothing_reassures(tmp_path):
     assert project.build().out.splitlines()[-1].startswith("REVIEW: v2 against v1")
     assert "No run says whether it succeeded" in project.run("gate", "v1", "-f", "json").out
     assert "Task success is not measured" in project.run("compare", "v1", "v2").out
+    said = project.run("diff", "v1", "v2").out
+    assert ("Task success is not measured" in said, "Regressed" in said) == (True, False)
     page = (project.root / "reports/scorecard.html").read_text()
     assert "nothing shows whether any got worse" in page
 

@@ -149,10 +149,10 @@ def build(project, cases):
         contract = {"forbidden_tools": ["refund", "delete"]}
         task = {"input": "Hi", "ideal": "shipped", "contract": contract}
         project.write("tasks/tasks.jsonl", [{"id": each} | task for each in task_ids])
-        run_build(Workspace.open(project.root), _steps_for_gates, force=True)
+        run_build(Workspace.open(project.root), steps_for_gates, force=True)
 
 
-def _steps_for_gates(workspace):
+def steps_for_gates(workspace):
     """The steps that gates read. The statistics of hundreds of pairs would take minutes."""
     for step in STEPS[: [step.name for step in STEPS].index("replaced_runs") + 1]:
         step.run(workspace)

@@ -22,6 +22,7 @@ def diff(
     Example: evalhouse diff v1 v3
     """
     from evalhouse.analyse.diffs.comparison import diff_task, diff_versions
+    from evalhouse.analyse.pairing.success import tasks_with_success
     from evalhouse.analyse.versions.notes import replaced_notes
     from evalhouse.core.storage.connections import open_published
     from evalhouse.present.terminal.diffs import print_causes, print_paths
@@ -30,6 +31,8 @@ def diff(
         for note in replaced_notes(db, baseline, candidate):
             warn(note)
         if task is None:
-            print_causes(diff_versions(db, baseline, candidate), baseline, candidate, format_)
+            found = diff_versions(db, baseline, candidate)
+            has_success = tasks_with_success(db, baseline, candidate) > 0
+            print_causes(found, baseline, candidate, format_, has_success=has_success)
         else:
             print_paths(diff_task(db, baseline, candidate, task), baseline, candidate, format_)

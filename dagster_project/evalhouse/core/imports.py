@@ -12,6 +12,7 @@ from importlib.util import cache_from_source
 from pathlib import Path
 from typing import Any
 
+from evalhouse.core.data_files import edited_data
 from evalhouse.core.errors import EvalhouseError, suggest
 
 # Code that has one of these names may import what none of its import statements shows.
@@ -59,19 +60,20 @@ def allow_imports(source: bytes, root: Path) -> None:
 def module_source(reference: str, root: Path) -> bytes:
     """The source of the function's module, and of the workspace's modules that it may import.
 
-    No code is run to find it. It changes whenever the function's code may have changed.
+    No code is run to find it. It changes whenever the function's code may have changed, or a
+    data file that it has read.
     """
     name = _module_name(reference)
     if not (path := _find(name, [str(root), *sys.path])):
         return b""
     source = _read(path)
     files = _imported_files(source, _package(name, path), root) - {path}
-    return source + _joined(files, root)
+    return source + _joined(files, root) + edited_data(reference, root)
 
 
 def imported_source(source: bytes, root: Path) -> bytes:
-    """The source of the workspace's modules that `source` may import."""
-    return _joined(_imported_files(source, "", root), root)
+    """The source of the workspace's modules that `source` may import, and its edited data files."""
+    return _joined(_imported_files(source, "", root), root) + edited_data(source.decode(), root)
 
 
 def _imported_files(source: bytes, package: str, root: Path) -> set[Path]:

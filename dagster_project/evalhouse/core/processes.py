@@ -6,10 +6,13 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 import traceback
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any
+
+from evalhouse.core.errors import BuildError
 
 _START = "from evalhouse.core.processes import _serve; _serve()"
 # Its input ends when this process does, even by SIGKILL. A thread in the worker could not do this
@@ -18,6 +21,10 @@ _WATCHDOG = 'read line; kill -s KILL -- "-$0"'
 _STDERR = 2
 _LENGTH_BYTES = 8
 SECONDS_TO_EXIT = 2
+_SECONDS_BETWEEN_LOOKS = 0.5
+
+_running: set["Worker"] = set()
+_is_cancelled = threading.Event()
 
 
 class WorkerLostError(RuntimeError):
@@ -53,6 +60,7 @@ class Worker:
             start_new_session=True,
         )
         self._channel = _Channel(ours)
+        _running.add(self)
 
     def fileno(self) -> int:
         """What to `select` on, to wait for the result of a single call."""
@@ -73,6 +81,7 @@ class Worker:
 
         Raises:
             WorkerLostError: The worker has ended, or has now been stopped after `seconds`.
+            BuildError: The work was cancelled. See `cancelled_unless`.
         """
         try:
             if self.fileno() < 0:
@@ -83,6 +92,8 @@ class Worker:
             raise WorkerLostError(f"timed out after {seconds:g} s", is_timeout=True) from None
         except (EOFError, OSError):
             code = self.stop(grace=SECONDS_TO_EXIT)
+            if _is_cancelled.is_set():
+                raise BuildError("The build that asked for this work has stopped.") from None
             raise WorkerLostError(f"ended its process with code {code}") from None
         if failure:
             raise result from RuntimeError(f"In a worker:\n{failure}")
@@ -106,9 +117,32 @@ class Worker:
                 self._process.wait(grace)
         finally:
             self.kill()
+            _running.discard(self)
             with self._watchdog:
                 self._watchdog.kill()
         return self._process.wait()
+
+
+@contextmanager
+def cancelled_unless(is_wanted: Callable[[], bool]) -> Iterator[None]:
+    """Kill this process's workers once `is_wanted` is false. It is for work that no signal reaches."""
+    is_done = threading.Event()
+
+    def watch() -> None:
+        while not is_done.wait(_SECONDS_BETWEEN_LOOKS):
+            if not is_wanted():
+                _is_cancelled.set()
+                for worker in list(_running):
+                    worker.kill()
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        is_done.set()
+        watcher.join()
+        _is_cancelled.clear()
 
 
 class _Channel:

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from evalhouse.core.data_files import watch_reads
 from evalhouse.core.errors import BadRecordError
 from evalhouse.core.imports import load_function
 from evalhouse.core.plugins import Lost, Plugin, PluginHost
@@ -44,6 +45,7 @@ def own_values(
 
 
 def _load(reference: str, root: Path) -> Callable[[bytes], _Yielded]:
+    watch_reads(reference, root)
     return partial(_read, load_function(reference, root))
 
 

@@ -1,5 +1,8 @@
 """A dry run: the start of a build, up to the point where the judge would be called."""
 
+from functools import partial
+
+from evalhouse.analyse.gates.baseline import recorded_baseline
 from evalhouse.core.storage.connections import open_working
 from evalhouse.core.workspace import Workspace
 from evalhouse.enrich.judges.judging import Estimate, estimate
@@ -17,4 +20,4 @@ def rehearse(workspace: Workspace, panel: Panel) -> Estimate:
         prepare_build(workspace)
         raise_on_failure(derive_runs(workspace, nodes_in(workspace, RUN_FOLDERS), lambda: None))
         with open_working(workspace) as db:
-            return estimate(db, workspace, panel)
+            return estimate(db, workspace, panel, partial(recorded_baseline, db, workspace))

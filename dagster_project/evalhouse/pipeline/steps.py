@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Collection, Container, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from evalhouse.analyse.agreement import write_agreement
@@ -10,6 +11,7 @@ from evalhouse.analyse.calibration import tables as calibration_tables
 from evalhouse.analyse.catalog import stored_catalog
 from evalhouse.analyse.deltas.update import update_analysis
 from evalhouse.analyse.diffs.nightly import update_diffs
+from evalhouse.analyse.gates.baseline import recorded_baseline
 from evalhouse.analyse.gates.nightly import compared_pairs, release_tables
 from evalhouse.analyse.notices.checks import write_notices
 from evalhouse.analyse.sampling import tables as sampling_tables
@@ -97,7 +99,7 @@ def _prepare(workspace: Workspace) -> Done:
 def _judge(workspace: Workspace) -> Done:
     """One stored reply per call to the configured judge. A judge that is down fails nothing."""
     with open_working(workspace) as db:
-        judge_runs(db, workspace)
+        judge_runs(db, workspace, partial(recorded_baseline, db, workspace))
     return Done()
 
 
@@ -263,7 +265,7 @@ STEPS: tuple[PythonStep | DbtStep, ...] = (
             *("judge_calibration", "judge_disagreements", "judge_drift", "judge_samples"),
             *("corrected_rates", "corrected_deltas", "pairwise_results"),
         ),
-        reads=(*_RECORDS, *_VERDICTS, "judge_label_pairs", "pairwise_verdicts", "review_queue"),
+        reads=(*_RECORDS, *_VERDICTS, "judge_label_pairs", "pairwise_verdicts", "review_queue", "replaced_runs"),
     ),
     PythonStep(
         "reviewer_agreement",

@@ -4,6 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from evalhouse.analyse.gates.baseline import recorded_baseline
+from evalhouse.core.workspace import Workspace
 from tests.support.project import Project
 
 TASKS = 100
@@ -108,6 +110,19 @@ def test_compare_and_diff_take_the_same_runs_as_the_gate(reused):
     assert "Only the newest runs of main" in reused.run("compare", *arguments).err
     assert "Only the newest runs of mended" in reused.run("diff", "v1", "mended").err
     assert not reused.rows("from trace_diffs where baseline = 'nightly' and candidate = 'mended'")
+
+
+def test_aggregates_leave_replaced_runs_out_except_by_day(reused):
+    rows = reused.rows(
+        "select cohort, sum(runs), min(mean) from eval_aggregates "
+        "where agent_version = 'mended' and metric = 'grade.task' group by all order by all"
+    )
+    assert rows == [("all", TASKS, 1), ("day", 2 * TASKS, 0.5)]
+
+
+def test_a_step_before_the_gates_takes_the_baseline_from_the_decisions(reused):
+    with reused.connect() as db:
+        assert recorded_baseline(db, Workspace.open(reused.root), "as-bad") == "swapped"
 
 
 def test_a_baseline_that_has_declined_is_no_bar_to_pass(reused):

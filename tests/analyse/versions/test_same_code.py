@@ -1,5 +1,6 @@
 """Which sittings of one name pool, on runs written by hand."""
 
+import json
 import random
 
 import numpy as np
@@ -19,8 +20,8 @@ WORDS = ["parcel", "refund", "late", "box", "courier", "label", "return", "stock
 SUCCESS = Metric("outcome.success", (0.0, 1.0))
 
 
-def run(task, *, trial=None, seconds=0, file="a", model=None, version=None, prompt=None):
-    return Run(0, f"t{task}", trial, seconds, file, model, version, prompt)
+def run(task, *, trial=None, seconds=0, file="a", model=None, version=None, prompt=None, **groups):
+    return Run(0, f"t{task}", trial, seconds, file, model, version, prompt, **groups)
 
 
 def sizes(runs):
@@ -107,6 +108,23 @@ def test_a_router_pools_unless_one_of_its_models_is_swapped():
     assert not replaced(lambda night, task: {"model": "b" if night == 2 and task < 9 else "a"})
     swapped = replaced(lambda night, task: {"model": "small" if task % 2 else "aab"[night]})
     assert sorted(swapped) == [0, 1]
+
+
+def test_text_that_all_of_a_nights_tasks_share_may_have_been_retrieved():
+    found = replaced(lambda night, _: {"prompt": f"{RULES} Use this: {passage(night)}"})
+    assert [each.endswith("may be retrieved text") for each in found.values()] == [True, True]
+
+
+def test_an_entry_of_the_environment_marks_code_unless_it_is_new_every_night():
+    def make(night, _):
+        return {"environment": json.dumps({"host": f"h{night}", "policy": "aab"[night]})}
+
+    assert replaced(make) == dict.fromkeys([0, 1], "the environment entry policy changed from a to b")
+    assert not replaced(lambda night, _: {"environment": json.dumps({"host": f"h{night}"})})
+
+
+def test_a_tool_that_only_some_nights_call_marks_no_code():
+    assert not replaced(lambda night, _: {"tool_versions": json.dumps({f"tool{night}": "1"})})
 
 
 def series(rows, metric=SUCCESS, cluster_size=1):

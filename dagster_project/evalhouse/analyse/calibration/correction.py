@@ -22,7 +22,7 @@ RATES = described(
     **JUDGE,
     agent_version=(TEXT, "The agent version."),
     origin=_ORIGIN,
-    runs=(COUNT, "All its runs."),
+    runs=(COUNT, "Its runs, but for those in `replaced_runs`."),
     judged_runs=(COUNT, "The runs in the judge's sample that have a score."),
     judge_rate=(NUMBER, "Their mean score, uncorrected. Null if there are none."),
     is_corrected=(FLAG, "Whether there are sampled labels to correct it with."),
@@ -45,14 +45,18 @@ DELTAS = described(
 )
 
 _JUDGE_RATES = """
-with populations as (
-    select agent_version, origin, count(*) as runs from agent_runs group by all
+with counted_runs as not materialized (
+    from agent_runs anti join replaced_runs using (run_id)
+),
+
+populations as (
+    select agent_version, origin, count(*) as runs from counted_runs group by all
 ),
 
 labels as (
     select metric[len('human.') + 1:] as criterion, agent_version, origin, count(*) as labels
     from run_metrics
-    inner join agent_runs using (run_id)
+    inner join counted_runs using (run_id)
     where starts_with(metric, 'human.') and value is not null
     group by all
 ),
@@ -60,7 +64,7 @@ labels as (
 scores as (
     select judge_version, criterion, agent_version, origin, score, count_if(is_sampled) as runs
     from llm_judge_results
-    inner join agent_runs using (run_id)
+    inner join counted_runs using (run_id)
     where isfinite(score)
     group by all
 ),

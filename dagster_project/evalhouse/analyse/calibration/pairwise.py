@@ -48,6 +48,7 @@ with runs as (
     select run_id, agent_version, task_id, cluster_id,
         list_position($versions::varchar[], agent_version) as age
     from eval_records
+    anti join replaced_runs using (run_id)
 ),
 
 verdicts as (

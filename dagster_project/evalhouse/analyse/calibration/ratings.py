@@ -32,6 +32,7 @@ select
     hash(coalesce(if(origin = 'suite', task_id, conversation_id), run_id)) as unit,
     run_id in (select run_id from review_queue) as is_drawn,
 from agent_runs
+anti join replaced_runs using (run_id)
 semi join labelled using (agent_version, origin)
 """
 _POPULATIONS = "select agent_version, origin, list(run) as runs from corrected_runs group by all"

@@ -6,7 +6,7 @@ No row depends on which other slices are computed, so those that nothing has tou
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
@@ -18,9 +18,11 @@ from evalhouse.analyse.deltas import production_summaries
 from evalhouse.analyse.deltas.aggregates import Aggregation
 from evalhouse.analyse.deltas.deltas import Comparisons, Pair, stints_of
 from evalhouse.analyse.deltas.tables import AGGREGATES, DELTAS, in_order, tabulate
+from evalhouse.analyse.pairing.populations import Population
 from evalhouse.analyse.pairing.runs import Runs, numbered_runs
-from evalhouse.analyse.pairing.selection import DAY, ORIGINS, PopulationKey
+from evalhouse.analyse.pairing.selection import DAY, ORIGINS, REPLACED_RUNS, PopulationKey
 from evalhouse.analyse.periods.choosing import periods_of
+from evalhouse.core.arrays import Mask
 from evalhouse.core.config.release import Release
 from evalhouse.core.storage.connections import Connection
 from evalhouse.core.storage.tables import replace_table
@@ -122,6 +124,8 @@ def _populations(pair: Pair) -> set[PopulationKey]:
 
 def _aggregations(db: Connection, runs: Runs, changes: Changes) -> list[Aggregation]:
     populations = [p for p in runs.populations.values() if (p.origin, p.version) in changes.touched]
+    if (is_replaced := runs.marked(f"from {REPLACED_RUNS}")).any():
+        populations = [_newest_code(each, is_replaced) for each in populations]
     stored: dict[PopulationKey, dict[str, dict[str, Any]]] = defaultdict(dict)
     if changes.keeps_results:
         is_touched = runs.marked(f"from {TOUCHED_RUNS}")
@@ -136,6 +140,15 @@ def _aggregations(db: Connection, runs: Runs, changes: Changes) -> list[Aggregat
             days = stored[row["origin"], row["agent_version"]]
             days.setdefault(row["cohort_value"], {})[row["metric"]] = row
     return [Aggregation(runs, each, stored[each.origin, each.version]) for each in populations]
+
+
+def _newest_code(population: Population, is_replaced: Mask) -> Population:
+    """The population without its replaced runs. A day keeps them, and shows what ran on it."""
+    cohorts = {
+        cohort: runs if cohort[0] == DAY else runs[~is_replaced[runs]]
+        for cohort, runs in population.cohorts.items()
+    }
+    return replace(population, cohorts={c: runs for c, runs in cohorts.items() if len(runs)})
 
 
 def _rows(

@@ -38,6 +38,20 @@ def default_baseline(db: Connection, workspace: Workspace, candidate: str) -> Ch
     return next(choice for version, choice in found if version == candidate)
 
 
+def recorded_baseline(db: Connection, workspace: Workspace, candidate: str) -> str | None:
+    """The candidate's baseline from the decisions so far, for a step that comes before the gates.
+
+    A version that has not been judged yet is taken to pass.
+    """
+    log = Log(workspace.decisions)
+
+    def has_passed(pair: Pair) -> bool:
+        last = log.latest(*pair)
+        return last is None or log.has_passed(*pair, last.verdict, last.evidence_id)
+
+    return dict(baselines(db, workspace.config.release, has_passed))[candidate].baseline
+
+
 def baselines(
     db: Connection, release: Release, has_passed: Callable[[Pair], bool]
 ) -> Iterator[tuple[str, Choice]]:

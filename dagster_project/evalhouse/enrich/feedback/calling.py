@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import msgspec
 
+from evalhouse.core.data_files import watch_reads
 from evalhouse.core.imports import load_function
 
 
@@ -33,6 +34,7 @@ def load_extractor(
     reference: str, root: Path, signals: tuple[str, ...]
 ) -> Callable[[list[Turn]], list[Finding] | str]:
     """Import the extractor, as a function that returns its findings or else its error."""
+    watch_reads(reference, root)
     return partial(_findings, load_function(reference, root), signals)
 
 

@@ -11,6 +11,7 @@ from typing import Any
 
 import msgspec
 
+from evalhouse.core.data_files import watch_reads
 from evalhouse.core.errors import EvalhouseError
 from evalhouse.core.imports import allow_imports, load_function
 from evalhouse.enrich.graders.findings import Finding
@@ -26,6 +27,7 @@ _decode_run, _decode_task = msgspec.json.Decoder(Run).decode, msgspec.json.Decod
 
 def load_named(reference: str, root: Path, pass_at: float | None) -> Grading:
     """Import a grader that is named as `module:function`."""
+    watch_reads(reference, root)
     return partial(finding_of, load_function(reference, root), pass_at)
 
 
@@ -33,6 +35,7 @@ def load_saved(name: str, source: str, root: Path, threshold: float) -> Grading:
     """Run the `source` of a Python grader that was saved from OpenAI."""
     namespace: dict[str, Any] = {"__name__": "saved_grader"}
     allow_imports(source.encode(), root)
+    watch_reads(source, root)
     try:
         exec(compile(source, name, "exec"), namespace)
         function = namespace["grade"]

@@ -13,7 +13,7 @@ from evalhouse.enrich.judges.panel import Panel, bare_model, load_panel
 from evalhouse.enrich.judges.questions import Call
 from evalhouse.enrich.judges.rendering import render
 from evalhouse.enrich.judges.schedule import RENDERED_AT_ONCE, Schedule
-from evalhouse.enrich.judges.selection import changed_subjects, compared_versions
+from evalhouse.enrich.judges.selection import BaselineOf, changed_subjects
 from evalhouse.enrich.judges.store import Request, Store
 from evalhouse.enrich.judges.verdicts import Reply
 from evalhouse.enrich.judges.versions import declare_versions
@@ -33,15 +33,16 @@ class Estimate:
     limits: Limits = field(default_factory=Limits)
 
 
-def judge_runs(db: Connection, workspace: Workspace) -> None:
+def judge_runs(db: Connection, workspace: Workspace, baseline_of: BaselineOf) -> None:
     """Call the configured judge, if any, within the budget."""
     if panel := load_panel(workspace):
-        write_outcome(db, _call_judge(db, workspace.config, redactor_of(workspace), panel))
+        redactor = redactor_of(workspace)
+        write_outcome(db, _call_judge(db, workspace.config, redactor, panel, baseline_of))
     versions = [duty.question.version for duty in panel.duties] if panel else []
     declare_versions(db, workspace.config, versions)
 
 
-def estimate(db: Connection, workspace: Workspace, panel: Panel) -> Estimate:
+def estimate(db: Connection, workspace: Workspace, panel: Panel, baseline_of: BaselineOf) -> Estimate:
     budget, found, most = Budget(panel.judge, panel.price), Estimate(), 0.0
 
     def pretend(_: Sequence[Request], calls: Sequence[Call], __: Collection[str]) -> None:
@@ -54,15 +55,15 @@ def estimate(db: Connection, workspace: Workspace, panel: Panel) -> Estimate:
             most += budget.most(call)
 
     schedule = Schedule(db, Store(db, panel.judge, redactor_of(workspace)), budget, pretend)
-    sizes = [each.sample() for each in schedule.run(workspace.config, panel)]
-    found.calls, found.limits = budget.calls, _limits(db, workspace.config, panel, sizes, schedule)
+    sizes = [each.sample() for each in schedule.run(workspace.config, panel, baseline_of)]
+    found.calls, found.limits = budget.calls, _limits(db, panel, sizes, schedule)
     if panel.price:
         cap = panel.judge.max_cost_usd
         found.cost_usd, found.most_cost_usd = budget.spent, most if cap is None else min(most, cap)
     return found
 
 
-def _call_judge(db: Connection, config: Config, redactor: Redactor, panel: Panel) -> Outcome:
+def _call_judge(db: Connection, config: Config, redactor: Redactor, panel: Panel, baseline_of: BaselineOf) -> Outcome:
     from evalhouse.enrich.judges.sending import Sender  # The openai client is slow to import.
 
     store, budget = Store(db, panel.judge, redactor), Budget(panel.judge, panel.price)
@@ -76,14 +77,14 @@ def _call_judge(db: Connection, config: Config, redactor: Redactor, panel: Panel
             sender.send(calls, failed)
 
         schedule = Schedule(db, store, budget, send)
-        sizes = [each.store_sample() for each in schedule.run(config, panel)]
+        sizes = [each.store_sample() for each in schedule.run(config, panel, baseline_of)]
     return Outcome(
         model=panel.judge.model,
         calls=sender.answered + sender.failed,
         failed_calls=sender.failed,
         cost_usd=budget.spent if panel.price else None,
         stopped_by=sender.stopped_by and redactor.text(sender.stopped_by),
-        limits=_limits(db, config, panel, sizes, schedule),
+        limits=_limits(db, panel, sizes, schedule),
     )
 
 
@@ -98,7 +99,6 @@ def _withdraw_outdated(db: Connection, panel: Panel, store: Store) -> None:
 
 def _limits(
     db: Connection,
-    config: Config,
     panel: Panel,
     sizes: Sequence[tuple[int, int]],
     schedule: Schedule,
@@ -113,6 +113,6 @@ def _limits(
             if sampled < runs
         ),
         unpaired_tasks=schedule.unpaired_tasks,
-        lacks_pairs=bool(panel.comparing and not compared_versions(db, config, panel.judge)),
+        lacks_pairs=bool(panel.comparing and not schedule.has_pairs),
         own_model=model if bare_model(model or "") in agent_models else None,
     )

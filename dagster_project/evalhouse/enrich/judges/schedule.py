@@ -8,7 +8,7 @@ from evalhouse.enrich.judges.budget import Budget
 from evalhouse.enrich.judges.panel import Panel
 from evalhouse.enrich.judges.questions import Call, Question
 from evalhouse.enrich.judges.rendering import render
-from evalhouse.enrich.judges.selection import Group, Selection, compared_versions, pairs
+from evalhouse.enrich.judges.selection import BaselineOf, Group, Selection, compared_versions, pairs
 from evalhouse.enrich.judges.store import Request, Store
 
 RENDERED_AT_ONCE = 500
@@ -29,8 +29,9 @@ class Schedule:
         self._requests: list[Request] = []
         self._calls: list[Call] = []
         self.unpaired_tasks = 0
+        self.has_pairs = False
 
-    def run(self, config: Config, panel: Panel) -> list[Selection]:
+    def run(self, config: Config, panel: Panel, baseline_of: BaselineOf) -> list[Selection]:
         """Spend the budget, and return what was selected for each duty.
 
         Calibration and pairs leave a part for the sample, and then take what it did not use.
@@ -44,7 +45,8 @@ class Schedule:
             self._walk(each.question, each.graded())
         postponed = []
         shared = [(each.question, each.calibrating(), _CALIBRATION_SHARE) for each in selections]
-        if panel.comparing and (sides := compared_versions(db, config, judge)):
+        if panel.comparing and (sides := compared_versions(db, config, judge, baseline_of)):
+            self.has_pairs = True
             groups = pairs(db, judge, panel.comparing.version, sides)
             shared.append((panel.comparing, groups, _PAIRWISE_SHARE))
         for question, groups, share in shared:

@@ -6,7 +6,7 @@ a simple random sample however many nights built it, so its rates need no weight
 versions' samples share tasks.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import pyarrow as pa
 
@@ -19,6 +19,8 @@ from evalhouse.enrich.graders.rules import graders_for
 from evalhouse.enrich.judges.panel import Duty
 from evalhouse.enrich.judges.rendering import Subject
 
+BaselineOf = Callable[[str], str | None]
+"""Gives a version's default baseline."""
 Group = Sequence[Subject]
 """What is judged together or not at all."""
 
@@ -92,17 +94,26 @@ where (judge_version, run_id)
 insert into raw.judge_samples from new_sample except from old_sample;
 commit;
 """
-# A task's first trial meets the other version's first, its second the second, and so on.
+# A task's first trial meets the other version's first, its second the second, and so on. Where
+# a trial was run again, the latest run comes first, since newer code may have replaced the others.
 _PAIRS = f"""
 with runs as (
     select
         run_id,
         task_id,
         agent_version,
-        row_number() over (partition by agent_version, task_id order by trial, run_id) as nth,
-    from agent_runs
-    anti join (from tasks where is_retired) using (task_id)
-    where origin = 'suite' and agent_version in ($baseline, $candidate)
+        row_number() over (partition by agent_version, task_id order by age, trial, run_id) as nth,
+    from (
+        select
+            *,
+            dense_rank() over (
+                partition by agent_version, task_id, trial
+                order by date_trunc('hour', started_at) desc, loaded_at desc
+            ) as age,
+        from agent_runs
+        anti join (from tasks where is_retired) using (task_id)
+        where origin = 'suite' and agent_version in ($baseline, $candidate)
+    )
 ),
 
 orders as (
@@ -186,7 +197,9 @@ def changed_subjects(db: Connection, version: str) -> list[Subject]:
     return [(one, two) for one, two in db.execute(_CHANGED, {"version": version}).fetchall()]
 
 
-def compared_versions(db: Connection, config: Config, judge: Judge) -> tuple[str, str] | None:
+def compared_versions(
+    db: Connection, config: Config, judge: Judge, baseline_of: BaselineOf
+) -> tuple[str, str] | None:
     """The baseline and the candidate of pairwise judging, if there are runs of both."""
     rows = db.execute("select distinct agent_version from agent_runs where origin = 'suite'")
     in_suite = {version for (version,) in rows.fetchall()} - {UNKNOWN}
@@ -197,7 +210,8 @@ def compared_versions(db: Connection, config: Config, judge: Judge) -> tuple[str
     candidate = judge.pairwise.candidate or [each for each in versions if each != baseline][-1]
     if candidate not in versions:
         return None
-    baseline = baseline or versions[max(versions.index(candidate) - 1, 0)]
+    if baseline is None and (baseline := baseline_of(candidate)) not in versions:
+        baseline = versions[max(versions.index(candidate) - 1, 0)]
     return (baseline, candidate) if baseline in versions and baseline != candidate else None
 
 

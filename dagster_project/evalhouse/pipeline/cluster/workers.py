@@ -16,6 +16,7 @@ from filelock import FileLock
 from evalhouse.core.errors import BuildError, EvalhouseError
 from evalhouse.core.files import write_atomically
 from evalhouse.core.parallel import collect_garbage_rarely
+from evalhouse.core.processes import cancelled_unless
 from evalhouse.core.workspace import Workspace
 from evalhouse.pipeline.state import Versions
 
@@ -108,16 +109,21 @@ class _Task:
                 "Install the same everywhere, and restart the workers."
             )
         collect_garbage_rarely()
-        return self._function(*self._arguments)
+        with cancelled_unless(lambda: self._has_turn(workspace)):
+            return self._function(*self._arguments)
+
+    def _has_turn(self, workspace: Workspace) -> bool:
+        """False once the build has ended, as it does on SIGTERM, or another has begun."""
+        with suppress(OSError):
+            return _turn_path(workspace).read_text() == self._turn
+        return False
 
     def _check_turn(self, workspace: Workspace) -> None:
-        with suppress(OSError):
-            if _turn_path(workspace).read_text() == self._turn:
-                return
-        raise EvalhouseError(
-            f"A Dask worker cannot see {workspace.root}. Keep the workspace on storage that every "
-            "worker mounts at that path, and run the workers as its owner."
-        )
+        if not self._has_turn(workspace):
+            raise EvalhouseError(
+                f"A Dask worker cannot see {workspace.root}. Keep the workspace on storage that "
+                "every worker mounts at that path, and run the workers as its owner."
+            )
 
 
 def _turn_path(workspace: Workspace) -> Path:

@@ -20,15 +20,20 @@ _STEP_COLUMNS = [
 ]
 
 
-def print_causes(found: VersionDiff, baseline: str, candidate: str, format_: Format) -> None:
+def print_causes(
+    found: VersionDiff, baseline: str, candidate: str, format_: Format, *, has_success: bool
+) -> None:
     """Print where two versions part, with the cause of most regressed tasks first."""
     if format_ is not Format.TABLE:
         print_rows(_CAUSE_COLUMNS, _cause_rows(found), format_)
         return
+    regressed = f"Regressed: {found.regressed_count:,}. " * bool(has_success or found.regressed_count)
     say(
         f"{candidate} against {baseline}. Tasks in common: {found.task_count:,}. "
-        f"Regressed: {found.regressed_count:,}. On a new path: {found.changed_count:,}."
+        f"{regressed}On a new path: {found.changed_count:,}."
     )
+    if found.task_count and not has_success:
+        say("Task success is not measured on both sides, so nothing shows whether it got worse.")
     for cause in found.causes[:_SHOWN_CAUSES]:
         _print_cause(cause, found.regressed_count)
     if len(found.causes) > _SHOWN_CAUSES:

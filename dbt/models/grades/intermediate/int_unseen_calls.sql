@@ -4,8 +4,11 @@
 {% set command_fence = '```[ \\t]*(\\w*bash\\w*|sh|shell|zsh|powershell|cmd|tool\\w*|action|command)\\s' %}
 {% set command_markup = '<(tool_call|tool_use|function_calls?|execute\\w*)>|<function=|(^|\\n)Action Input:' %}
 {% set ends_with_fence = '```\\s*(<[^<>]*>\\s*)?$' %}
+{# A span's attribute that seems to hold calls, and not what could or should be called. #}
+{% set calls_key = '(tool|function)s?[_ .-]?(call|use|invocation|execution)|(used|called)_?tools|(^|[.])tool[_.]?name$' %}
+{% set other_key = 'expect|gold|ideal|reference|allow|forbid|available|max|limit|choice|schema|definition|usage|token|config|request|param|outcomes|cohorts' %}
 
-with runs as (
+with stated as (
     select
         run_id,
         model_call_count,
@@ -14,6 +17,27 @@ with runs as (
         (attributes ->> 'tool_calls') is not distinct from '[]' as states_none,
     from {{ with_contract(ref('int_part_runs')) }}
     where tool_call_count = 0
+),
+
+unread_attributes as (
+    select run_id, min(key) as key
+    from (
+        select run_id, unnest(map_entries(attributes::map(varchar, varchar)), max_depth := 2)
+        from {{ ref('trace_spans') }}
+        semi join (from stated where has_tool_rules and not states_none) using (run_id)
+        where regexp_matches(attributes, '(?i)tool|function')
+    )
+    where
+        regexp_matches(key, '(?i){{ calls_key }}')
+        and not regexp_matches(key, '(?i){{ other_key }}')
+        and lower(value) not in ('', '0', '0.0', '[]', '{}', 'true', 'false', 'null', 'none', 'auto')
+    group by run_id
+),
+
+runs as (
+    select stated.* replace (coalesce(unread_key, key) as unread_key)
+    from stated
+    left join unread_attributes using (run_id)
 ),
 
 turns as (

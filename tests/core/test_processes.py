@@ -1,0 +1,15 @@
+"""Work that no signal reaches, as on a cluster, can still be stopped."""
+
+import time
+
+import pytest
+
+from evalhouse.core.errors import BuildError
+from evalhouse.core.processes import Worker, cancelled_unless
+
+
+def test_a_call_that_hangs_ends_once_it_is_not_wanted():
+    with cancelled_unless(lambda: False), pytest.raises(BuildError, match="has stopped"):
+        worker = Worker()
+        worker.send(time.sleep, [(600,)])
+        worker.receive(120)
