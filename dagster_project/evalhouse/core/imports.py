@@ -60,20 +60,42 @@ def allow_imports(source: bytes, root: Path) -> None:
 def module_source(reference: str, root: Path) -> bytes:
     """The source of the function's module, and of the workspace's modules that it may import.
 
-    No code is run to find it. It changes whenever the function's code may have changed, or a
-    data file that it has read.
+    No code is run to find it. It changes whenever the function's code may have changed, a
+    package that it imports, or a data file that it has read.
     """
     name = _module_name(reference)
     if not (path := _find(name, [str(root), *sys.path])):
         return b""
     source = _read(path)
     files = _imported_files(source, _package(name, path), root) - {path}
-    return source + _joined(files, root) + edited_data(reference, root)
+    releases = _releases([source, *map(_read, files)], name)
+    return source + _joined(files, root) + releases + edited_data(reference, root)
 
 
 def imported_source(source: bytes, root: Path) -> bytes:
     """The source of the workspace's modules that `source` may import, and its edited data files."""
-    return _joined(_imported_files(source, "", root), root) + edited_data(source.decode(), root)
+    files = _imported_files(source, "", root)
+    releases = _releases([source, *map(_read, files)])
+    return _joined(files, root) + releases + edited_data(source.decode(), root)
+
+
+def _releases(sources: list[bytes], *modules: str) -> bytes:
+    """The release of each installed package among the `modules` and the sources' imports."""
+    names = {*modules, *(name for source in sources for name in _imports(source, "")[0])}
+    tops = {name.partition(".")[0] for name in names} - {"evalhouse", *sys.stdlib_module_names}
+    found = (each for top in sorted(tops) for each in _installed(top))
+    return "".join(f"\0{release}" for release in found).encode()
+
+
+def _installed(top: str) -> list[str]:
+    """The distributions that hold a top-level module, with their versions."""
+    path = _find(top, sys.path)
+    if path is None or "site-packages" not in path.parts:
+        return []
+    site = Path(*path.parts[: path.parts.index("site-packages") + 1])
+    listed = b"\n%b," % bytes(path.relative_to(site))
+    records = sorted(site.glob(f"{top}-*.dist-info/RECORD")) or sorted(site.glob("*.dist-info/RECORD"))
+    return [each.parent.stem for each in records if listed in b"\n" + _read(each)]
 
 
 def _imported_files(source: bytes, package: str, root: Path) -> set[Path]:

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.project import Project
-from tests.support.traces import run
+from tests.support.traces import agent_span, model_span, otlp, run
 
 REFUND = {"name": "issue_refund", "arguments": {"order": "A1"}, "result": "done"}
 RUNS = {
@@ -14,6 +14,11 @@ RUNS = {
     "plain": {"output": "shipped"},
     "outcomeonly": {"input": None, "output": None, "outcomes": {"success": True}},
 }
+SPANS = {
+    "spans": {"app__tool_calls": "[]", "llm__request__parallel_tool_calls": "yes"},
+    "unreadspans": {"app__tool_calls": '[{"name": "issue_refund"}]'},
+}
+SAID = [{"role": "assistant", "parts": [{"type": "text", "content": "shipped"}]}]
 
 
 @pytest.fixture(scope="module")
@@ -26,6 +31,14 @@ def project(tmp_path_factory):
     project.write("tasks/t.jsonl", [{"id": "t1", "input": "Hi", "ideal": "shipped"}])
     runs = [run(name, version=name, **fields) for name, fields in RUNS.items()]
     project.write("inbox/traces/r.jsonl", runs)
+    traces = [
+        otlp(
+            agent_span(name, task_id="t1", agent_version=name, **attributes),
+            model_span(name, "chat", gen_ai__output__messages=SAID),
+        )
+        for name, attributes in SPANS.items()
+    ]
+    project.write("inbox/traces/spans.jsonl", traces)
     project.build()
     return project
 
@@ -37,6 +50,8 @@ def project(tmp_path_factory):
         ("opposite", 1),
         ("renamed", 1),
         ("nosteps", 3),
+        ("spans", 0),
+        ("unreadspans", 3),
         ("plain", 3),
         ("outcomeonly", 3),
     ],
