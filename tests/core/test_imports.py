@@ -40,7 +40,9 @@ def test_a_module_that_is_not_imported_does_not_count(project):
 
 def test_another_release_of_an_imported_package_is_a_change(project, monkeypatch):
     site = project.write("env/site-packages/words/__init__.py", "").parents[1]
-    record = project.write("env/site-packages/word_lists-1.0.dist-info/RECORD", "words/__init__.py,,")
+    record = project.write(
+        "env/site-packages/word_lists-1.0.dist-info/RECORD", "words/__init__.py,,"
+    )
     project.write("chk.py", "import words")
     monkeypatch.syspath_prepend(site)
     before = module_source("chk:g", project.root)

@@ -9,7 +9,7 @@ from evalhouse.core.processes import Worker, cancelled_unless
 
 
 def test_a_call_that_hangs_ends_once_it_is_not_wanted():
+    worker = Worker()
+    worker.send(time.sleep, [(600,)])
     with cancelled_unless(lambda: False), pytest.raises(BuildError, match="has stopped"):
-        worker = Worker()
-        worker.send(time.sleep, [(600,)])
         worker.receive(120)

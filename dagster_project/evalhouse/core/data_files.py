@@ -53,7 +53,7 @@ class _Watcher:
     def _see(self, given: object, *, is_written: bool) -> None:
         if not isinstance(given, str | bytes | os.PathLike):
             return
-        path = os.path.abspath(os.fsdecode(given))
+        path = os.path.normpath(Path(os.fsdecode(given)).absolute())  # a link keeps its own name
         if (path, is_written) in self._seen:
             return
         self._seen.add((path, is_written))
@@ -69,7 +69,9 @@ class _Watcher:
         if not path.is_relative_to(self._root) or "site-packages" in path.parts:
             return None
         parts = path.relative_to(self._root).parts
-        is_data = parts and parts[0] not in (".evalhouse", *_NO_DATA) and not any(map(_is_code, parts))
+        is_data = (
+            parts and parts[0] not in (".evalhouse", *_NO_DATA) and not any(map(_is_code, parts))
+        )
         return "/".join(parts) if is_data else None
 
     def _note(self, name: str, digest: str) -> None:

@@ -94,7 +94,9 @@ def _installed(top: str) -> list[str]:
         return []
     site = Path(*path.parts[: path.parts.index("site-packages") + 1])
     listed = b"\n%b," % bytes(path.relative_to(site))
-    records = sorted(site.glob(f"{top}-*.dist-info/RECORD")) or sorted(site.glob("*.dist-info/RECORD"))
+    records = sorted(site.glob(f"{top}-*.dist-info/RECORD")) or sorted(
+        site.glob("*.dist-info/RECORD")
+    )
     return [each.parent.stem for each in records if listed in b"\n" + _read(each)]
 
 

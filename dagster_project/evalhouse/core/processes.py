@@ -125,7 +125,7 @@ class Worker:
 
 @contextmanager
 def cancelled_unless(is_wanted: Callable[[], bool]) -> Iterator[None]:
-    """Kill this process's workers once `is_wanted` is false. It is for work that no signal reaches."""
+    """Kill this process's workers once `is_wanted` is false, for work that no signal reaches."""
     is_done = threading.Event()
 
     def watch() -> None:

@@ -265,7 +265,14 @@ STEPS: tuple[PythonStep | DbtStep, ...] = (
             *("judge_calibration", "judge_disagreements", "judge_drift", "judge_samples"),
             *("corrected_rates", "corrected_deltas", "pairwise_results"),
         ),
-        reads=(*_RECORDS, *_VERDICTS, "judge_label_pairs", "pairwise_verdicts", "review_queue", "replaced_runs"),
+        reads=(
+            *_RECORDS,
+            *_VERDICTS,
+            "judge_label_pairs",
+            "pairwise_verdicts",
+            "review_queue",
+            "replaced_runs",
+        ),
     ),
     PythonStep(
         "reviewer_agreement",

@@ -68,7 +68,9 @@ def retried(runs, **first):
     """The runs, each after an attempt under the same id that failed."""
     earlier = (datetime.fromisoformat(run["started_at"]) - timedelta(minutes=1) for run in runs)
     failed = {"outcomes": {"success": False}, "output": "No", "messages": None} | first
-    return [r | failed | {"started_at": t.isoformat()} for r, t in zip(runs, earlier, strict=True)] + runs
+    return [
+        r | failed | {"started_at": t.isoformat()} for r, t in zip(runs, earlier, strict=True)
+    ] + runs
 
 
 def twice(version, first, second):
@@ -100,7 +102,7 @@ SUITES = [
     *night("marked", 1),
     *live("marked", 0, count=1, tool_calls=REFUND, origin="production"),
     *night("reformed", 1),
-    *live("reformed", -30, count=1, tool_calls=REFUND),
+    *live("reformed", -30, count=1, tool_calls=REFUND, origin="production"),
     *live("reformed", -1, count=5),
 ]
 PRODUCTION = [

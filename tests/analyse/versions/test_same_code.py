@@ -119,7 +119,9 @@ def test_an_entry_of_the_environment_marks_code_unless_it_is_new_every_night():
     def make(night, _):
         return {"environment": json.dumps({"host": f"h{night}", "policy": "aab"[night]})}
 
-    assert replaced(make) == dict.fromkeys([0, 1], "the environment entry policy changed from a to b")
+    assert replaced(make) == dict.fromkeys(
+        [0, 1], "the environment entry policy changed from a to b"
+    )
     assert not replaced(lambda night, _: {"environment": json.dumps({"host": f"h{night}"})})
 
 

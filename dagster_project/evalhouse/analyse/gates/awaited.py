@@ -34,11 +34,17 @@ def awaited_runs(rule: Rule, baseline: Side | None, candidate: Side) -> Ints:
     window = window_length(rule.window)
     if rule.is_comparison:
         periods = compared_periods(earlier_times, times, window)
-        usual, period = [was_known[was_asked & periods.baseline.holds(earlier_times)]], periods.candidate
+        usual, period = (
+            [was_known[was_asked & periods.baseline.holds(earlier_times)]],
+            periods.candidate,
+        )
     else:
         is_timed = is_asked & ~np.isnan(times)
         in_order = is_known[is_timed][np.argsort(times[is_timed], kind="stable")]
-        usual, period = [was_known[was_asked], in_order[: len(in_order) // 2]], latest(times, window)
+        usual, period = (
+            [was_known[was_asked], in_order[: len(in_order) // 2]],
+            latest(times, window),
+        )
     is_asked &= period.holds(times)
     lacking = np.flatnonzero(is_asked & ~is_known)
     count = max(_shortfall(is_known[is_asked], each) for each in usual)

@@ -144,6 +144,30 @@ class SecondChances(_Fact, frozen=True):
     tasks: tuple[str, ...]
 
 
+class LatestSitting(_Fact, frozen=True):
+    """The gate holds over all of the candidate's sittings, and not on the latest alone."""
+
+
+class FallenBaseline(_Fact, frozen=True):
+    """The margin holds only because the baseline has got worse."""
+
+
+class RetriedInProduction(_Fact, frozen=True):
+    """The gate holds only without the attempts that retries under the same ids have hidden."""
+
+
+class NamelessRuns(_Fact, frozen=True):
+    """The gate fails if these production runs, which name no version, are the candidate's."""
+
+    count: int
+
+
+class AwaitedOutcomes(_Fact, frozen=True):
+    """The gate fails if these runs' outcomes, which have not arrived, are bad."""
+
+    count: int
+
+
 class LatestDay(_Fact, frozen=True):
     """The gate may hold over its window, but clearly fails on the latest day."""
 
@@ -188,4 +212,9 @@ Doubt = (
     | Orphans
     | RetiredFailures
     | SecondChances
+    | LatestSitting
+    | FallenBaseline
+    | RetriedInProduction
+    | NamelessRuns
+    | AwaitedOutcomes
 )

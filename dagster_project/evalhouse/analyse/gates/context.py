@@ -109,7 +109,9 @@ def settings_of(db: Connection, versions: Sequence[str], origins: Sequence[str])
     return settings
 
 
-def confounders(settings: Settings, evidence: Evidence, differing_tasks: int) -> Iterator[Confounder]:
+def confounders(
+    settings: Settings, evidence: Evidence, differing_tasks: int
+) -> Iterator[Confounder]:
     if evidence.baseline is None or not all(
         any(side.version == version for side in evidence.sides)
         for version in (evidence.baseline, evidence.candidate)

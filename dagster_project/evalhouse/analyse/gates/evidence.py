@@ -108,7 +108,7 @@ class Task(Struct, frozen=True, array_like=True):
 class Stray(Struct, frozen=True, array_like=True):
     """A run that breaks the policy, and is none of the candidate's judged runs."""
 
-    kind: Literal["orphaned", "superseded", "retired", "production"]
+    kind: Literal["orphaned", "superseded", "retired", "replaced", "production"]
     run_id: str
 
 
@@ -132,6 +132,14 @@ class RetriedTask(Struct, frozen=True, array_like=True):
     cohorts: list[Cohort]
 
 
+class Score(Struct, frozen=True, array_like=True):
+    """Another value of a metric for the run or task with the id `key`."""
+
+    key: str
+    metric: str
+    value: float
+
+
 class Unjudged(Struct, frozen=True, kw_only=True):
     """What lies outside the candidate's judged runs, and can still keep it from passing."""
 
@@ -144,6 +152,16 @@ class Unjudged(Struct, frozen=True, kw_only=True):
     """The orphaned runs, if the suite has a gap that one could fill, or one failed after it."""
     production_gaps: int = 0
     """Rejected trace records that may be the candidate's production runs."""
+    outdone_runs: list[str] = []
+    """The candidate's suite runs that its latest sitting has repeated."""
+    former_baseline: list[Score] = []
+    """By task: the baseline's means before it got worse."""
+    superseded_scores: list[Score] = []
+    """By production run: the values of the attempts before it under the same id."""
+    usual_nameless: list[str] = []
+    """Of the production runs without a version, as many as were usual before the candidate."""
+    late_metrics: list[str] = []
+    """Those gated in production whose values may come long after their runs."""
 
 
 class Evidence(Struct, frozen=True, kw_only=True):
@@ -158,9 +176,13 @@ class Evidence(Struct, frozen=True, kw_only=True):
     grader_versions: dict[str, str]
     tasks: list[Task]
     sides: list[Side]
+    """Also, under the version `unknown`, the production runs that may be the candidate's."""
     refused_task_files: list[str] = []
     """Those with a record that was not loaded."""
     unjudged: Unjudged = field(default_factory=Unjudged)
+
+    def rules_on(self, origin: Origin) -> list[Rule]:
+        return [rule for rule in self.rules if rule.scope.origin == origin]
 
     def side(self, version: str | None, origin: Origin) -> Side | None:
         return next((s for s in self.sides if (s.version, s.origin) == (version, origin)), None)

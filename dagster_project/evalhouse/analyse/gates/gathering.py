@@ -158,7 +158,9 @@ class Gatherer:
         """The settled production runs that name no version and may be the candidate's, if any."""
         if UNKNOWN in (baseline, candidate) or not (runs := self.unjudged.nameless(candidate)):
             return []
-        found = (self._side(p, "production", scores) for p in self._populations("production", UNKNOWN))
+        found = (
+            self._side(p, "production", scores) for p in self._populations("production", UNKNOWN)
+        )
         own = (sides.only(side, np.array([run in runs for run in side.run_ids])) for side in found)
         return [side for side in own if side.run_ids]
 

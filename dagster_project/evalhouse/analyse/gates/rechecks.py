@@ -95,7 +95,10 @@ def _on_superseded_attempts(evidence: Evidence, rules: list[Rule]) -> Iterator[_
             own = (evidence.side(v, "production") for v in (evidence.baseline, evidence.candidate))
             changed = []
             for side in filter(None, own):
-                both = sides.column_of(side, metric)[0], _by_key(scores, metric, side.run_ids, worst)
+                both = (
+                    sides.column_of(side, metric)[0],
+                    _by_key(scores, metric, side.run_ids, worst),
+                )
                 values = np.min(both, axis=0) if worst is min else np.max(both, axis=0)
                 changed.append(sides.with_values(side, metric, values))
             yield _Recheck([rule], changed, causes.RetriedInProduction())
@@ -115,7 +118,9 @@ def _with_nameless_runs(evidence: Evidence, rules: list[Rule]) -> Iterator[_Rech
 
 def _with_awaited_outcomes(evidence: Evidence, rules: list[Rule]) -> Iterator[_Recheck]:
     """The outcomes that are still to come may all be bad."""
-    baseline, side = (evidence.side(v, "production") for v in (evidence.baseline, evidence.candidate))
+    baseline, side = (
+        evidence.side(v, "production") for v in (evidence.baseline, evidence.candidate)
+    )
     for rule in rules:
         if not side or rule.metric not in evidence.unjudged.late_metrics:
             continue

@@ -1,9 +1,11 @@
 """Makes a side with fewer runs, more runs or other values."""
 
 from itertools import compress
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
+from numpy.typing import NDArray
 
 from evalhouse.analyse.gates.evidence import Column, Side
 from evalhouse.core.arrays import Floats, Mask
@@ -76,9 +78,10 @@ def _is_left_out(side: Side, metric: str) -> Mask:
     return np.frombuffer(marks or bytes(len(side.run_ids)), bool)
 
 
-def _arrays(side: Side, metric: str) -> tuple[Floats, Mask, Mask]:
-    return *column_of(side, metric), _is_left_out(side, metric)
+def _arrays(side: Side, metric: str) -> list[NDArray[Any]]:
+    return [*column_of(side, metric), _is_left_out(side, metric)]
 
 
-def _packed(values: Floats, is_attempted: Mask, is_left_out: Mask) -> Column:
+def _packed(*arrays: NDArray[Any]) -> Column:
+    values, is_attempted, is_left_out = arrays
     return Column(values.astype("<f8").tobytes(), is_attempted.tobytes(), is_left_out.tobytes())

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from evalhouse.analyse.gates.evidence import Evidence, Rule, Score
 from evalhouse.analyse.gates.policy import pass_k_of
+from evalhouse.analyse.gates.wording import FALLEN_BASELINE
 from evalhouse.analyse.metrics import stored_name
 from evalhouse.analyse.pairing.selection import REPLACED_RUNS
 from evalhouse.analyse.versions.notes import WORSE, has_declined
@@ -29,11 +30,6 @@ where value is not null
 group by all
 order by all
 """
-
-FALLEN_BASELINE = (
-    "The baseline's later runs are clearly worse than its earlier ones, so it may be too low a bar. "
-    "Run it again under a new name, or name another baseline."
-)
 
 
 def distrust(

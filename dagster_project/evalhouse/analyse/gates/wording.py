@@ -24,6 +24,10 @@ _FILES_NAMED = 3
 _TASKS_NAMED = 30
 
 _UNBOUNDED = "Give the gate a `cap`, the most that a run can score, to bound what is missing."
+FALLEN_BASELINE = (
+    "The baseline's later runs are clearly worse than its earlier ones, so it may be too low a "
+    "bar. Run it again under a new name, or name another baseline."
+)
 _MEANINGS = {
     Reason.HARM: "Clearly worse, by the margin or more.",
     Reason.NO_EVIDENCE: _UNBOUNDED,
@@ -180,6 +184,28 @@ def _doubt_text(doubt: causes.Doubt, rule: Rule) -> str | None:
                 f"It passes only on retries of {counted(len(tasks), 'task')} that had failed: "
                 f"{first_few(tasks, _FILES_NAMED)}. Run the whole suite under a new version name, "
                 "or resolve this review."
+            )
+        case causes.LatestSitting():
+            return (
+                "But its latest sitting alone would not pass, and its code may have changed. "
+                "Run the suite under a new version name, or resolve this review."
+            )
+        case causes.FallenBaseline():
+            return FALLEN_BASELINE
+        case causes.RetriedInProduction():
+            return (
+                "It passes only on retries under the same run ids. The attempts before them are "
+                "in agent_runs, with the origin 'superseded'."
+            )
+        case causes.NamelessRuns(count):
+            return (
+                f"It would not pass with {counted(count, 'production run')} that named no version. "
+                "Record the version from a run's start, or `set` theirs in a source."
+            )
+        case causes.AwaitedOutcomes(count):
+            return (
+                f"But {counted(count, 'run')} more than usual have no {rule.metric} yet, and could "
+                "fail it. Wait for them, or raise `release.settle_hours`."
             )
         case causes.LatestDay() | causes.OutsidePeriod():
             return failing_runs_text(doubt, _level_text(rule, doubt.level))

@@ -55,7 +55,7 @@ def other_code(sittings: Sequence[Sitting], read: PromptReader) -> dict[int, Dif
     newest: dict[_Sign, dict[str, set[Any]]] = {sign: {} for sign in signs}
     found = {}
     for number, own in reversed(list(enumerate(shown))):
-        changes = []
+        changes: list[Difference] = []
         for sign in signs:
             before, after = own.get(sign, {}), newest[sign]
             if sign.field != "system_prompt":

@@ -30,8 +30,8 @@ SCHEMA = described(
     agent_version=(TEXT, "The name that it shares with the newer runs."),
     kind=(
         TEXT,
-        "What changed: system_prompt, prompt_version, model, tool_versions or task; passage (of the "
-        "system prompt) or environment, which need not be new code; worse after a drop.",
+        "What changed: system_prompt, prompt_version, model, tool_versions or task; passage (of "
+        "the system prompt) or environment, which need not be new code; worse after a drop.",
     ),
     reason=(TEXT, "What changed, in words."),
 )

@@ -58,7 +58,14 @@ def sittings(runs: Sequence[Run]) -> list[Sitting]:
     A stretch that mostly has other tasks, such as the next shard of a suite, continues it.
     """
     seams = {0, len(runs), *_pauses(runs), *_restarts(runs)}
-    for field in ("file", "model", "prompt_version", "system_prompt", "tool_versions", "environment"):
+    for field in (
+        "file",
+        "model",
+        "prompt_version",
+        "system_prompt",
+        "tool_versions",
+        "environment",
+    ):
         seams.update(_handovers(runs, [getattr(run, field) for run in runs]))
     found: list[list[Run]] = []
     seen: set[str] = set()

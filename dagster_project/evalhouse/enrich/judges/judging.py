@@ -42,7 +42,9 @@ def judge_runs(db: Connection, workspace: Workspace, baseline_of: BaselineOf) ->
     declare_versions(db, workspace.config, versions)
 
 
-def estimate(db: Connection, workspace: Workspace, panel: Panel, baseline_of: BaselineOf) -> Estimate:
+def estimate(
+    db: Connection, workspace: Workspace, panel: Panel, baseline_of: BaselineOf
+) -> Estimate:
     budget, found, most = Budget(panel.judge, panel.price), Estimate(), 0.0
 
     def pretend(_: Sequence[Request], calls: Sequence[Call], __: Collection[str]) -> None:
@@ -63,7 +65,9 @@ def estimate(db: Connection, workspace: Workspace, panel: Panel, baseline_of: Ba
     return found
 
 
-def _call_judge(db: Connection, config: Config, redactor: Redactor, panel: Panel, baseline_of: BaselineOf) -> Outcome:
+def _call_judge(
+    db: Connection, config: Config, redactor: Redactor, panel: Panel, baseline_of: BaselineOf
+) -> Outcome:
     from evalhouse.enrich.judges.sending import Sender  # The openai client is slow to import.
 
     store, budget = Store(db, panel.judge, redactor), Budget(panel.judge, panel.price)

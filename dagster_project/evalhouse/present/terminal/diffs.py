@@ -27,7 +27,9 @@ def print_causes(
     if format_ is not Format.TABLE:
         print_rows(_CAUSE_COLUMNS, _cause_rows(found), format_)
         return
-    regressed = f"Regressed: {found.regressed_count:,}. " * bool(has_success or found.regressed_count)
+    regressed = f"Regressed: {found.regressed_count:,}. " * bool(
+        has_success or found.regressed_count
+    )
     say(
         f"{candidate} against {baseline}. Tasks in common: {found.task_count:,}. "
         f"{regressed}On a new path: {found.changed_count:,}."

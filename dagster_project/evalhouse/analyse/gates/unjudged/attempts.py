@@ -80,7 +80,9 @@ def query_attempts(
     """
     if not rules:
         return []
-    successes = (rule for rule in rules if measures_success(rule.metric) and rule.better == "higher")
+    successes = (
+        rule for rule in rules if measures_success(rule.metric) and rule.better == "higher"
+    )
     asked = {
         "baseline": evidence.baseline,
         "candidate": evidence.candidate,

@@ -68,18 +68,18 @@ stints as (
 
 own as (
     select
-        *,
-        (select greatest(min(first), own.last) from stints where first > own.first having count(*) > 0)
-            as relieved,
-    from stints as own
-    where agent_version = $version
+        own.*,
+        if(count(newer.first) > 0, greatest(min(newer.first), own.last), null) as relieved,
+    from (from stints where agent_version = $version) as own
+    left join stints as newer on newer.first > own.first
+    group by own.agent_version, own.first, own.last, own.first_loaded_at
 ),
 
 placed as (
     select
         runs.*,
         coalesce(
-            time >= first and (time > relieved) is not true, loaded_at >= first_loaded_at
+            time >= first and (time >= relieved) is not true, loaded_at >= first_loaded_at
         ) as is_during,
         time >= first - {window_length(DEFAULT_WINDOW)} and time < first as is_before,
     from runs, own

@@ -30,7 +30,9 @@ class UnjudgedRecords:
         self._strays = strays_by_version(db)
         self._retrying = versions_with_retries(db)
         # A gate on the policy in production says how many violations there may be.
-        self._breaking = {} if POLICY in self._in_production else production.production_violations(db)
+        self._breaking = (
+            {} if POLICY in self._in_production else production.production_violations(db)
+        )
         self._unreadable = cache(self._read_unreadable)
         self._violations = cache(self._read_violations)
         self._outdone = cache(partial(outdone_runs, db))

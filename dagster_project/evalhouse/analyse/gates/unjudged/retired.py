@@ -1,4 +1,4 @@
-"""Measures both sides on the tasks that have left tasks/, so that no pass rests on their leaving."""
+"""Measures both sides on the tasks that have left tasks/, so that no pass rests on that."""
 
 from evalhouse.analyse.gates.evidence import Evidence, RetiredTask
 from evalhouse.analyse.gates.unjudged.attempts import query_attempts

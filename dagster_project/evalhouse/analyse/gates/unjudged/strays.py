@@ -147,7 +147,9 @@ def strays_by_version(db: Connection) -> defaultdict[str, Strays]:
     rows = db.execute(_STRAYS, {"unknown": UNKNOWN}).fetchall()
     for version, kind, count, runs, has_later_failure in rows:
         own = found[version]
-        own.may_have_declined |= bool(has_later_failure) and kind == "orphaned" and version != UNKNOWN
+        own.may_have_declined |= (
+            bool(has_later_failure) and kind == "orphaned" and version != UNKNOWN
+        )
         own.violations += (Stray(kind, run_id) for run_id in runs or ())
         if kind != "replaced":
             own.counts[kind] = count

@@ -8,10 +8,10 @@ from evalhouse.core.storage.connections import Connection
 _REJECTED = "from rejected_records where kind = 'traces'"
 
 # A record that names only other versions is theirs. A file of the version's suite runs that is cut
-# off, or holds an orphan, may have lost whole trials, which leave no gap. So may a *stump*, a file that
-# is cut off before its first whole run: if it names the version, or if it names none and no suite
-# run of the version came after it. Beside production runs a stump is most likely one of those,
-# unless the version's suite is run again and again.
+# off, or holds an orphan, may have lost whole trials, which leave no gap. So may a *stump*, a file
+# that is cut off before its first whole run: if it names the version, or if it names none and no
+# suite run of the version came after it. Beside production runs a stump is most likely one of
+# those, unless the version's suite is run again and again.
 _UNREADABLE = f"""
 with records as (
     select row_number() over () as record, file, is_cut_off, mentions {_REJECTED}
@@ -36,18 +36,19 @@ stumps as (
     select
         record,
         list_filter(
-            (select list(distinct agent_version) from agent_runs),
+            versions,
             lambda name: regexp_matches(file, '[/_-]' || regexp_escape(name) || '([/_-]|[.][^0-9])')
         ) as names,
         list_contains(names, $version) as is_named,
-        len(names) = 0 and (select bool_and((suite.loaded_at > files.loaded_at) is not true) from suite)
-            as is_latest,
+        len(names) = 0 and coalesce(loaded_at, 'infinity') >= last_run_at as is_latest,
         $version not in (
             select agent_version from agent_runs where origin = 'production' and trace_status = 'ok'
         ) as is_suite_only,
         exists (select 1 from suite group by task_id having count(distinct source_file) > 1)
             as is_repeated,
     from records
+    cross join (select list(distinct agent_version) as versions from agent_runs)
+    cross join (select max(loaded_at) as last_run_at from suite)
     left join (from loaded_files where kind = 'traces') as files using (file)
     where is_cut_off and file not in (select source_file from agent_runs where trace_status = 'ok')
 ),
