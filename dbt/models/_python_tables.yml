@@ -65,7 +65,7 @@ sources:
     - {name: criterion, description: What was scored.}
     - {name: agent_version, description: The agent version.}
     - {name: origin, description: '`suite` or `production`.'}
-    - {name: runs, description: All its runs.}
+    - {name: runs, description: 'Its runs, but for those in `replaced_runs`.'}
     - {name: judged_runs, description: The runs in the judge's sample that have a score.}
     - {name: judge_rate, description: 'Their mean score, uncorrected. Null if there are none.'}
     - {name: is_corrected, description: Whether there are sampled labels to correct it with.}
@@ -401,7 +401,7 @@ sources:
     columns:
     - {name: run_id, description: The run.}
     - {name: agent_version, description: The name that it shares with the newer runs.}
-    - {name: kind, description: 'What changed: system_prompt, prompt_version, model or task; worse after a drop.'}
+    - {name: kind, description: 'What changed: system_prompt, prompt_version, model, tool_versions or task; passage (of the system prompt) or environment, which need not be new code; worse after a drop.'}
     - {name: reason, description: 'What changed, in words.'}
   - name: review_population
     description: One row per run that could have been queued. Weighted estimates describe these runs only.

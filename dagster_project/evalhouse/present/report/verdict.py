@@ -138,11 +138,14 @@ def _judged_now(db: Connection, workspace: Workspace, pair: Pair) -> tuple[Findi
     versions = sorted(version for version in pair if version is not None)
     with gathering(db, workspace, versions) as gatherer:
         evidence = gatherer.evidence(*pair)
-        ledger = gatherer.unjudged.ledger(evidence)
+        findings, differing = rule_on(evidence), len(gatherer.differing_tasks(*pair))
+        ledger = gatherer.unjudged.completed(findings.ledger, evidence.candidate)
     origins = sorted({rule.scope.origin for rule in evidence.rules})
-    confounders = context.confounders(db, context.settings_of(db, versions, origins), evidence)
+    confounders = context.confounders(
+        context.settings_of(db, versions, origins), evidence, differing
+    )
     findings = replace(
-        rule_on(evidence),
+        findings,
         confounders=list(confounders),
         ledger=ledger,
         set_apart=context.set_apart(db, evidence),
