@@ -69,4 +69,4 @@ def with_doubt_of_baseline(db: Connection, rule: Rule, baseline: str | None) -> 
 
 
 def _counts_trials(rule: Rule) -> bool:
-    return rule.scope.is_by_task or pass_k_of(rule.metric) is not None
+    return rule.scope.is_by_task or rule.is_fixed_suite or pass_k_of(rule.metric) is not None
