@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := .venv-uv/bin/uv
 PYTEST := $(BIN)/pytest --dist loadfile --no-loadscope-reorder --durations 15
+SERVERS := .venv-servers/phoenix/installed .venv-servers/mlflow/installed
 
 .PHONY: demo test test-all lint install docs constraints
 
@@ -15,7 +16,7 @@ test: lint
 
 # Adds the tests of cron, the wheel, kills, clusters and outside servers. They often wait, so
 # three run at a time whatever the number of cores.
-test-all: test
+test-all: test $(SERVERS)
 	$(PYTEST) -n 3 -m system
 
 lint: .venv/dev-installed
@@ -37,6 +38,12 @@ constraints: $(UV)
 $(UV):
 	$(PYTHON) -m venv .venv-uv
 	.venv-uv/bin/pip install --quiet uv
+
+# A real server to fetch from, in an environment of its own.
+.venv-servers/%/installed: tests/support/real_servers/%.txt | $(BIN)/python $(UV)
+	$(UV) venv --quiet --clear --no-project --python $(BIN)/python $(@D)
+	$(UV) pip sync --quiet --python $(@D)/bin/python $<
+	@touch $@
 
 # dagster-dbt needs a Python below 3.14. uv fetches one if this machine has none.
 $(BIN)/python: | $(UV)

@@ -80,6 +80,12 @@ class Langfuse(Mock):
         if path == "/api/public/v2/observations":
             assert limit <= 1000
             rows = _newest_first(self.spans, "startTime", query.get("fromStartTime"))
+            if end := query.get("toStartTime"):
+                rows = [row for row in rows if _time(row["startTime"]) < _time(end)]
+            for rule in json.loads(query.get("filter", "[]")):
+                assert (rule["type"], rule["operator"]) == ("datetime", ">=")
+                timed = [row for row in rows if str(row[rule["column"]])[:4].isdigit()]
+                rows = [row for row in timed if _time(row[rule["column"]]) >= _time(rule["value"])]
             names = " ".join(_LANGFUSE_GROUPS[each] for each in ("core", *groups))
         else:
             assert (path, limit <= 100) == ("/api/public/v3/scores", True)
@@ -118,6 +124,7 @@ class LangSmith(Mock):
         assert end - _time(start) <= timedelta(days=401)
         rows = _newest_first(self.spans, "start_time", start)
         rows = [row for row in rows if _time(row["start_time"]) < end]
+        rows = [row for row in rows if row["id"] in query.get("ids", [row["id"]])]
         rows, cursor = self.page(rows, query.get("cursor"))
         rows = [row | {"run_type": row["run_type"].upper()} for row in rows]
         names = [name.lower() for name in query.get("selects", ["ID"])]

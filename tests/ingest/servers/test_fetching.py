@@ -141,12 +141,47 @@ def test_a_later_fetch_asks_only_for_the_overlap_and_stores_nothing_twice(projec
     assert load_into(project).new_records["spans"] == 1
     assert not news(project)
     assert load_into(project).file_count == 0
-    [(_, spans), (_, scores)] = langfuse.requests[-2:]
+    [(_, spans), _, (_, scores)] = langfuse.requests[-3:]
     asked = [datetime.fromisoformat(t) for t in (spans["fromStartTime"], scores["fromTimestamp"])]
     assert asked == [NOW - timedelta(hours=12), NOW - timedelta(hours=34)]
 
     project.configure(sources=[langfuse.source(since="40d")])
     assert load_into(project).new_records["spans"] == 1
+
+
+def test_a_run_that_lasts_longer_than_the_overlap_is_fetched_when_it_ends(
+    project, langfuse, langsmith
+):
+    project.configure(sources=[langfuse.source(), langsmith.source()])
+    langfuse.spans = [observation("long", 99, "step"), observation("t", 20)]
+    langfuse.scores = [score("a-session", 1, kind="session")]
+    run = {"run_type": "chain", "start_time": ago(100), "end_time": None}
+    langsmith.spans = [
+        run | {"id": "slow"},
+        run | {"id": "u", "start_time": ago(20), "end_time": ago(20)},
+    ]
+    assert load_into(project).rejection_count == 0
+    langfuse.spans.append(observation("long", 100, endTime=ago(1)))
+    langsmith.spans[0]["end_time"] = ago(1)
+    load_into(project)
+    second = "select span_id, status from spans where file_id > 2 order by all"
+    assert raw(project, second) == [("long-root", "ok"), ("slow", "ok")]
+    assert load_into(project).file_count == 0
+
+
+@pytest.mark.system
+def test_fetched_spans_reach_the_shards_and_are_found_there(project, tmp_path, langsmith):
+    from tests.support.cluster import running_cluster
+
+    slow = {"id": "slow", "run_type": "chain", "start_time": ago(100), "end_time": None}
+    langsmith.spans += [slow, slow | {"id": "u", "start_time": ago(20), "end_time": ago(20)}]
+    with running_cluster(tmp_path, workers=1) as cluster:
+        shards = {"scheduler": cluster.address, "shards": 2}
+        project.configure(sources=[langsmith.source()], cluster=shards)
+        assert load_into(project).new_records["spans"] == len(langsmith.spans)
+        slow["end_time"] = ago(1)
+        assert load_into(project).new_records["spans"] == 1
+    assert raw(project, "from spans") == []
 
 
 def test_a_span_from_the_future_hides_no_later_one(project, langfuse):

@@ -28,7 +28,13 @@ from deliveries
 inner join files using (file_id)
 where path = ? and loaded_at >= ?
 """
-_THEIR_SPANS = "select span_id, trace_id from spans where trace_id in (select unnest(?::varchar[]))"
+_THEIR_SPANS = """
+select span_id, trace_id
+from spans
+where trace_id in (select unnest(?::varchar[]))
+group by all
+having not ? or bool_and(status = 'open')
+"""
 
 
 @dataclass(frozen=True)
@@ -106,12 +112,14 @@ def _records(page: list[Item]) -> Iterator[Record]:
     return TraceReader().read_with(lambda _: map(Raw, page), b"")
 
 
-def _stored_spans(workspace: Workspace, source: Source, start: datetime) -> dict[str, str]:
+def _stored_spans(
+    workspace: Workspace, source: Source, since: datetime, *, only_open: bool = False
+) -> dict[str, str]:
     with open_raw(workspace, read_only=True) as db:
-        [(traces,)] = db.execute(_DELIVERED_TRACES, [source.path, start]).fetchall()
+        [(traces,)] = db.execute(_DELIVERED_TRACES, [source.path, since]).fetchall()
     trace_of: dict[str, str] = {}
     for holder in (workspace, *workspace.shards):
         if traces and holder.raw_database.exists():
             with open_raw(holder, read_only=True) as db:
-                trace_of.update(db.execute(_THEIR_SPANS, [traces]).fetchall())
+                trace_of.update(db.execute(_THEIR_SPANS, [traces, only_open]).fetchall())
     return trace_of

@@ -1,5 +1,6 @@
 """Langfuse's public API: version 2 of observations, and version 3 of scores."""
 
+import json
 from collections.abc import Iterator
 from functools import partial
 
@@ -45,13 +46,28 @@ def headers(environment: Environment) -> dict[str, str]:
 def pages(client: Client, visit: Visit) -> Iterator[list[Item]]:
     if visit.project:
         _check_project(client, visit.project)
-    for page in client.pages(partial(_observations, client, visit, set())):
-        visit.note_starts(page.data, "startTime")
-        yield visit.unseen(page.data)
+    for period in _periods(visit):
+        for page in client.pages(partial(_observations, client, period, set())):
+            visit.note_starts(page.data, "startTime")
+            yield visit.unseen(page.data)
     query = _SCORES | {"fromTimestamp": iso(visit.scores_from)}
     route = "/api/public/v3/scores"
     for page in client.pages(lambda cursor: client.ask(_Page, route, query | {"cursor": cursor})):
-        yield visit.unseen(page.data)
+        yield visit.unseen(filter(_is_about_a_run, page.data))
+
+
+def _periods(visit: Visit) -> Iterator[dict[str, str]]:
+    """What started within the overlap, and what started earlier but ended within it."""
+    start = iso(visit.spans_from)
+    yield {"fromStartTime": start}
+    if visit.scores_from < visit.spans_from:
+        has_ended = {"type": "datetime", "column": "endTime", "operator": ">=", "value": start}
+        earlier = {"fromStartTime": iso(visit.scores_from), "toStartTime": start}
+        yield earlier | {"filter": json.dumps([has_ended])}
+
+
+def _is_about_a_run(score: Item) -> bool:
+    return as_object(field(score, "subject")).get("kind") not in ("session", "experiment")
 
 
 def _check_project(client: Client, project: str) -> None:
@@ -68,9 +84,11 @@ def _check_project(client: Client, project: str) -> None:
         )
 
 
-def _observations(client: Client, visit: Visit, long_keys: set[str], cursor: str | None) -> _Page:
+def _observations(
+    client: Client, period: dict[str, str], long_keys: set[str], cursor: str | None
+) -> _Page:
     """Langfuse cuts metadata values short unless their keys are named, so it is asked again."""
-    query = _OBSERVATIONS | {"fromStartTime": iso(visit.spans_from), "cursor": cursor}
+    query = _OBSERVATIONS | period | {"cursor": cursor}
     while True:
         expanded = {"expandMetadata": ",".join(sorted(long_keys)) or None}
         page = client.ask(_Page, "/api/public/v2/observations", query | expanded)

@@ -1,10 +1,10 @@
 """One pass over a server: which times to ask for, and which records are new."""
 
 import hashlib
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, Protocol
 
 import msgspec
 from msgspec import Raw
@@ -15,8 +15,11 @@ from evalhouse.ingest.servers.cursors import Cursor
 Item = bytes | Raw
 """One span, trace or score, as a JSON object."""
 
-StoredSpans = Callable[[datetime], dict[str, str]]
-"""The trace id of each span id that the source has delivered since a time."""
+
+class StoredSpans(Protocol):
+    def __call__(self, since: datetime, *, only_open: bool = False) -> dict[str, str]:
+        """The trace id by span id, for the runs that the source has delivered since then."""
+
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
