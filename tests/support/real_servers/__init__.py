@@ -1,7 +1,7 @@
 """Real Phoenix and MLflow servers on loopback, in the environments that `make test-all` makes.
 
 To renew an environment's pins: echo mlflow | uv pip compile - --universal --python-version 3.11
---no-annotate --no-header, and the same with arize-phoenix.
+--no-annotate --no-header, and the same with arize-phoenix, which needs opentelemetry-sdk<1.46.
 """
 
 import base64

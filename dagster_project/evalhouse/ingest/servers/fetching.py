@@ -1,17 +1,16 @@
 """Fetches what is new on a server, and leaves it as redacted Parquet for a load to store."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from pathlib import Path
 
-from msgspec import Raw
-
 from evalhouse.core.config.sources import Source
 from evalhouse.core.progress import tracking
-from evalhouse.core.records import Record, Rejection
+from evalhouse.core.records import Rejection
 from evalhouse.core.storage.connections import open_raw
 from evalhouse.core.workspace import Workspace
 from evalhouse.ingest.servers import langfuse, langsmith, mlflow, phoenix
@@ -20,7 +19,6 @@ from evalhouse.ingest.servers.cursors import Cursor, read_cursor
 from evalhouse.ingest.servers.visit import Item, Visit
 
 _SERVERS = {"langfuse": langfuse, "langsmith": langsmith, "mlflow": mlflow, "phoenix": phoenix}
-_BYTES_PER_FLUSH = 32 << 20
 
 _DELIVERED_TRACES = """
 select list(distinct trace_id)
@@ -64,31 +62,20 @@ def fetch(workspace: Workspace, source: Source, file_id: int, folder: Path) -> F
         SourceError: If the server cannot be read.
     """
     # Arrow and the readers are slow to import, and `has_news` needs neither.
-    from evalhouse.ingest.batch import Batch
-    from evalhouse.ingest.redaction import redactor_of
-    from evalhouse.ingest.worker import redact_reasons
+    from evalhouse.ingest.servers.rows import PageWriter
 
-    visit, is_due = _visit(workspace, source)
-    redactor = redactor_of(workspace)
-    batch = Batch(workspace.key, redactor, folder)
-    rejections: list[Rejection] = []
-    number = unflushed = 0
-    with tracking(f"Fetching {source.path}"):
-        for page in filter(None, _pages(source, visit)):
-            is_due = True
-            for record in _records(page):
-                if type(record) is Rejection:
-                    record.line = None
-                    rejections.append(record)
-                else:
-                    batch.add(record, file_id, number, "", (rejections, None))
-                number += 1
-            if (unflushed := unflushed + sum(map(len, page))) > _BYTES_PER_FLUSH:
-                batch.flush()
-                unflushed = 0
-    batch.flush()
-    redact_reasons(rejections, redactor)
-    return Fetch(source, file_id, visit.cursor(), rejections) if is_due else None
+    visit, is_first = _visit(workspace, source)
+    writer, writing = PageWriter(workspace, file_id, folder), None
+    with tracking(f"Fetching {source.path}"), ThreadPoolExecutor(1) as thread:
+        for page in filter(None, _pages(source, visit)):  # each is read while the next is awaited
+            if writing:
+                writing.result()
+            writing = thread.submit(writer.add, page)
+    if writing:
+        writing.result()
+    elif not is_first:
+        return None
+    return Fetch(source, file_id, visit.cursor(), writer.finish())
 
 
 def _visit(workspace: Workspace, source: Source) -> tuple[Visit, bool]:
@@ -103,13 +90,6 @@ def _pages(source: Source, visit: Visit) -> Iterator[list[Item]]:
     server = _SERVERS[source.server or ""]
     with closing(Client(source, server.headers)) as client:
         yield from server.pages(client, visit)
-
-
-def _records(page: list[Item]) -> Iterator[Record]:
-    """Each item is recognised and read as a record of a file is."""
-    from evalhouse.readers.traces import TraceReader
-
-    return TraceReader().read_with(lambda _: map(Raw, page), b"")
 
 
 def _stored_spans(
