@@ -4,6 +4,7 @@ import json
 import socket
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -219,49 +220,40 @@ def test_a_load_that_fails_moves_no_cursor(project, langfuse, monkeypatch):
 
 def test_rate_limits_and_passing_faults_are_waited_out(project, server, monkeypatch):
     pauses = []
-    monkeypatch.setattr(client.Event, "wait", lambda _, seconds=None: pauses.append(seconds))
+    clock = SimpleNamespace(wait=pauses.append, set=lambda: None)
+    monkeypatch.setattr(client, "Event", lambda: clock)
     project.configure(sources=[server.source()])
     soon = format_datetime(datetime.now(UTC) + timedelta(seconds=300), usegmt=True)
     limits = [(429, {"Retry-After": each}, b"") for each in ("7", soon, "", "0", "0")]
     server.faults = [None, *limits, (502, {}, b""), (200, {"Content-Length": 9}, b"{")]
     assert load_into(project).file_count == 1
-    waits = [pause for pause in pauses if pause]
-    assert waits == [7, pytest.approx(300, abs=60), 60, 0.001, 0.001, 0.001, 0.001]
+    assert pauses == [7, pytest.approx(300, abs=60), 60, 0.001, 0.001, 0.001, 0.001]
 
 
-@pytest.mark.parametrize(
-    ("fault", "said"),
-    [
-        ((429, {"Retry-After": "86400"}, b""), "rate limit lasts more than 15 minutes"),
-        ((200, {}, b"<html>Sign in</html>"), "is not that of its API"),
-        ((200, {}, {"error": "no"}), "is not that of its API"),
-        ((400, {}, EMAIL.encode()), "answered 400"),
-    ],
-)
-def test_a_reply_that_cannot_be_used_stops_the_load(project, server, fault, said):
-    project.configure(sources=[server.source()])
-    server.faults = [None, fault]
-    with pytest.raises(SourceError, match=said) as caught:
-        load_into(project)
-    assert EMAIL not in str(caught.value)
+def test_a_reply_that_cannot_be_used_stops_the_load(project, langfuse):
+    project.configure(sources=[langfuse.source()])
+    for faults, said in [
+        ([(429, {"Retry-After": "86400"}, b"")], "rate limit lasts more than 15 minutes"),
+        ([(200, {}, b"<html>Sign in</html>")], "is not that of its API"),
+        ([(200, {}, {"error": "no"})], "is not that of its API"),
+        ([(400, {}, EMAIL.encode())], "answered 400"),
+        ([(200, {}, {"data": [], "meta": {"cursor": "again"}})] * 2, "circle"),
+    ]:
+        langfuse.faults = [None, *faults]
+        with pytest.raises(SourceError, match=said) as caught:
+            load_into(project)
+        assert EMAIL not in str(caught.value)
     assert raw(project, "from files") == []
 
 
-def test_pages_that_never_end_stop_the_load(project, langfuse):
-    project.configure(sources=[langfuse.source()])
-    langfuse.faults = [None, *[(200, {}, {"data": [], "meta": {"cursor": "again"}})] * 2]
-    with pytest.raises(SourceError, match="circle"):
-        load_into(project)
-
-
-@pytest.mark.parametrize("key", ["expired-key-123", "two\nlines-key-123", ""])
-def test_a_bad_key_is_named_and_never_shown(project, server, monkeypatch, key):
+def test_a_bad_key_is_named_and_never_shown(project, server, monkeypatch):
     project.configure(sources=[server.source(env_prefix="EU_")])
-    for name in KEYS:
-        monkeypatch.setenv(f"EU_{name}", key)
-    with pytest.raises(EvalhouseError, match=f"EU_{server.name.upper()}_.*_KEY") as caught:
-        load_into(project)
-    assert "key-123" not in str(caught.value)
+    for key in ("expired-key-123", "two\nlines-key-123", ""):
+        for name in KEYS:
+            monkeypatch.setenv(f"EU_{name}", key)
+        with pytest.raises(EvalhouseError, match=f"EU_{server.name.upper()}_.*_KEY") as caught:
+            load_into(project)
+        assert "key-123" not in str(caught.value)
 
 
 def test_the_wrong_project_is_refused(project, server):
@@ -297,7 +289,7 @@ def test_builds_gates_and_erasure(project, langfuse):
     solved = {"outcomes.solved": "1"}
     project.configure(sources=[langfuse.source(set=solved)], release=gates)
     langfuse.spans = [observation(f"t{n}.a", 2) for n in range(12)]
-    assert "12 trace records" in project.build().out
+    assert "12 trace records" in project.build(dagster=True).out
     assert "Nothing new." in project.build().out
     assert project.run("gate", "v1", "--no-build").code == 0
 
