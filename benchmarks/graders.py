@@ -16,7 +16,7 @@ from evalhouse.core.workspace import Workspace
 from evalhouse.enrich.graders.batch import prepare_grades
 from evalhouse.pipeline.build import build
 from evalhouse.pipeline.dbt import build_models, raise_on_failure
-from evalhouse.pipeline.steps import run_steps
+from evalhouse.pipeline.journal import run_and_note
 
 TASKS = 1_000
 TARGET_SECONDS_PER_100K = 2.5
@@ -80,7 +80,7 @@ def make_workspace(root: Path, runs: int) -> Workspace:
             root / "inbox" / "traces" / f"{trial}.jsonl", min(2 * TASKS, runs - first), trial
         )
     workspace = configured(root, contract=CONTRACT)
-    build(workspace, run_steps)
+    build(workspace, run_and_note)
     return workspace
 
 

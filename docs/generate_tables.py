@@ -12,7 +12,7 @@ from evalhouse.core.storage.connections import open_published
 from evalhouse.core.workspace import Workspace
 from evalhouse.pipeline.build import build
 from evalhouse.pipeline.dbt import load_manifest
-from evalhouse.pipeline.steps import run_steps
+from evalhouse.pipeline.journal import run_and_note
 
 PAGE = Path(__file__).with_name("tables.md")
 SOURCES = Path(__file__).parent.parent / "dbt" / "models" / "_python_tables.yml"
@@ -100,6 +100,6 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         scaffold(Path(folder))
         empty = Workspace.open(Path(folder))
-        build(empty, run_steps)
+        build(empty, run_and_note)
         PAGE.write_text(reference(empty), encoding="utf-8")
         SOURCES.write_text(python_sources(empty), encoding="utf-8")

@@ -1,4 +1,4 @@
-"""The steps of a build, in order. Dagster shows each as assets, and `run_steps` just runs them."""
+"""The steps of a build, in order. `outcomes.py` runs them, and Dagster shows each as assets."""
 
 import sys
 from collections.abc import Callable, Collection, Container, Mapping
@@ -19,7 +19,7 @@ from evalhouse.analyse.sampling.rounds import draw_round
 from evalhouse.analyse.versions.replaced import update_replaced_runs
 from evalhouse.core.progress import tracking
 from evalhouse.core.storage.connections import open_working
-from evalhouse.core.storage.keeping import keeping_open, stop_keeping
+from evalhouse.core.storage.keeping import stop_keeping
 from evalhouse.core.storage.tables import replace_table
 from evalhouse.core.workspace import Workspace
 from evalhouse.enrich.judges.judging import judge_runs
@@ -328,10 +328,3 @@ def steps_of(workspace: Workspace) -> list[PythonStep | DbtStep]:
     return [
         step for step in STEPS if isinstance(step, PythonStep) or nodes_in(workspace, step.folders)
     ]
-
-
-def run_steps(workspace: Workspace) -> None:
-    """Run a whole build with no orchestrator. The caller holds the workspace's lock."""
-    with keeping_open(workspace):
-        for step in STEPS:
-            step.run(workspace)
