@@ -30,5 +30,5 @@ def test_the_tutorial_works_as_written(tmp_path, monkeypatch):
             printed = result.out
             commands.append(arguments[0])
 
-    assert {"init", "run", "build", "compare", "diff", "gate", "report"} <= set(commands)
+    assert {"init", "check", "compare", "diff", "gate", "report"} <= set(commands)
     assert any("issue_refund" in page.read_text() for page in folder.glob("reports/*.html"))

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from evalhouse.cli.options import HERE, FormatOption, WorkspaceOption, open_workspace
-from evalhouse.present.terminal.output import Format, warn
+from evalhouse.present.terminal.output import Format, say, warn
 
 
 def diff(
@@ -15,7 +15,7 @@ def diff(
     folder: WorkspaceOption = HERE,
     format_: FormatOption = Format.TABLE,
 ) -> None:
-    """Show the steps at which two versions part, grouped by how many tasks regressed there.
+    """Show how two versions differ: in their prompts, their answers and their steps.
 
     Generated ids, timing and whatever the baseline's own trials also show are left out.
 
@@ -25,6 +25,8 @@ def diff(
     from evalhouse.analyse.pairing.success import tasks_with_success
     from evalhouse.analyse.versions.notes import replaced_notes
     from evalhouse.core.storage.connections import open_published
+    from evalhouse.present.changes import with_steps
+    from evalhouse.present.terminal.changes import as_text
     from evalhouse.present.terminal.diffs import print_causes, print_paths
 
     with open_published(open_workspace(folder, read_only=True)) as db:
@@ -33,6 +35,9 @@ def diff(
         if task is None:
             found = diff_versions(db, baseline, candidate)
             has_success = tasks_with_success(db, baseline, candidate) > 0
+            if format_ is Format.TABLE:
+                for part in as_text(with_steps(db, baseline, candidate, found), with_steps=False):
+                    say(f"{part}\n")
             print_causes(found, baseline, candidate, format_, has_success=has_success)
         else:
             print_paths(diff_task(db, baseline, candidate, task), baseline, candidate, format_)

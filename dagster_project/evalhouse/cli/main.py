@@ -16,6 +16,7 @@ import typer
 from evalhouse import __version__
 from evalhouse.cli import (
     build,
+    check,
     compare,
     decisions,
     demo,
@@ -50,6 +51,7 @@ app = typer.Typer(
 _COMMANDS: tuple[Callable[..., None], ...] = (
     demo.demo,
     init.init,
+    check.check,
     build.build,
     run.run,
     compare.compare,

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from evalhouse.core.errors import EvalhouseError
 from evalhouse.core.workspace import Workspace
 from evalhouse.present.terminal.output import Format
 
@@ -16,6 +17,11 @@ WorkspaceOption = Annotated[
 FormatOption = Annotated[
     Format, typer.Option("--format", "-f", case_sensitive=False, help="How to print the rows.")
 ]
+
+
+def check_version_name(version: str) -> None:
+    if not version or version != version.strip() or not version.isprintable():
+        raise EvalhouseError("--version must be a name such as v2, with no space at either end.")
 
 
 def open_workspace(folder: Path, *, read_only: bool = False) -> Workspace:

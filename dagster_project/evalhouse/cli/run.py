@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from evalhouse.cli.options import HERE, WorkspaceOption, open_workspace
+from evalhouse.cli.options import HERE, WorkspaceOption, check_version_name, open_workspace
 from evalhouse.core.errors import EvalhouseError
 from evalhouse.core.text import one_line
 from evalhouse.core.workspace import Workspace
@@ -55,8 +55,7 @@ def run(
 
     if resume and add_trials:
         raise EvalhouseError("--resume and --add-trials exclude each other. Choose one.")
-    if not version or version != version.strip() or not version.isprintable():
-        raise EvalhouseError("--version must be a name such as v2, with no space at either end.")
+    check_version_name(version)
     mode: Mode = "resume" if resume else "add" if add_trials else "new"
     workspace = open_workspace(folder)
     chosen = choose_agent(workspace.config, agent, concurrency=concurrency, timeout=timeout)

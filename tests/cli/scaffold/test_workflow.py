@@ -26,55 +26,70 @@ def repository(tmp_path):
     return root
 
 
-def run_job(repository, runner, cache, number):
-    """The exit code of each shell step, and the job's summary. `cache` stands in for GitHub's."""
+def run_job(repository, runner, caches, commit, *, is_default_branch=True):
+    """The exit code of the check, and the job's summary. `caches` stands in for GitHub's."""
     shutil.copytree(repository, runner)
     job = yaml.safe_load((runner / WORKFLOW).read_text())["jobs"]["gate"]
-    context = {
-        "github.sha": "0123abc",
-        "github.run_number": str(number),
-        "github.run_attempt": "1",
-        "github.workspace": str(runner),
-        "vars.EVALHOUSE_SOURCE": "",
-    }
-    summary, codes = runner / "summary.md", {}
-    for step in job["steps"]:
-        if step.get("uses", "").startswith("actions/cache/restore") and cache.exists():
-            shutil.copytree(cache, runner / step["with"]["path"])
-        elif step.get("uses", "").startswith("actions/cache/save"):
-            shutil.copytree(runner / step["with"]["path"], cache, dirs_exist_ok=True)
-        elif "run" in step:
-            env = {"GITHUB_WORKSPACE": str(runner), "GITHUB_STEP_SUMMARY": str(summary)}
-            for name, value in (job["env"] | step.get("env", {})).items():
-                env[name] = re.sub(r"\$\{\{ (\S+) \}\}", lambda match: context[match[1]], value)
-            paths = (env.get("PYTHONPATH"), os.environ.get("PYTHONPATH"))
-            env["PYTHONPATH"] = os.pathsep.join(filter(None, paths))
-            env["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
-            codes[step["name"]] = subprocess.run(
-                ["bash", "-eo", "pipefail", "-c", step["run"]],
-                cwd=runner / job["defaults"]["run"]["working-directory"],
-                env=os.environ | env,
-            ).returncode
-    return codes, summary.read_text()
+    context = {"github.sha": commit, "github.run_id": runner.name, "github.workspace": str(runner)}
+
+    def filled(text):
+        return re.sub(r"\$\{\{ (.+?) \}\}", lambda match: context.get(match[1], ""), text)
+
+    steps = {step.get("name"): step for step in job["steps"]}
+    restore = steps["Restore the baseline"]["with"]
+    prefixes = filled(restore["restore-keys"]).split()
+    if key := next((k for p in prefixes for k in reversed(caches) if k.startswith(p)), None):
+        for path in restore["path"].splitlines():
+            copy = shutil.copytree if (caches[key] / path).is_dir() else shutil.copy
+            copy(caches[key] / path, runner / path)
+        context["steps.restore.outputs.cache-matched-key"] = key
+    summary = runner.with_suffix(".md")
+    for step in (steps["Install"], steps["Check"]):
+        env = os.environ | {name: filled(value) for name, value in step["env"].items()}
+        env |= {"GITHUB_WORKSPACE": str(runner), "GITHUB_STEP_SUMMARY": str(summary)}
+        env["IS_DEFAULT_BRANCH"] = json.dumps(is_default_branch)
+        env["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
+        folder = runner / job["defaults"]["run"]["working-directory"]
+        command = ["bash", "-eo", "pipefail", "-c", step["run"]]
+        code = subprocess.run(command, cwd=folder, env=env).returncode
+    is_baseline = code == 0 and is_default_branch
+    save = steps["Save the baseline" if is_baseline else "Save this commit's runs"]
+    caches[filled(save["with"]["key"])] = runner
+    assert list((runner / steps["Keep the report"]["with"]["path"]).glob("*.html"))
+    return code, summary.read_text()
 
 
-def test_the_workflow_passes_on_its_first_day_and_later_blocks_against_that_day(
+def test_the_workflow_blocks_against_its_first_day_also_when_the_job_is_run_again(
     repository, tmp_path
 ):
-    cache, agent = tmp_path / "cache", repository / "agent.py"
+    caches, agent = {}, repository / "agent.py"
     agent.write_text("def answer(text):\n    return text\n")
-    codes, summary = run_job(repository, tmp_path / "first", cache, 1)
-    assert codes == {"Install": 0, "Run the agent": 0, "Build": 0, "Gate": 0}
-    assert summary.startswith("## PASS: 0123abc-1.1 with no baseline")
+    code, summary = run_job(repository, tmp_path / "first", caches, "a")
+    first = re.match(r"## PASS: (\S+) with no baseline", summary)[1]
+    assert code == 0
 
     agent.write_text("def answer(text):\n    return 'No'\n")
-    with (repository / "my evals/evalhouse.yml").open("a") as config:
-        config.write("    - {metric: grade.task, margin: 0.1}\n")
-    codes, summary = run_job(repository, tmp_path / "second", cache, 2)
-    assert codes == {"Install": 0, "Run the agent": 0, "Build": 0, "Gate": 1}
-    assert summary.startswith("## BLOCK: 0123abc-2.1 against 0123abc-1.1")
-    assert "100% → 0% on 8 tasks" in summary
-    assert (cache / "baseline").read_text() == "0123abc-1.1\n"
+    code, summary = run_job(repository, tmp_path / "second", caches, "b", is_default_branch=False)
+    assert code == 1
+    assert re.match(rf"## BLOCK: \S+ against {first}", summary)
+    assert "Failing tasks, with the trials that passed: t0 (0 of 1)" in summary
+
+    code, summary = run_job(repository, tmp_path / "third", caches, "b", is_default_branch=False)
+    assert (code, "all from before" in summary) == (1, True)
+
+
+def test_only_a_pass_on_the_default_branch_is_saved_as_the_baseline(repository):
+    steps = yaml.safe_load((repository / WORKFLOW).read_text())["jobs"]["gate"]["steps"]
+    [save] = [s for s in steps if s.get("with", {}).get("key", "").startswith("evalhouse-passed")]
+    assert save["if"] == "steps.check.outcome == 'success' && env.IS_DEFAULT_BRANCH == 'true'"
+
+
+def test_with_a_source_the_workflow_needs_nothing_that_a_fork_lacks(tmp_path):
+    source = "git+https://example.com/evalhouse"
+    assert evalhouse("init", tmp_path, "--github", "--source", source).code == 0
+    workflow = json.dumps(yaml.safe_load((tmp_path / WORKFLOW).read_text()))
+    assert source in workflow
+    assert not re.search(r"\{\{ (vars|secrets)\.", workflow)
 
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="actionlint is not installed")
@@ -88,6 +103,6 @@ def test_an_existing_workflow_is_left_as_it_is(repository):
     assert (repository / WORKFLOW).read_text() == "edited"
 
 
-def test_an_agent_that_is_no_function_is_refused(tmp_path):
-    result = evalhouse("init", tmp_path, "--agent", "${{ secrets.KEY }}")
+def test_what_is_no_agent_is_refused(tmp_path):
+    result = evalhouse("init", tmp_path, "--github", "--agent", "${{ secrets.KEY }}")
     assert (result.code, (tmp_path / WORKFLOW).exists()) == (2, False)

@@ -21,7 +21,8 @@ _TASK_OF_PAIR = {
     "worse_metrics": (
         _TEXTS,
         "The grade roll-ups and outcomes whose mean over the task's trials got worse, and "
-        "`crashed` if a greater share of them crashed.",
+        "`crashed` if a greater share of them crashed. A change in a pass rate that the task's "
+        "own noise explains is left out, except in grade.policy and grade.instrumentation.",
     ),
 }
 

@@ -6,6 +6,7 @@ A group is one version's runs of one task. Groups, runs and steps are known by t
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -14,12 +15,16 @@ from numpy.typing import NDArray
 
 from evalhouse.analyse.diffs.paths import Path, PathStep
 from evalhouse.analyse.diffs.suite import Suite
+from evalhouse.analyse.metrics import direction
 from evalhouse.analyse.pairing.selection import Pair
-from evalhouse.core.arrays import Floats, Ints
+from evalhouse.analyse.stats.trials import is_beyond_noise
+from evalhouse.core.arrays import Floats, Ints, Mask, is_pass_fail
 from evalhouse.core.numbering import bounds_of, number_slices, number_values
 
 # Sums of the same values in another order can differ in their last digit.
 _ROUNDING = 1e-9
+_NEVER_NOISE = ("grade.policy", "grade.instrumentation")
+"""One such failure blocks a release, however many trials went well."""
 
 
 class GroupPairs(NamedTuple):
@@ -61,9 +66,9 @@ class Trials:
         return GroupPairs(*np.concatenate(found, axis=1))
 
     def worse_metrics(self, groups: GroupPairs) -> pa.ListArray:
-        """For each comparison, the metrics whose mean over trials got worse."""
-        means = np.column_stack([self._means(each) for each in self._suite.merits.values()])
-        rows, metrics = np.nonzero(means[groups.new] < means[groups.old] - _ROUNDING)
+        """For each comparison, the metrics that got worse by more than the task's own noise."""
+        merits = self._suite.merits.items()
+        rows, metrics = np.nonzero(np.column_stack([self._is_worse(groups, *m) for m in merits]))
         offsets = np.searchsorted(rows, np.arange(len(groups.old) + 1))
         return pa.ListArray.from_arrays(offsets, pa.array(self._suite.merits.keys()).take(metrics))
 
@@ -129,9 +134,16 @@ class Trials:
         own -= np.repeat(own[bounds[:-1]], np.diff(bounds))
         return [kinds, names, statuses, np.where(is_own, own, -1 - details)]
 
-    def _means(self, merits: Floats) -> Floats:
-        """The mean of each group. NaN if none of its runs has a value."""
+    def _is_worse(self, groups: GroupPairs, metric: str, merits: Floats) -> Mask:
+        """Whether the mean fell. On a pass/fail metric, noise in the trials must not explain it."""
+        is_measured, (old, new) = ~np.isnan(merits), groups
         totals = np.add.reduceat(np.nan_to_num(merits), self.first_runs[:-1])
-        counts = np.add.reduceat(~np.isnan(merits), self.first_runs[:-1], dtype=np.intp)
-        means: Floats = totals / np.where(counts, counts, np.nan)
-        return means
+        counts = np.add.reduceat(is_measured, self.first_runs[:-1], dtype=np.intp)
+        means = totals / np.where(counts, counts, np.nan)
+        is_worse: Mask = means[new] < means[old] - _ROUNDING
+        sign = 1 if direction(metric) == "higher" else -1
+        if metric not in _NEVER_NOISE and is_pass_fail(sign * merits[is_measured]):
+            passes = totals.astype(np.intp) + (sign < 0) * counts
+            tallies = np.column_stack([passes[old], counts[old], passes[new], counts[new]])
+            is_worse[is_worse] = list(starmap(is_beyond_noise, tallies[is_worse].tolist()))
+        return is_worse

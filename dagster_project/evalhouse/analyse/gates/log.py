@@ -88,6 +88,11 @@ class Log:
         )
         return next(settled, None) == "pass"
 
+    def was_refused_as_first(self, version: str) -> bool:
+        """Whether a version was blocked when it had no baseline, and never passed without one."""
+        own = {e.verdict for e in self.entries if (e.baseline, e.candidate) == (None, version)}
+        return "block" in own and "pass" not in own
+
     def find(self, decision_id: str) -> Entry:
         by_id = {entry.decision_id: entry for entry in self.entries}
         if decision_id not in by_id:

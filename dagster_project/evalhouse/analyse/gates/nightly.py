@@ -56,10 +56,11 @@ def release_tables(db: Connection, workspace: Workspace) -> tuple[dict[str, pa.T
     def has_passed(pair: Pair) -> bool:
         judge([pair])
         decision = by_pair[pair].decision
-        return Log(workspace.decisions).has_passed(*pair, decision.verdict, decision.evidence_id)
+        passed = Log(workspace.decisions).has_passed(*pair, decision.verdict, decision.evidence_id)
+        return passed and by_pair[pair].can_be_baseline
 
     judge(default_pairs(db, release.baseline))
-    own = {version: choice.baseline for version, choice in baselines(db, release, has_passed)}
+    own = {version: choice.baseline for version, choice in baselines(db, workspace, has_passed)}
     # A version is judged on its own only while there is no pair at all.
     judge([(b, v) for v, b in own.items() if not by_pair or (b in own and v != UNKNOWN)])
     cards, bases = list(by_pair.values()), {pair: basis_of(pair) for pair in by_pair}

@@ -40,14 +40,17 @@ class Stored:
     basis_id: str
     findings: bytes
 
+    def decoded(self) -> Findings:
+        return msgspec.msgpack.decode(self.findings, type=Findings)
+
     def scorecard(self, log: Log) -> Scorecard | None:
         """The scorecard, or None if the log's latest decision on the pair is another one."""
         decision = log.latest(self.baseline, self.candidate)
         said = (self.evidence_id, self.verdict)
         if decision is None or (decision.evidence_id, decision.verdict) != said:
             return None
-        findings = msgspec.msgpack.decode(self.findings, type=Findings)
-        return Scorecard(**vars(findings), decision=decision, resolution=log.resolution(decision))
+        findings = vars(self.decoded())
+        return Scorecard(**findings, decision=decision, resolution=log.resolution(decision))
 
 
 def read_stored(db: Connection) -> dict[Pair, Stored]:

@@ -13,7 +13,7 @@ from evalhouse.core.arrays import Floats, Ints, group_sums
 
 MOST_BASELINE_TRIALS = 20
 _TRIALS_TO_SEE_FLAKINESS = 4
-_MOST_TRIALS = 1000
+_FURTHEST_FORECAST = 100
 _UNMET_FAILURES = 1.5
 """N runs that all went well leave this variance, over N squared, for what they did not meet."""
 _WANTED_SHARE, _BEARABLE_SHARE = 1 / 3, 3 / 4
@@ -84,7 +84,8 @@ def more_trials(
     if candidate.trials < 2 and gain > 0:
         gain = max(gain - 2 * like.after(1).seen ** 0.5, 0)
     room, level = (gain + margin, TAIL) if gain > -margin else (-gain, threshold)
-    for trials in range(candidate.trials + 1, _MOST_TRIALS) if baseline.trials > 1 else ():
+    ahead = range(candidate.trials + 1, candidate.trials + _FURTHEST_FORECAST)
+    for trials in ahead if baseline.trials > 1 else ():
         if _reach(baseline, like.after(trials), level) < room:
             return trials - candidate.trials
     return None

@@ -74,5 +74,6 @@ release:
   gates:
     - {metric: grade.task, min: 0.9}      # a committed pass rate, which suits any size of suite
     # A margin compares with the baseline. It takes a few hundred tasks to clear one.
+    # With `fixed_suite: true`, repeated trials of a few dozen do.
     # - {metric: outcome.success, margin: 0.05}
     # - {metric: cost_usd, margin: 10%}

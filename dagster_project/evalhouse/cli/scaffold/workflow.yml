@@ -1,4 +1,4 @@
-# Runs the agent on the tasks, and judges it by the gates in evalhouse.yml.
+# Runs the agent on the tasks until the gates in evalhouse.yml decide.
 # The baseline is the last version that passed on the default branch. Its runs, the decisions and
 # the key behind the pseudonyms are all in .evalhouse/, which the cache carries from run to run.
 name: evalhouse
@@ -8,6 +8,9 @@ on:
   push:
     branches: [main, master]
   workflow_dispatch:
+  # GitHub drops a cache that is unused for a week. Code that has been checked is not run again.
+  schedule:
+    - cron: "17 3 * * 1,4"
 
 permissions:
   contents: read
@@ -23,7 +26,7 @@ jobs:
         shell: bash
         working-directory: <folder>
     env:
-      VERSION: ${{ github.sha }}-${{ github.run_number }}.${{ github.run_attempt }}
+      IS_DEFAULT_BRANCH: ${{ github.event_name == 'schedule' || github.ref_name == github.event.repository.default_branch }}
     steps:
       - uses: actions/checkout@v5
         with:
@@ -36,7 +39,8 @@ jobs:
       - name: Install
         env:
           # What pip should install, such as the URL of a wheel or git+https://...
-          EVALHOUSE_SOURCE: ${{ vars.EVALHOUSE_SOURCE }}
+          # Write it here or in requirements.txt: a pull request from a fork gets no variables.
+          EVALHOUSE_SOURCE: <source>
         run: |
           if [ -n "$EVALHOUSE_SOURCE" ]; then
             python -m pip install "$EVALHOUSE_SOURCE"
@@ -48,58 +52,63 @@ jobs:
             fi
           done
           if ! command -v evalhouse; then
-            echo "::error::Set the repository variable EVALHOUSE_SOURCE, or give evalhouse's URL in requirements.txt."
+            echo "::error::Give evalhouse's URL in requirements.txt, or as EVALHOUSE_SOURCE in this workflow."
             exit 2
           fi
 
+      # A job that is run again goes on from its own runs, so trying until lucky gains nothing.
       - name: Restore the baseline
+        id: restore
         uses: actions/cache/restore@v5
         with:
           path: <state>
-          key: evalhouse-${{ github.run_id }}-${{ github.run_attempt }}
-          restore-keys: evalhouse-
+          key: evalhouse-tried-${{ github.sha }}-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: |
+            evalhouse-tried-${{ github.sha }}-
+            evalhouse-passed-
 
-      - name: Run the agent
+      - name: Check
+        id: check
         env:
-          AGENT: <agent>
           PYTHONPATH: ${{ github.workspace }}
+          RESTORED: ${{ steps.restore.outputs.cache-matched-key }}
+          IS_FORK: ${{ github.event.pull_request.head.repo.fork }}
           # OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
         run: |
-          if [ -z "$AGENT" ]; then
-            echo "::error::Set the repository variable EVALHOUSE_AGENT to your agent's module:function."
-            exit 2
+          if [ -z "$RESTORED" ]; then
+            echo "::warning::The cache holds no baseline, so this version is compared with none."
           fi
-          evalhouse run --agent "$AGENT" --version "$VERSION" --trials 3
-
-      - name: Build
-        id: build
-        run: evalhouse build
-
-      - name: Gate
-        run: |
-          baseline=$(cat .evalhouse/baseline 2>/dev/null || true)
+          options=(--markdown "$GITHUB_STEP_SUMMARY" --json reports/gate.json --junit reports/gate.xml)
+          if [ "$IS_DEFAULT_BRANCH" = true ]; then
+            options+=(--as-baseline)
+          fi
           status=0
-          evalhouse gate ${baseline:+"$baseline"} "$VERSION" --markdown "$GITHUB_STEP_SUMMARY" \
-            --json reports/gate.json --junit reports/gate.xml || status=$?
-          # The first version has nothing to be compared with, so a review does not keep it out.
-          if [ "$status" = 0 ] || { [ "$status" = 3 ] && [ -z "$baseline" ]; }; then
-            echo "$VERSION" > .evalhouse/baseline
+          evalhouse check "${options[@]}" || status=$?
+          if [ "$status" = 2 ] && [ "$IS_FORK" = true ]; then
+            echo "The check could not run. A pull request from a fork gets no secrets." \
+              "If the agent needs one, push these commits to a branch here." >> "$GITHUB_STEP_SUMMARY"
           fi
           exit "$status"
 
       - name: Save the baseline
-        if: >-
-          !cancelled() && steps.build.outcome == 'success'
-          && github.ref_name == github.event.repository.default_branch
+        id: baseline
+        if: steps.check.outcome == 'success' && env.IS_DEFAULT_BRANCH == 'true'
         uses: actions/cache/save@v5
         with:
           path: <state>
-          key: evalhouse-${{ github.run_id }}-${{ github.run_attempt }}
+          key: evalhouse-passed-${{ github.run_id }}-${{ github.run_attempt }}
 
-      - name: Keep the results
+      - name: Save this commit's runs
+        if: always() && steps.check.outcome != 'skipped' && steps.baseline.outcome == 'skipped'
+        uses: actions/cache/save@v5
+        with:
+          path: <state>
+          key: evalhouse-tried-${{ github.sha }}-${{ github.run_id }}-${{ github.run_attempt }}
+
+      - name: Keep the report
         if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v6
         with:
-          name: evalhouse-gate
+          name: evalhouse-report
           path: <results>
           if-no-files-found: ignore

@@ -10,6 +10,7 @@ from evalhouse.analyse.metrics import catalog
 from evalhouse.core.storage.connections import Connection, open_published
 from evalhouse.core.versions import ordered_versions
 from evalhouse.core.workspace import Workspace
+from evalhouse.present.changes import Changes, with_steps
 from evalhouse.present.estimate import Estimate
 from evalhouse.present.measures import Measures
 from evalhouse.present.report import trends
@@ -38,6 +39,7 @@ class Contents:
     key_figures: list[Estimate]
     blockers: Capped[Blocker]
     regressions: Regressions | str | None
+    changes: Changes | None
     runs: dict[Pointer, SideBySide]
     forests: list[Forest]
     cohort_maps: list[CohortMap]
@@ -80,6 +82,8 @@ def _read(
     overall = [each for each in shown if not each.cohorts and each.origin == shown[0].origin]
     blocking, regressed = blockers(db, ruling, release), regressions(db, ruling)
     pointers = [run.pointer for blocker in blocking for run in blocker.runs]
+    steps = regressed.diff if isinstance(regressed, Regressions) else None
+    changes = with_steps(db, baseline, candidate, steps) if baseline and regressed else None
     if isinstance(regressed, Regressions):
         pointers += [pointer for _, pointer in regressed.causes]
     [(built_at,)] = db.execute("select built_at::timestamp from build_info").fetchall()
@@ -92,6 +96,7 @@ def _read(
         key_figures=overall[:KEY_FIGURES],
         blockers=blocking,
         regressions=regressed,
+        changes=changes,
         runs=side_by_side(db, pointers),
         forests=forests(gated, found, measures),
         cohort_maps=cohort_maps(shown, measures),
