@@ -77,6 +77,13 @@ def reused(tmp_path_factory):
         *runs("swapped", model_name="large", **again),
     ]
     project.write("inbox/traces/second.jsonl", second)
+    judged = {"criterion": "done", "judge_version": "j1"}
+    scores = [
+        judged | {"run_id": "mended-0", "score": 0},
+        judged | {"run_id": "mendedb-0", "score": 1},
+    ]
+    project.write("inbox/judgments/scores.jsonl", scores)
+    project.write("inbox/judgments/pairs.jsonl", [s | {"other_run_id": "v1-0"} for s in scores])
     project.built = project.build().out
     return project
 
@@ -118,6 +125,11 @@ def test_aggregates_leave_replaced_runs_out_except_by_day(reused):
         "where agent_version = 'mended' and metric = 'grade.task' group by all order by all"
     )
     assert rows == [("all", TASKS, 1), ("day", 2 * TASKS, 0.5)]
+
+
+def test_a_judges_rates_leave_replaced_runs_out(reused):
+    assert reused.rows("select runs, judge_rate from corrected_rates") == [(TASKS, 1)]
+    assert reused.rows("select candidate, losses from pairwise_results") == [("mended", 0)]
 
 
 def test_a_step_before_the_gates_takes_the_baseline_from_the_decisions(reused):
