@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from tests.support.agents import written
 from tests.support.project import Project
 from tests.support.traces import agent_span, otlp, run
 
@@ -45,11 +46,6 @@ def prepare(project, source="def agent(text): return text", tasks=("a", "b")):
 def run_agent(project, *arguments, version="v1", concurrency=2):
     named = ["--agent", "my_agent:agent", "--version", version, "--concurrency", concurrency]
     return project.run("run", *named, *arguments)
-
-
-def written(project):
-    files = sorted(project.root.glob("inbox/traces/run-*"))
-    return [json.loads(line) for file in files for line in file.read_text().splitlines()]
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -19,23 +19,25 @@ from evalhouse.ingest.redaction import redactor_of
 
 
 class RunFile:
-    """Appends each run as it finishes. The file is made by the first."""
+    """Appends each attempt as it finishes. The file is made by the first."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.run_count = 0
+        self.run_count = self._line_count = 0
         self.errors: Counter[str] = Counter()
         self._reports_success = False
         self._failed_without_outcome: set[int] = set()
 
-    def append(self, record: Json, error: str | None) -> None:
-        append_lines(self.path, [msgspec.json.encode(record)])
-        has_outcome = record.get("outcomes", {}).get("success") is not None
-        self._reports_success |= has_outcome
+    def append(self, runs: Sequence[Json], error: str | None) -> None:
+        """Add one attempt's runs in one write. If it failed, it did so in the last."""
+        append_lines(self.path, map(msgspec.json.encode, runs))
+        has_outcome = [run.get("outcomes", {}).get("success") is not None for run in runs]
+        self._reports_success |= any(has_outcome)
+        self._line_count += len(runs)
         if error is not None:
             self.errors[error] += 1
-            if not has_outcome:
-                self._failed_without_outcome.add(self.run_count)
+            if not has_outcome[-1]:
+                self._failed_without_outcome.add(self._line_count - 1)
         self.run_count += 1
 
     def score_failures(self) -> None:

@@ -12,6 +12,7 @@ from evalhouse.core.records import Task
 from evalhouse.ingest.redaction.redactor import PSEUDONYM
 from evalhouse.readers.tables.cells import parse_flag
 from evalhouse.readers.tables.columns import folded
+from evalhouse.readers.tables.tasks import goal_of, turns_of
 
 Mode = Literal["new", "resume", "add"]
 Trials = dict[str | None, dict[str, str | None]]
@@ -22,7 +23,7 @@ _EDIT_MARK = folded("needs_editing")
 
 @dataclass(frozen=True)
 class Trial:
-    """One call of the agent."""
+    """One attempt at a task, which is one call of the agent for each turn."""
 
     version: str
     task: Task
@@ -85,14 +86,14 @@ def sendable(tasks: Sequence[Task], warn: Callable[[str], None]) -> list[Task]:
             ready.append(task)
     if not ready:
         raise EvalhouseError("Every task needs editing first, so none was run.")
-    if empty := sum(not task.input for task in ready):
+    if empty := sum(not (task.input or goal_of(task)) for task in ready):
         warn(f"Tasks without an `input`, for which the agent gets an empty text: {empty:,}.")
     return ready
 
 
 def reason_to_hold(task: Task) -> str | None:
     """Why the task must not be sent as it stands."""
-    if pseudonym := PSEUDONYM.search(task.input or ""):
+    if pseudonym := PSEUDONYM.search(f"{task.input} {turns_of(task)} {goal_of(task)}"):
         return f"its input holds the pseudonym {pseudonym[0]}. Write a value in its place."
     columns = json.loads(task.attributes or "{}")
     marks = (cell for name, cell in columns.items() if folded(name) == _EDIT_MARK)
@@ -108,17 +109,23 @@ def plan_trials(
 ) -> list[Trial]:
     """The trials to run. All first trials come first, so that a partial run covers most tasks."""
     if existing and mode == "new":
+        run_count = sum(map(_attempt_count, existing.values()))
         raise EvalhouseError(
-            f"The version '{version}' already has runs ({sum(map(len, existing.values())):,}). "
+            f"The version '{version}' already has runs ({run_count:,}). "
             "If the agent has changed, give it a new --version. If not, --resume runs the "
             "missing trials and --add-trials runs more."
         )
     planned: list[Trial] = []
     for task in tasks:
         runs = existing.get(task.task_id, {})
-        wanted = trials if mode == "add" else max(trials - len(runs), 0)
+        wanted = trials if mode == "add" else max(trials - _attempt_count(runs), 0)
         planned += islice(_free_trials(version, task, runs), wanted)
     return sorted(planned, key=lambda trial: trial.number)
+
+
+def _attempt_count(runs: Mapping[str, str | None]) -> int:
+    """Until they are built, the later turns of a conversation are runs too: `RUN_ID/2` and on."""
+    return sum(run_id.rpartition("/")[0] not in runs for run_id in runs)
 
 
 def _free_trials(version: str, task: Task, runs: Mapping[str, str | None]) -> Iterator[Trial]:

@@ -1,113 +1,140 @@
-"""Runs trials at once, each in a process, because only a process can be stopped from outside."""
+"""Keeps the workers that call an agent. Only a process can be stopped from outside."""
 
+import secrets
+import threading
 import time
-from collections import deque
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from multiprocessing.connection import wait
 from pathlib import Path
 
 import msgspec
 
-from evalhouse.agents.plan import Trial
-from evalhouse.agents.worker import Reply, call, load
+from evalhouse.agents import worker
+from evalhouse.agents.kinds.protocol import Reply
+from evalhouse.agents.telemetry.matching import Marks
+from evalhouse.core.config.agent import Agent
 from evalhouse.core.errors import EvalhouseError
 from evalhouse.core.processes import SECONDS_TO_EXIT, Worker, WorkerLostError
+from evalhouse.core.values import Json
 
 _LEAST_SECONDS_TO_LOAD = 120
 
 
+class StoppedError(Exception):
+    """The attempt was given up from outside."""
+
+
 @dataclass(frozen=True)
-class Call:
-    trial: Trial
-    started_at: datetime
-    reply: Reply
+class Caller:
+    """A worker, and the key that the spans of its processes carry."""
+
+    process: Worker
+    key: str
 
 
-def call_agent(
-    reference: str, root: Path, trials: Sequence[Trial], *, concurrency: int, timeout: float
-) -> Generator[Call, None, None]:
-    """Yield each call as it ends. Closing the generator stops the calls in flight.
+class Pool:
+    """Lends a worker to each attempt, so that all its turns reach one process. Threads share it.
 
-    Raises:
-        EvalhouseError: The agent cannot be loaded.
+    Args:
+        environment: Gives the variables for the agent's processes, from a worker's key.
     """
-    waiting = deque(trials)
-    busy: list[_Worker] = []
-    leaving: list[_Worker] = []
-    try:
-        while waiting or any(worker.trial for worker in busy):
-            loading = sum(worker.trial is None for worker in busy)
-            for _ in range(min(concurrency - len(busy), len(waiting) - loading)):
-                busy.append(_Worker(reference, root, timeout))
-            soonest = min(worker.deadline for worker in busy)
-            wait([worker.process.fileno() for worker in busy], min(soonest - time.monotonic(), 1))
-            for worker in [worker for worker in busy if worker.has_news()]:
-                if ended := worker.finish():
-                    yield ended
-                if not worker.is_alive:
-                    busy.remove(worker)
-                elif waiting:
-                    worker.start(waiting.popleft())
-                else:
-                    worker.process.dismiss()
-                    busy.remove(worker)
-                    leaving.append(worker)
-    finally:
-        for worker in busy:
-            worker.process.stop()
-        # An agent may have telemetry to flush as it exits.
+
+    def __init__(
+        self, agent: Agent, root: Path, environment: Callable[[str], Mapping[str, str]]
+    ) -> None:
+        self._agent, self._root, self._environment = agent, root, environment
+        self._lock = threading.Lock()
+        self._idle: list[Caller] = []
+        self._lent: set[Caller] = set()
+        self._is_stopping = False
+        self._has_answered = False
+
+    @contextmanager
+    def caller(self) -> Iterator[Caller]:
+        """Lend a worker that has loaded the agent.
+
+        Raises:
+            EvalhouseError: The agent cannot be loaded.
+        """
+        with self._lock:
+            self.check_stop()
+            is_new = not self._idle
+            caller = Caller(Worker(), secrets.token_hex(8)) if is_new else self._idle.pop()
+            self._lent.add(caller)
+        is_usable = False
+        try:
+            if is_new:
+                self._load(caller)
+            yield caller
+            is_usable = caller.process.fileno() >= 0
+        finally:
+            with self._lock:
+                self._lent.remove(caller)
+                if is_usable := is_usable and not self._is_stopping:
+                    self._idle.append(caller)
+            if not is_usable:
+                caller.process.stop()
+
+    def call(self, caller: Caller, offered: Json, marks: Marks) -> Reply:
+        """Make one call. A timeout or a dead process comes back as the reply's error.
+
+        Raises:
+            EvalhouseError: The agent cannot be reached.
+        """
+        self.check_stop()
+        started, seconds = time.monotonic(), self._agent.timeout_seconds
+        caller.process.send(worker.call, [(msgspec.json.encode(offered), marks.traceparent)])
+        try:
+            reply: Reply = caller.process.receive(seconds)
+        except WorkerLostError as lost:
+            return Reply(
+                error=_described(lost, caller, seconds),
+                latency_ms=(time.monotonic() - started) * 1000,
+                is_flushed=self._agent.url is None,
+            )
+        if reply.is_refused and not self._has_answered:
+            raise EvalhouseError(f"Check agent.url and agent.headers. {reply.error}")
+        self._has_answered = True
+        return reply
+
+    def check_stop(self) -> None:
+        if self._is_stopping:
+            raise StoppedError
+
+    @contextmanager
+    def stopping(self) -> Iterator[None]:
+        """End the calls in flight, and start none within the block."""
+        with self._lock:
+            self._is_stopping = True
+            for caller in self._lent:
+                caller.process.kill()
+        yield
+        self._is_stopping = False
+
+    def close(self) -> None:
+        for caller in self._idle:
+            caller.process.dismiss()
+        # An agent may have work of its own to do as it exits.
         deadline = time.monotonic() + SECONDS_TO_EXIT
-        for worker in leaving:
-            worker.process.stop(grace=deadline - time.monotonic())
+        for caller in self._idle:
+            caller.process.stop(grace=max(deadline - time.monotonic(), 0))
+
+    def _load(self, caller: Caller) -> None:
+        agent = self._agent
+        plain = {key: getattr(agent, key) for key in ("python", "arguments", "url", "headers")}
+        caller.process.send(worker.load, [(plain, self._root, self._environment(caller.key))])
+        seconds = max(agent.timeout_seconds, _LEAST_SECONDS_TO_LOAD)
+        try:
+            caller.process.receive(seconds)
+        except WorkerLostError as lost:
+            how = _described(lost, caller, seconds)
+            raise EvalhouseError(
+                f"'{agent.python or 'The agent'}' cannot be imported. {how}"
+            ) from None
 
 
-class _Worker:
-    """A process that is loading the agent, or else running `trial`."""
-
-    def __init__(self, reference: str, root: Path, timeout: float) -> None:
-        self._reference, self._root, self._timeout = reference, root, timeout
-        self.process, self.is_alive = Worker(), True
-        self.process.send(load, [(reference, root)])
-        self.trial: Trial | None = None
-        self._start_clock(max(timeout, _LEAST_SECONDS_TO_LOAD))
-
-    def start(self, trial: Trial) -> None:
-        self.trial = trial
-        self._start_clock(self._timeout)
-        self.process.send(call, [(self._reference, self._root, msgspec.json.encode(trial.offered))])
-
-    def has_news(self) -> bool:
-        return self._has_answered() or time.monotonic() >= self.deadline
-
-    def finish(self) -> Call | None:
-        reply = self._receive()
-        if self.trial:
-            return Call(self.trial, self._started_at, reply)
-        if reply.error:
-            context = "" if self.is_alive else f"'{self._reference}' cannot be imported. "
-            raise EvalhouseError(f"{context}{reply.error}")
-        return None
-
-    def _has_answered(self) -> bool:
-        return bool(wait([self.process.fileno()], 0))
-
-    def _start_clock(self, seconds: float) -> None:
-        self._started_at, self._started = datetime.now(UTC), time.monotonic()
-        self._limit = seconds
-        self.deadline = self._started + seconds
-
-    def _receive(self) -> Reply:
-        latency_ms = (time.monotonic() - self._started) * 1000
-        if not self._has_answered():
-            self.process.stop()
-            error = f"Timeout: the agent timed out after {self._limit:g} s."
-        else:
-            try:
-                reply: Reply = self.process.receive()
-                return reply
-            except WorkerLostError:
-                error = f"The agent's process ended with code {self.process.stop()}."
-        self.is_alive = False
-        return Reply(error=error, latency_ms=latency_ms)
+def _described(lost: WorkerLostError, caller: Caller, seconds: float) -> str:
+    if lost.is_timeout:
+        return f"Timeout: the agent timed out after {seconds:g} s."
+    return f"The agent's process ended with code {caller.process.stop()}."

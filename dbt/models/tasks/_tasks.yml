@@ -12,7 +12,11 @@ models:
       - name: is_retired
         description: Whether it has been taken out of tasks/.
       - name: input
-        description: What the agent is asked. Null if not given.
+        description: What the agent is asked. With `turns`, the first of them. Null if not given.
+      - name: turns
+        description: The user's messages, in order. Null if the task is no scripted conversation.
+      - name: goal
+        description: What a simulated user wants. Null if the task has none.
       - name: ideal
         description: The reference answer. Null if not given.
       - name: expected_tools

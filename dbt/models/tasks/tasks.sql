@@ -1,8 +1,27 @@
 {{ config(materialized='replace_all') }}
 
-with readings as (
-    select *, md5(to_json([input, ideal, expected_tools, contract]))[:12] as task_version
+with scripts as (
+    select
+        *,
+        nullif(attributes ->> '$.turns[*]', []) as turns,
+        -- Beside a plain input, a goal is only a note.
+        if(
+            json_type(attributes, '$.goal') = 'VARCHAR' and (turns is not null or input is null),
+            attributes ->> 'goal',
+            null
+        ) as goal,
     from {{ ref('stg_tasks') }}
+),
+
+readings as (
+    -- `ingest/redacted.py` computes the same version for the runs that `evalhouse run` writes.
+    select
+        *,
+        md5(to_json(list_concat(
+            [input, ideal, expected_tools, contract],
+            if(turns is null and goal is null, [], list_prepend(goal, turns))
+        )))[:12] as task_version,
+    from scripts
 ),
 
 edits as (
@@ -22,6 +41,8 @@ select
     task_id,
     not is_in_force as is_retired,
     input,
+    turns,
+    goal,
     ideal,
     expected_tools::json as expected_tools,
     contract::json as contract,

@@ -26,6 +26,12 @@ _RUNS = [
     run("personal", None, input="Mail ada@example.com"),
     run("wrong-answer", "t1", input="2 + 2?", output="5"),
     run("silent", None, messages=[{"role": "assistant", "content": "Hello"}]),
+    *(
+        run(
+            f"turn-{n}", None, input=text, tool_calls=calls(tool), conversation_id="c", started_at=n
+        )
+        for n, (text, tool) in enumerate([("A4?", "lookup"), ("Yes", "cancel"), ("Bye", "wave")], 1)
+    ),
 ]
 
 
@@ -105,3 +111,9 @@ def test_a_refused_promotion_writes_nothing(promoted, arguments, problem):
     result = promoted.run("promote", *arguments)
     assert (result.code, problem in result.err) == (2, True), result.err
     assert (promoted.root / "tasks/promoted.jsonl").read_text() == before
+
+
+def test_a_turn_is_promoted_with_the_turns_and_tools_before_it(promoted, tmp_path):
+    task = promoted.copy(tmp_path / "copy").run("promote", "turn-2", "--set", "golden").json
+    assert (task["turns"], task["expected_tools"]) == (["A4?", "Yes"], ["cancel", "lookup"])
+    assert "input" not in task

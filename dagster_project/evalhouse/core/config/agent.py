@@ -5,8 +5,31 @@ from typing import Annotated
 from urllib.parse import urlsplit
 
 from msgspec import Meta
+from msgspec.structs import asdict
 
-from evalhouse.core.config.section import Name, Section
+from evalhouse.core.config.judge import Judge
+from evalhouse.core.config.section import Amount, Name, Section
+
+
+class User(Section):
+    """The model that plays the user of a task with a `goal`, and its limits."""
+
+    model: Name
+    base_url: Name
+    api_key_env: Name | None = None
+    temperature: Annotated[float, Meta(ge=0, le=2)] = 0.0
+    max_output_tokens: Annotated[int, Meta(ge=1, le=1_000_000)] = 2000
+    timeout_seconds: Annotated[float, Meta(gt=0, le=3600)] = 60.0
+    max_turns: Annotated[int, Meta(ge=1, le=1000)] = 10
+    max_calls: Annotated[int, Meta(ge=0)] = 5000
+    max_cost_usd: Amount | None = None
+
+    def __post_init__(self) -> None:
+        self.as_judge()
+
+    def as_judge(self) -> Judge:
+        """These settings as the judges' endpoint and budget take them, which checks them too."""
+        return Judge(**{key: value for key, value in asdict(self).items() if key != "max_turns"})
 
 
 class Agent(Section):
@@ -21,6 +44,7 @@ class Agent(Section):
     timeout_seconds: Annotated[float, Meta(gt=0, le=1_000_000)] = 120
     otlp_port: Annotated[int, Meta(ge=0, le=65_535)] | None = None
     span_wait_seconds: Annotated[float, Meta(ge=0, le=3600)] = 10
+    user: User | None = None
 
     def __post_init__(self) -> None:
         if sum(way is not None for way in (self.python, self.command, self.url)) != 1:

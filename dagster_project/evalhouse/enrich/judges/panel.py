@@ -69,7 +69,7 @@ def load_panel(workspace: Workspace) -> Panel | None:
         duties.append(Duty(Scoring(judge, rubric, policy), frozenset(named), bool(listed)))
     compared = _rubric(config.rubric, redactor, judge.pairwise.criteria) if judge.pairwise else None
     comparing = Comparing(judge, compared, policy) if compared else None
-    return Panel(judge, _price(config.prices, judge, judge.model), duties, comparing)
+    return Panel(judge, price_of(config.prices, judge, judge.model), duties, comparing)
 
 
 def bare_model(name: str) -> str:
@@ -113,7 +113,7 @@ def _saved(judge: Judge, grader: OwnGrader, redactor: Redactor) -> SavedGrader:
         ) from None
 
 
-def _price(prices: Mapping[str, Price], judge: Judge, model: str) -> Price | None:
+def price_of(prices: Mapping[str, Price], judge: Judge, model: str) -> Price | None:
     price = prices.get(model) or prices.get(bare_model(model))
     if price is None and judge.max_cost_usd is not None:
         raise EvalhouseError(

@@ -1,6 +1,6 @@
 """Drafts what a task should demand, from one run of it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
@@ -35,13 +35,12 @@ def known_fault(run: InspectedRun, config: Config) -> str | None:
     return None
 
 
-def like_run(run: InspectedRun) -> Draft:
+def like_runs(runs: Sequence[InspectedRun]) -> Draft:
     """Demands the tools that worked, allows those that were tried, and leaves room for steps."""
-    tried = sorted(
-        {call.tool_name for call in run.tool_calls if call.tool_call_status != "blocked"}
-    )
-    worked = sorted({call.tool_name for call in run.tool_calls if call.tool_call_status == "ok"})
-    steps = max(sum(span.kind == "model" for span in run.spans), 1) + len(run.tool_calls)
+    calls = [call for run in runs for call in run.tool_calls]
+    tried = sorted({call.tool_name for call in calls if call.tool_call_status != "blocked"})
+    worked = sorted({call.tool_name for call in calls if call.tool_call_status == "ok"})
+    steps = sum(max(sum(s.kind == "model" for s in run.spans), 1) for run in runs) + len(calls)
     contract: Terms = {"allowed_tools": tried, "max_steps": 2 * steps + 2}
     return Draft(contract | {"tool_match": "superset"}, worked) if worked else Draft(contract)
 

@@ -9,7 +9,7 @@ from typing import Any
 from evalhouse.core.errors import BadRecordError, EvalhouseError
 from evalhouse.core.files import append_lines
 from evalhouse.core.records import Task
-from evalhouse.core.runs import InspectedRun
+from evalhouse.core.runs import InspectedRun, load_run
 from evalhouse.core.storage.connections import Connection
 from evalhouse.core.storage.steps import UNPUBLISHED_STEPS
 from evalhouse.core.workspace import Workspace
@@ -18,17 +18,27 @@ from evalhouse.ingest.inputs import find_task_files
 from evalhouse.ingest.opening import open_bytes, read_whole
 from evalhouse.ingest.redaction import redactor_of
 from evalhouse.ingest.redaction.redactor import PSEUDONYM
-from evalhouse.present.review.drafts import Draft, known_fault, like_run, unlike_run
+from evalhouse.present.review.drafts import Draft, known_fault, like_runs, unlike_run
 from evalhouse.readers.tables import read_table
+from evalhouse.readers.tables.tasks import turns_of
 
 TASK_FILE = "tasks/promoted.jsonl"
 
 _ORIGINAL = """
-select tasks.input, ideal, expected_tools, contract, eval_records.cohorts,
+select tasks.input, tasks.turns, tasks.goal, ideal, expected_tools, contract, eval_records.cohorts,
     coalesce(eval_records.cluster_id, task_id),
 from eval_records
 left join tasks using (task_id)
 where run_id = ?
+"""
+_EARLIER_TURNS = """
+select earlier.run_id
+from agent_runs as turn
+inner join agent_runs as earlier using (conversation_id, origin)
+where
+    turn.run_id = ? and origin = 'production'
+    and earlier.tenant is not distinct from turn.tenant and earlier.started_at < turn.started_at
+order by earlier.started_at, earlier.run_id
 """
 
 
@@ -44,9 +54,15 @@ def draft_task(
             f"A draft needs the steps of {run.run_id}, and they are {UNPUBLISHED_STEPS}. "
             "Raise that setting, and build."
         )
-    [(task_input, *stated, cohorts, cluster_id)] = db.execute(_ORIGINAL, [run.run_id]).fetchall()
-    text, original, cohorts = task_input or run.input, TaskTerms(*stated), json.loads(cohorts)
-    if not text:
+    [row] = db.execute(_ORIGINAL, [run.run_id]).fetchall()
+    text, turns, goal, *stated, cohorts, cluster_id = row
+    original, cohorts = TaskTerms(*stated), json.loads(cohorts)
+    earlier = [
+        load_run(db, each) for (each,) in db.execute(_EARLIER_TURNS, [run.run_id]).fetchall()
+    ]
+    # What a simulated user said is kept in place of the goal, so that the case can be repeated.
+    said = _user_messages(run, earlier) if goal or not text else turns or [text]
+    if not said:
         raise EvalhouseError(
             f"The run {run.run_id} has no recorded input. Write its task in tasks/ yourself."
         )
@@ -56,19 +72,19 @@ def draft_task(
     in_force = resolver.resolve(task_id, original, scopes).terms
     fault = known_fault(run, workspace.config)
     if set_name == "golden" and not fault:
-        draft = like_run(run)
+        draft = like_runs([*earlier, run])
     else:
         draft = unlike_run(run, workspace.config, in_force.get("forbidden_tools", ()))
     task = {
         "id": task_id,
-        "input": text,
+        **({"turns": said} if len(said) > 1 else {"input": said[0]}),
         "ideal": original.ideal,
         **_demands(original, draft, in_force),
         "cohorts": cohorts or None,
         "cluster_id": cluster_id,
         "sets": [set_name],
         "promoted_from": run.run_id,
-        "needs_editing": True if PSEUDONYM.search(text) else None,
+        "needs_editing": True if any(map(PSEUDONYM.search, said)) else None,
     }
     task = {key: value for key, value in task.items() if value is not None}
     return task, list(_advice(task, run, draft, fault))
@@ -76,19 +92,24 @@ def draft_task(
 
 def add_task(workspace: Workspace, task: dict[str, Any]) -> None:
     """Append the task, unless the task files have its id, its run, or its input in its set."""
-    [set_name] = task["sets"]
+    [set_name], said = task["sets"], task.get("turns") or [task["input"]]
     for file, other in _tasks_on_disk(workspace):
         where = f"the task '{other.task_id}' in {file}"
         if json.loads(other.attributes or "{}").get("promoted_from") == task["promoted_from"]:
             raise EvalhouseError(f"This run is already {where}. Edit its `sets` there.")
-        if (
-            set_name in other.sets
-            and redactor_of(workspace).text(other.input or "") == task["input"]
-        ):
+        others = turns_of(other) or [other.input or ""]
+        if set_name in other.sets and list(map(redactor_of(workspace).text, others)) == said:
             raise EvalhouseError(f"The {set_name} set has this input already, as {where}.")
         if other.task_id == task["id"]:
             raise EvalhouseError(f"The id is taken by {where}. Choose another with --id.")
     append_lines(workspace.root / TASK_FILE, [json.dumps(task, ensure_ascii=False).encode()])
+
+
+def _user_messages(run: InspectedRun, earlier: list[InspectedRun]) -> list[str]:
+    """What the user wrote up to this run: from its own history, or the turns that came before."""
+    history = [each.content for each in run.messages if each.role == "user" and each.content]
+    questions = [each.input for each in (*earlier, run) if each.input]
+    return max(history, questions, key=len)
 
 
 def _new_id(run: InspectedRun, set_name: str) -> str:
@@ -119,7 +140,9 @@ def _advice(
             "The input holds a pseudonym, so `evalhouse run` will skip it. Put a test value in its "
             "place and remove `needs_editing`."
         )
-    if sum(message.role == "user" for message in run.messages) > 1:
+    if "turns" in task:
+        yield "`turns` holds each message in the user's role. Remove any that no user wrote."
+    elif sum(message.role == "user" for message in run.messages) > 1:
         yield "The user wrote more than once, and the input holds one message. Check it."
     if task["sets"] == ["golden"] and fault:
         yield f"The draft does not follow this run, because {fault}."

@@ -1,5 +1,6 @@
 """The cells that only tasks have. Each is a value in JSON and YAML, and typed text in a sheet."""
 
+import json
 import re
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 from evalhouse.core.errors import BadRecordError
 from evalhouse.core.records import Task
 from evalhouse.core.values import canonical_json
-from evalhouse.readers.tables.cells import ALONE, Habits, is_blank, parse_name, shown
+from evalhouse.readers.tables.cells import ALONE, Habits, is_blank, parse_name, parse_text, shown
 from evalhouse.readers.tables.documents import decode_json
 
 _LIST_SEPARATOR = re.compile(r"[,;|\n]")
@@ -56,6 +57,53 @@ def parse_sets(value: object, habits: Habits = ALONE) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, map(parse_name, _list(value) or ()))))
 
 
+def _parse_turns(value: object) -> list[str]:
+    """Parse the user's messages: a list, or in a sheet one to a line. A count is no messages."""
+    turns = _structure(value)
+    if not isinstance(turns, str | list | dict) or str(turns).strip().isdigit():
+        return []
+    if isinstance(turns, str):
+        turns = [line.strip() for line in turns.splitlines() if line.strip()]
+    return [_turn_text(turn) for turn in (turns if isinstance(turns, list) else [turns])]
+
+
+def _turn_text(turn: object) -> str:
+    if isinstance(turn, dict):
+        is_users = turn.get("role") == "user"
+        text = turn.get("content") if is_users and isinstance(turn.get("content"), str) else None
+    else:
+        text = None if isinstance(turn, list) else parse_text(turn)
+    if not text:
+        raise BadRecordError(
+            f"{shown(turn)} is not a message of the user. List only the user's messages, each as "
+            "a text. In YAML, put quotes around one that holds a colon."
+        )
+    return text
+
+
+def _add_turns(task: Task, attributes: dict[str, Any]) -> None:
+    """Make a list of the task's `turns`. Its input is the first of them."""
+    if not (turns := _parse_turns(attributes.get("turns"))):
+        return
+    if task.input not in (None, turns[0]):
+        raise BadRecordError(
+            "The task has both `input` and `turns`. Make the input the first of the turns."
+        )
+    task.input, attributes["turns"] = turns[0], turns
+
+
+def turns_of(task: Task) -> list[str]:
+    """The user's messages in order, if the task is a scripted conversation."""
+    turns = json.loads(task.attributes or "{}").get("turns")
+    return turns if isinstance(turns, list) else []
+
+
+def goal_of(task: Task) -> str | None:
+    """What the task's simulated user wants. Beside a plain `input`, a goal is only a note."""
+    goal = json.loads(task.attributes or "{}").get("goal")
+    return goal if isinstance(goal, str) and (turns_of(task) or not task.input) else None
+
+
 def add_other_columns(
     task: Task, names: Sequence[str], cells: Sequence[Any], used: Collection[int]
 ) -> None:
@@ -66,12 +114,15 @@ def add_other_columns(
             continue
         if (key := name.strip().lower().replace(" ", "_")) in _CONTRACT_COLUMNS:
             contract[key] = _contract_value(key, cell)
+        elif key in ("turns", "goal"):
+            attributes[key] = cell
         elif not (keyed := _KEY_COLUMN.fullmatch(name)):
             attributes[name] = cell
         elif keyed[1].lower() == "cohorts":
             cohorts[keyed[2]] = cell
         else:
             contract[keyed[2]] = _contract_value(keyed[2], cell)
+    _add_turns(task, attributes)
     task.cohorts = task.cohorts | parse_cohorts(cohorts)
     if contract:
         task.contract = canonical_json(decode_json(task.contract or "{}") | contract)
