@@ -34,7 +34,7 @@ sources:
     - {name: candidate, description: The version being judged.}
     - {name: task_id, description: The task.}
     - {name: is_regressed, description: Whether worse_metrics names any.}
-    - {name: worse_metrics, description: 'The grade roll-ups and outcomes whose mean over the task''s trials got worse, and `crashed` if a greater share of them crashed.'}
+    - {name: worse_metrics, description: 'The grade roll-ups and outcomes whose mean over the task''s trials got worse, and `crashed` if a greater share of them crashed. A change in a pass rate that the task''s own noise explains is left out, except in grade.policy and grade.instrumentation.'}
     - {name: has_arguments, description: Whether tool arguments are part of its paths. False once a run's have expired.}
   - name: corrected_deltas
     description: One row per judge version, criterion, origin and pair of agent versions with sampled labels.
@@ -478,7 +478,7 @@ sources:
     - {name: candidate, description: The version being judged.}
     - {name: task_id, description: The task.}
     - {name: is_regressed, description: Whether worse_metrics names any.}
-    - {name: worse_metrics, description: 'The grade roll-ups and outcomes whose mean over the task''s trials got worse, and `crashed` if a greater share of them crashed.'}
+    - {name: worse_metrics, description: 'The grade roll-ups and outcomes whose mean over the task''s trials got worse, and `crashed` if a greater share of them crashed. A change in a pass rate that the task''s own noise explains is left out, except in grade.policy and grade.instrumentation.'}
     - {name: cause, description: 'The first new difference, in words that tasks with the same cause share.'}
     - {name: change, description: 'Its kind: added, removed, replaced, moved, repeated, retried or changed.'}
     - {name: differences, description: 'The first 20 new differences, with their values.'}

@@ -75,12 +75,12 @@ def played(tmp_path_factory):
     return project
 
 
-def turns_of(project, task):
+def runs_of(project, task):
     return [run for run in written(project) if (run["task_id"], run["trial"]) == (task, 0)]
 
 
 def test_turns_reach_one_process_in_order_with_the_conversation_so_far(played):
-    turns = turns_of(played, "turns")
+    turns = runs_of(played, "turns")
     assert [run["run_id"] for run in turns] == ["v1:turns:0", "v1:turns:0/2", "v1:turns:0/3"]
     assert len({run["conversation_id"] for run in turns}) == 1
     answers = [run["messages"][-1]["content"] for run in turns]
@@ -89,7 +89,7 @@ def test_turns_reach_one_process_in_order_with_the_conversation_so_far(played):
 
 
 def test_a_conversation_ends_where_the_agent_fails(played):
-    assert [run.get("error") for run in turns_of(played, "crash")] == [None, "ValueError: broken"]
+    assert [run.get("error") for run in runs_of(played, "crash")] == [None, "ValueError: broken"]
     assert "Wrote 5 of 5 runs" in played.result.out
 
 
@@ -105,8 +105,8 @@ def test_resuming_counts_a_conversation_as_one_trial(played):
 
 
 def test_a_simulated_user_talks_until_its_goal_or_its_limit_and_pays_for_itself(played):
-    assert [run["input"] for run in turns_of(played, "goal")] == ["Message 1", "Message 2"]
-    assert len(turns_of(played, "endless")) == 3
+    assert [run["input"] for run in runs_of(played, "goal")] == ["Message 1", "Message 2"]
+    assert len(runs_of(played, "endless")) == 3
     assert "made 6 calls, for $0.0060. 1 conversation ended at" in played.result.err
     assert played.value("select count(input_tokens) + count(cost_usd) from agent_runs") == 0
 

@@ -68,6 +68,7 @@ def _parse_turns(value: object) -> list[str]:
 
 
 def _turn_text(turn: object) -> str:
+    text: str | None
     if isinstance(turn, dict):
         is_users = turn.get("role") == "user"
         text = turn.get("content") if is_users and isinstance(turn.get("content"), str) else None
