@@ -12,7 +12,7 @@ def test_a_path_has_the_runs_steps_in_the_order_that_every_view_shows(demo):
     on_paths = [
         (step["kind"], step["span_id"], step["status"])
         for step in trials.steps.to_pylist()
-        if step["kind"] not in ("retries", "end")
+        if step["kind"] not in ("user", "retries", "end")
     ]
     assert on_paths == [
         (step.kind, step.span_id, step.status)

@@ -50,7 +50,7 @@ def test_what_a_judge_is_sent_does_not_change_by_a_byte():
         '{"step":2,"type":"assistant_message","text":"No."},'
         '{"step":3,"type":"tool_call","tool":"refund",'
         r'"arguments":"{\"b\": 1.0, \"a\": 2}","status":"ok","result":"denied"},'
-        '{"step":4,"type":"approval","name":"refund","status":"blocked"},'
+        '{"step":4,"type":"approval","name":"refund","status":"denied"},'
         '{"step":5,"type":"guardrail","name":"pii","action":"allow"},'
         '{"step":6,"type":"retrieval","query":"q","document_ids":"d1, d2","documents":"text",'
         '"status":"ok"},'

@@ -1,7 +1,7 @@
 """Lines up two sequences of steps."""
 
 from collections.abc import Hashable, Iterator, Sequence
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
 from rapidfuzz.distance import Indel
@@ -25,8 +25,23 @@ def distance(old: Sequence[Key], new: Sequence[Key]) -> int:
 
 
 def align(old: Sequence[Key], new: Sequence[Key]) -> list[Pairing]:
-    """Pair equal steps; between those, steps of one name; and between those, steps of one kind."""
-    return list(_align(old, new, range(len(old)), range(len(new)), len(Key._fields)))
+    """Pair equal steps; between those, steps of one name; and between those, steps of one kind.
+
+    Paths with equally many turns of the user are lined up turn by turn.
+    """
+    old_turns, new_turns = _turns(old), _turns(new)
+    if len(old_turns) != len(new_turns):
+        old_turns, new_turns = [range(len(old))], [range(len(new))]
+    return [
+        pairing
+        for left, right in zip(old_turns, new_turns, strict=True)
+        for pairing in _align(old, new, left, right, len(Key._fields))
+    ]
+
+
+def _turns(keys: Sequence[Key]) -> list[range]:
+    starts = [place for place, key in enumerate(keys) if key.kind == "user"]
+    return [range(*ends) for ends in pairwise([0, *starts, len(keys)])]
 
 
 def _align(

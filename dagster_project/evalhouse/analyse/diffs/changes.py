@@ -9,7 +9,9 @@ from evalhouse.analyse.diffs.alignment import Key, Pairing, align, distance
 from evalhouse.analyse.diffs.paths import Path, PathStep
 from evalhouse.analyse.diffs.variation import Variation, arguments_of
 
-Change = Literal["same", "added", "removed", "replaced", "moved", "repeated", "retried", "changed"]
+Change = Literal[
+    "same", "added", "removed", "replaced", "moved", "early", "repeated", "retried", "changed"
+]
 
 
 class AlignedStep(NamedTuple):
@@ -19,6 +21,7 @@ class AlignedStep(NamedTuple):
         places: Of the two steps, in their paths.
         change: `replaced` is another step in this place, and `changed` the same step with other
             arguments, documents or status. A `moved` step has a line at both of its places.
+            At its new place it is `early`, if the baseline has it after a later turn of the user.
         is_new: False for `same`, and for a difference that the baseline's own trials also show.
         arguments: The names of the arguments that changed.
     """
@@ -115,7 +118,9 @@ class _Comparison:
     def _addition(self, j: int) -> Change:
         step = self._candidate.steps[j]
         if self._has_moved(self._new[j]):
-            return "moved"
+            old_place = self._old.index(self._new[j])
+            is_early = _turn_of(self._new, j) < _turn_of(self._old, old_place)
+            return "early" if is_early else "moved"
         if step.kind == "tool" and step.status == "error" and self._last_call[step.name] > j:
             return "retried"
         return "repeated" if self._first_place[step[:-1]] < j else "added"
@@ -147,6 +152,10 @@ def changed_arguments(
         if (name in before) != (name in after)
         or (before[name] != after[name] and (new.name, name) not in free)
     )
+
+
+def _turn_of(keys: Sequence[Key], place: int) -> int:
+    return sum(key.kind == "user" for key in keys[:place])
 
 
 def _is_same(old: Key, new: Key) -> bool:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 StepKind = Literal[
-    "tool", "retrieval", "guardrail", "handoff", "approval", "model", "retries", "end"
+    "user", "tool", "retrieval", "guardrail", "handoff", "approval", "model", "retries", "end"
 ]
 
 
@@ -14,7 +14,7 @@ class PathStep(NamedTuple):
     Attributes:
         name: The tool, guardrail or handoff target, or for the `end` the terminal state.
         detail: A call's masked arguments or a retrieval's document ids, as JSON; a guardrail's
-            action; or why the trace is not ok. None if not recorded.
+            action; the user's words; or why the trace is not ok. None if not recorded.
     """
 
     kind: StepKind

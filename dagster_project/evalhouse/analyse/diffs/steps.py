@@ -38,6 +38,27 @@ with other_spans as materialized (
         or retrieved_doc_ids is not null
 ),
 
+-- The user's replies. The first message is the task, and one that follows a call is a sub-agent's.
+replies as materialized (
+    select run, run_id, position, span_id, span_position, content, later_requests
+    from (
+        select
+            *,
+            lag(role = 'assistant' and tool_calls is null) over messages as is_reply,
+            coalesce(sum(json_array_length(tool_calls)) over (
+                messages rows between 1 following and unbounded following
+            ), 0) as later_requests,
+        from conversation_messages
+        inner join (select run, run_id from suite_runs) using (run_id)
+        semi join (
+            select run_id from conversation_messages where role = 'user'
+            group by run_id having count(*) > 1
+        ) using (run_id)
+        window messages as (partition by run order by position)
+    )
+    where role = 'user' and is_reply
+),
+
 -- Calls need a place only among other spans. Those that run at once start in any order, so they
 -- keep the order of their requests.
 call_places as materialized (
@@ -46,8 +67,10 @@ call_places as materialized (
         position,
         span_id,
         min(span_position) over (partition by run order by position desc) as place,
+        row_number() over (partition by run order by position desc) as from_end,
     from tool_calls
-    inner join (select distinct run_id, run from other_spans) using (run_id)
+    inner join (select run_id, run from other_spans union select run_id, run from replies)
+        using (run_id)
 ),
 
 steps as (
@@ -81,6 +104,32 @@ steps as (
     from other_spans as spans
     left join call_places as calls on spans.run = calls.run and spans.owner_span_id = calls.span_id
     qualify row_number() over (partition by spans.run, spans.position order by calls.position) = 1
+
+    union all by name
+
+    -- A transcript has all its messages on its first span, so there the requests give the order.
+    select
+        replies.run,
+        if(replies.span_position > 1, replies.span_position, calls.place) as place,
+        if(replies.span_position > 1, 0, coalesce(calls.position - 0.5, 1e9)) as call_position,
+        replies.position as span_position,
+        'user' as kind,
+        '' as name,
+        content as detail,
+        'ok' as status,
+        replies.span_id,
+    from replies
+    left join call_places as calls on replies.run = calls.run and later_requests = from_end
+
+    union all by name
+
+    -- Some frameworks show an approval only by a call that pauses and then runs, or is refused.
+    select run, place, position - 0.25 as call_position, 0 as span_position, 'approval' as kind,
+        tool_name as name, if(approval = 'granted', 'ok', 'blocked') as status, tool_calls.span_id,
+    from (from tool_calls where approval is not null) as tool_calls
+    inner join suite_runs using (run_id)
+    anti join (from other_spans where kind = 'approval') using (run)
+    left join call_places using (run, position)
 
     union all by name
 

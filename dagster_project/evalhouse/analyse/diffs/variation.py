@@ -84,6 +84,8 @@ class Variation:
         return {run_id: _places(keys) for run_id, keys in self.trials.items()}
 
     def _detail(self, step: PathStep) -> str | tuple[tuple[str, bytes | None], ...] | None:
+        if step.kind == "user":  # A simulated user words each reply anew.
+            return None
         if step.name not in self._free_tools or (arguments := arguments_of(step)) is None:
             return step.detail
         return tuple(

@@ -5,12 +5,14 @@ from collections.abc import Collection, Sequence
 from evalhouse.analyse.diffs.changes import AlignedStep, changed_arguments
 from evalhouse.analyse.diffs.paths import PathStep
 from evalhouse.analyse.diffs.variation import arguments_of
+from evalhouse.core.runs.steps import DECISIONS
 from evalhouse.core.text import one_line
 
 _ONE_SIDED = {
     "added": "added",
     "removed": "left out",
     "moved": "at another point",
+    "early": "before the user's reply",
     "repeated": "repeated",
     "retried": "fails and is retried",
 }
@@ -24,7 +26,7 @@ def step_text(step: PathStep | None) -> str:
         "" if step.kind == "tool" else step.kind,
         step.name,
         step.detail,
-        "" if step.status == "ok" else f"[{step.status}]",
+        "" if _status(step) == "ok" else f"[{_status(step)}]",
     ]
     return " ".join(filter(None, words))
 
@@ -43,7 +45,7 @@ def cause_text(line: AlignedStep) -> str:
     if new.kind == "guardrail" and old.detail != new.detail:
         return f"{_subject(new)} decides `{new.detail}` in place of `{old.detail}`"
     if old.status != new.status:
-        return f"{_subject(new)} ends `{new.status}` in place of `{old.status}`"
+        return f"{_subject(new)} ends `{_status(new)}` in place of `{_status(old)}`"
     others = {"retrieval": "other documents retrieved", "retries": "another number of retries"}
     return others.get(new.kind, f"{_subject(new)} with other arguments")
 
@@ -94,12 +96,18 @@ def _quoting(cause: str, detail: str | None) -> str:
     return f"{cause}: {values}" if values else cause
 
 
+def _status(step: PathStep) -> str:
+    return DECISIONS.get(step.status, step.status) if step.kind == "approval" else step.status
+
+
 def _subject(step: PathStep) -> str:
     match step.kind:
         case "tool":
             return f"`{step.name}`"
         case "end":
             return f"terminal state `{step.name}`" + (f" ({step.detail})" if step.detail else "")
+        case "user":
+            return "the user's reply"
         case "model":
             return "failed model call"
         case "handoff" if step.name:

@@ -4,7 +4,7 @@
 in order. `tree` nests the same steps, with what was said about each.
 """
 
-from evalhouse.core.runs.loading import load_run, load_runs
+from evalhouse.core.runs.loading import load_conversation, load_run, load_runs
 from evalhouse.core.runs.values import InspectedRun
 
-__all__ = ["InspectedRun", "load_run", "load_runs"]
+__all__ = ["InspectedRun", "load_conversation", "load_run", "load_runs"]

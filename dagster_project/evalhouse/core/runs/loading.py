@@ -11,12 +11,27 @@ from evalhouse.core.runs.values import BaseRun, InspectedRun
 from evalhouse.core.storage.connections import Connection, quote
 
 _SHOWN_MATCHES = 5
+_EARLIER_TURNS = 5
 # Where each list of a run comes from: first what the run did, then what was said about it.
 _RECORDED = {
     "spans": "trace_spans",
     "tool_calls": "tool_calls",
     "messages": """(
         select *, tool_calls ->> '$[*].name' as requested_tools from conversation_messages
+    )""",
+    "earlier_turns": f"""(
+        select run_id, unnest(turns, recursive := true) from (
+            select run_id, list(struct_pack(turn, input, final_output)) over (
+                partition by conversation_id, tenant order by turn
+                rows between {_EARLIER_TURNS} preceding and 1 preceding
+            ) as turns
+            from (
+                select *, row_number() over (order by started_at, run_id) as turn
+                from agent_runs
+                semi join (from agent_runs semi join wanted using (run_id)) using (conversation_id)
+                where origin = 'production' and started_at is not null
+            )
+        )
     )""",
 }
 _SAID = {
@@ -46,7 +61,7 @@ def runs_as_json(kind: type[BaseRun], wanted: str, *, without: Collection[str] =
         if table := (_RECORDED | _SAID).get(name):
             [part] = get_args(field.type)
             row = f"struct_pack({', '.join(map(_cell, fields(part)))})"
-            order = f"order by {row}" if name in _SAID else ""
+            order = f"order by {row}" if name in (*_SAID, "earlier_turns") else ""
             cells.append(f"{name} := coalesce({name}_by_run.parts, [])")
             joins.append(
                 f"left join (select run_id, list({row} {order}) as parts "
@@ -80,8 +95,25 @@ def load_runs(
     `steps_only` leaves grades, labels, judgments, feedback and outcomes empty and their tables
     unread: for a reader who must be blind to them, or a stage of the build that precedes them.
     """
-    wanted = list(run_ids)
-    query = runs_as_json(InspectedRun, "wanted", without=_SAID if steps_only else ())
+    return _load(db, list(run_ids), without=_SAID if steps_only else ())
+
+
+def load_conversation(db: Connection, conversation_id: str) -> list[InspectedRun]:
+    """The runs of a conversation in order, without the messages that each repeats of the others.
+
+    There are none if this is also a run's id.
+    """
+    rows = db.execute(
+        "select run_id from agent_runs where conversation_id = $1 "
+        "and not exists (from agent_runs where run_id = $1) order by tenant, started_at, run_id",
+        [conversation_id],
+    )
+    wanted = [run_id for (run_id,) in rows.fetchall()]
+    return list(_load(db, wanted, without=("messages", "earlier_turns")).values()) if wanted else []
+
+
+def _load(db: Connection, wanted: list[str], without: Collection[str]) -> dict[str, InspectedRun]:
+    query = runs_as_json(InspectedRun, "wanted", without=without)
     rows = db.execute(
         f"with wanted as not materialized (select unnest($1::json::varchar[]) as run_id) {query}",
         [msgspec.json.encode(wanted).decode()],

@@ -80,6 +80,18 @@ def story(run: InspectedRun) -> list[Step]:
     return [*before, answer, *after] if has_reply else [*before, *after, answer]
 
 
+def earlier_steps(run: InspectedRun) -> list[Step]:
+    """What was said in the turns before a production run, unless its own messages repeat them."""
+    if sum(message.role == "user" for message in run.messages) > 1:
+        return []
+    return [
+        Step(role, None, text)
+        for turn in run.earlier_turns
+        for role, text in (("user", turn.input), ("assistant", turn.final_output))
+        if text
+    ]
+
+
 def recorded_steps(run: InspectedRun) -> list[Step]:
     """The run's messages, calls and other spans, in the order in which they happened.
 

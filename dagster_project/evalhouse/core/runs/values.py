@@ -76,6 +76,14 @@ class InspectedMessage(Message, frozen=True):
     requested_tools: list[str] | None
 
 
+class EarlierTurn(Struct, frozen=True):
+    """The question and the answer of a production run before this one in its conversation."""
+
+    turn: int
+    input: str | None
+    final_output: str | None
+
+
 class RunGrade(Struct, frozen=True):
     """A row of `run_grades`."""
 
@@ -166,6 +174,7 @@ class InspectedRun(BaseRun, frozen=True, kw_only=True):
     tool_calls: list[InspectedCall] = []
     spans: list[InspectedSpan] = []
     messages: list[InspectedMessage] = []
+    earlier_turns: list[EarlierTurn] = []
     grades: list[RunGrade] = []
     labels: list[Label] = []
     judgments: list[Judgment] = []

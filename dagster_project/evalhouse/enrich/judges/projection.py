@@ -12,9 +12,9 @@ from typing import Any
 import msgspec
 
 from evalhouse.core.runs import InspectedRun
-from evalhouse.core.runs.steps import ACTION_KINDS, Step, recorded_steps
+from evalhouse.core.runs.steps import ACTION_KINDS, Step, earlier_steps, recorded_steps
 
-PROJECTION_VERSION = 2
+PROJECTION_VERSION = 3
 """Raise it with any change to what is shown: it is part of every judge version."""
 
 _SHORTEST_CUT = 200
@@ -49,9 +49,15 @@ def project(run: InspectedRun, task: str | None, reference: str | None, limit: i
     `task` and `reference` are the task's input and ideal.
     """
     head = {"task": run.input or task, "reference_answer": reference}
-    shown = [(step.span_id or "", each) for step in _before_answer(run) if (each := _fields(step))]
+    first_span_id = run.spans[0].span_id if run.spans else ""
+    shown = [
+        (first_span_id, each | {"is_from_earlier_turn": True})
+        for step in earlier_steps(run)
+        if (each := _fields(step))
+    ]
+    shown += [(step.span_id or "", each) for step in _before_answer(run) if (each := _fields(step))]
     answer = without_reasoning(run.final_output or "")
-    span_id = run.answer_span_id or (run.spans[0].span_id if run.spans else "")
+    span_id = run.answer_span_id or first_span_id
     shown.append((span_id, {"type": "final_answer", "text": answer, "error": run.error}))
     numbered = [{"step": number} | fields for number, (_, fields) in enumerate(shown, start=1)]
     return Projection(_fitted(head, numbered, limit), [span_id for span_id, _ in shown])
@@ -91,6 +97,7 @@ def _fields(step: Step) -> _Fields | None:
             "tool": step.name,
             "arguments": step.input,
             "is_retry": step.is_retry or None,
+            "approval": step.approval,
             "status": step.status,
             "result": step.output,
             "error": step.error,
@@ -108,7 +115,7 @@ def _fields(step: Step) -> _Fields | None:
         "document_ids": step.documents or None,
         "documents": step.output if is_retrieval else None,
         "action": step.guardrail_action,
-        "status": None if step.guardrail_action else step.status,
+        "status": None if step.guardrail_action else step.approval or step.status,
         "error": step.error,
     }
 

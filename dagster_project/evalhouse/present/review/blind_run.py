@@ -1,29 +1,15 @@
 """A run as a reviewer may see it: what was said and done, in order, and no verdict on it."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from evalhouse.core.runs import InspectedRun, load_runs
-from evalhouse.core.runs.steps import Step, story
+from evalhouse.core.runs.steps import Step, earlier_steps, story
 from evalhouse.core.storage.connections import Connection
 from evalhouse.core.storage.steps import UNPUBLISHED_STEPS
 from evalhouse.core.text import printable
 from evalhouse.present.review.blinding import Blindfold
 
 MAX_TEXT_LENGTH = 100_000
-_EARLIER_TURNS = 5
-
-_EARLIER = """
-select earlier.input, earlier.final_output
-from agent_runs as shown
-inner join agent_runs as earlier using (conversation_id, origin)
-where
-    shown.run_id = ?
-    and earlier.tenant is not distinct from shown.tenant
-    and earlier.started_at < shown.started_at
-order by earlier.started_at desc, earlier.run_id
-limit ?
-"""
 
 
 @dataclass(frozen=True)
@@ -58,7 +44,7 @@ def load_blind_runs(
     """Load the runs for a reviewer, without reading any grade, label or judgment of them."""
     return {
         run_id: BlindRun(
-            earlier=[_blind(entry, blindfold) for entry in _earlier(db, run)],
+            earlier=[_blind(entry, blindfold) for entry in _earlier(run)],
             steps=[_blind(entry, blindfold) for entry in _entries(run)],
             ideal=_ideal(db, run.task_id, blindfold),
             is_whole=run.trace_status == "ok",
@@ -92,13 +78,8 @@ def _entry(step: Step, run: InspectedRun) -> Entry | None:
     return Entry(step.span_id, step.kind, shown, name, status)
 
 
-def _earlier(db: Connection, run: InspectedRun) -> Iterator[Entry]:
-    if not run.conversation_id or run.origin != "production":
-        return
-    turns = db.execute(_EARLIER, [run.run_id, _EARLIER_TURNS])
-    for turn in reversed(turns.fetchall()):
-        said = zip(("user", "assistant"), turn, strict=True)
-        yield from (Entry(None, role, {"": text}) for role, text in said if text)
+def _earlier(run: InspectedRun) -> list[Entry]:
+    return [Entry(None, step.kind, {"": step.text or ""}) for step in earlier_steps(run)]
 
 
 def _ideal(db: Connection, task_id: str | None, blindfold: Blindfold) -> str | None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from evalhouse.core.runs import InspectedRun
-from evalhouse.core.runs.steps import Step, story
+from evalhouse.core.runs.steps import Step, earlier_steps, story
 from evalhouse.core.runs.tree import Node, Note, run_tree
 from evalhouse.core.runs.values import InspectedSpan
 from evalhouse.core.text import number_text, one_line
@@ -30,9 +30,15 @@ def run_lines(run: InspectedRun, *, full: bool) -> Iterator[str]:
     if run.trace_status != "ok":
         yield f"The trace is {run.trace_status}: {short(run.trace_status_reason or '')}"
     yield ""
-    turns = [step for step in story(run) if step.kind in _SPEAKERS]
+    steps = [*earlier_steps(run), *story(run)]
+    # In a conversation it matters after which turn a tool ran.
+    shows_calls = sum(step.kind == "user" for step in steps) > 1
+    turns = [s for s in steps if s.kind in _SPEAKERS or (shows_calls and s.kind == "tool")]
     for step in turns[:-1] if turns and turns[-1].kind == "answer" else turns:
-        yield f"{_SPEAKERS[step.kind]}: {short(step.text or '')}"
+        if step.kind == "tool":
+            yield f"  {short(_heading(step))}"
+        else:
+            yield f"{_SPEAKERS[step.kind]}: {short(step.text or '')}"
     tree = run_tree(run)
     for node in tree.nodes:
         indent = "│ " * min(node.depth, _DEEPEST_INDENT)
