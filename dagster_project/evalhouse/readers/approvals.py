@@ -40,6 +40,11 @@ def pause(span: Span) -> Span:
     return mark(span, "pause", "other", "waiting", span.ended_ns, name="pause")
 
 
+def resume(span: Span, status: SpanStatus, said: str | None = None) -> Span:
+    """The decision with which a span goes on from a pause."""
+    return mark(span, "resume", "approval", status, span.started_ns, name=RESUME, output=said)
+
+
 def is_interrupt(error: str | None) -> bool:
     """Whether an exception, by its type or as printed, is LangGraph's way to pause."""
     name = (error or "").partition("(")[0].rpartition(".")[2]
@@ -61,9 +66,7 @@ def resumed(span: Span, command: Any) -> list[Span]:
             value = parsed(printed[1].replace("'", '"').lower())
         case _:
             return []
-    step = mark(span, "resume", "approval", _decision(value), span.started_ns)
-    step.name, step.output = RESUME, as_text(value)
-    return [step]
+    return [resume(span, _decision(value), as_text(value))]
 
 
 def answered_for_tools(span: Span, update: Any) -> list[Span]:

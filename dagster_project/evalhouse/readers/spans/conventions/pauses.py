@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from msgspec.structs import replace
+
 from evalhouse.core.records import Attributes, Span
 from evalhouse.core.values import as_object, canonical_arguments, identifier, parsed, parsed_object
 from evalhouse.readers import approvals
@@ -37,7 +39,21 @@ def read_pauses(span: Span, attributes: Attributes, events: Sequence[Event]) -> 
             steps += approvals.resumed(span, parsed(given))
         elif (span.name or "").startswith("HumanInTheLoopMiddleware"):
             steps += approvals.answered_for_tools(span, parsed(attributes.get("output.value")))
+        if span.parent_span_id is None and '"thread_id"' in str(attributes.get("metadata")):
+            steps += _at_breakpoint(span, given, str(attributes.get("output.value")))
     return steps
+
+
+def _at_breakpoint(graph: Span, given: str, state: str) -> Iterator[Span]:
+    """With `interrupt_before`, a graph ends on a request, and goes on when it is given nothing.
+
+    It is given nothing after a crash too, so that is no clear approval.
+    """
+    if given == "null":
+        yield approvals.resume(graph, "unclear")
+    _, is_message, last = state.rpartition('"data": {"content"')
+    if graph.status == "ok" and is_message and '"tool_calls": [{' in last:
+        yield replace(approvals.pause(graph), span_id=f"{graph.span_id}-stop")
 
 
 def _read_tool(span: Span, attributes: Attributes) -> None:
