@@ -43,7 +43,7 @@ async def stay_closed(self): ...
 GrpcServer.__aenter__ = stay_closed
 main()
 """
-_PATIENCE_SECONDS = 600
+_PATIENCE_SECONDS = 300
 _HEX_ID = re.compile(r'("(?:traceId|spanId|parentSpanId)": ?")(\w+)')
 
 
@@ -75,6 +75,7 @@ class Server:
                 json.loads(_HEX_ID.sub(_in_base64, batch)), ExportTraceServiceRequest()
             )
             for each in request.resource_spans:
+                del each.resource.attributes[:]  # which may name another project
                 project = each.resource.attributes.add(key="openinference.project.name")
                 project.value.string_value = "support"
                 spans += [span for scope in each.scope_spans for span in scope.spans]
