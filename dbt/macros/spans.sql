@@ -56,3 +56,34 @@
 {% macro superseded_id(nth) -%}
     concat(trace_id, '~superseded~', {{ nth }})
 {%- endmacro %}
+
+
+{# A tool's name without the case and punctuation that frameworks change. #}
+{% macro plain_name(name) -%}
+    translate(lower({{ name }}), '_-./: ', '')
+{%- endmacro %}
+
+
+{# The ids of the documents in a tool's JSON result. Null unless each document has one. #}
+{% macro document_ids(result) -%}
+    (
+        select case when len(ids) = list_count(ids) then ids end
+        from (
+            select list_transform(
+                coalesce(
+                    try_cast(body as json[]),
+                    {% for key in ['documents', 'results', 'hits', 'matches', 'data'] %}
+                    try_cast(body -> '{{ key }}' as json[]){{ ',' if not loop.last }}
+                    {% endfor %}
+                ),
+                lambda doc: coalesce(
+                    {% for path in ['', 'metadata.'] %}{% for key in ['id', 'doc_id', 'document_id', 'doc_uri', 'source'] %}
+                    doc ->> '$.{{ path }}{{ key }}',
+                    {% endfor %}{% endfor %}
+                    null
+                )
+            ) as ids
+            from (select try_cast({{ result }} as json) as body)
+        )
+    )
+{%- endmacro %}

@@ -1,9 +1,9 @@
 -- Negative feedback against the length of a run's retrieval chain.
 --
--- A retrieval is a retrieval span, or a tool call that returned documents without one. The rate is
--- of the runs whose feedback was measured. Broken traces and runs whose steps are not published
--- are left out, since their length is not known. Hard questions cause both long chains and
--- complaints, so this shows no cause.
+-- A retrieval is a retrieval span, or without one, a call of a tool that returned documents or is
+-- among `spans.retrievers`. The rate is of the runs whose feedback was measured. Broken traces and
+-- runs whose steps are not published are left out, since their length is not known. Hard questions
+-- cause both long chains and complaints, so this shows no cause.
 --
 -- $origin production|suite = production: Which runs.
 -- $longest integer = 5: Longer chains are counted with this length.
@@ -15,6 +15,10 @@ with retrieval_spans as (
 
 retrievals as (
     select run_id from retrieval_spans
+
+    union all
+
+    select run_id from trace_events where event_type = 'retrieval' and call_position is not null
 
     union all
 

@@ -14,6 +14,8 @@ SpanKind = Literal[
     "retrieval",
     "guardrail",
     "handoff",
+    "embedding",
+    "evaluator",
     "approval",
     "argument_validated",
     "effect_claimed",
@@ -23,6 +25,9 @@ SpanKind = Literal[
 SpanStatus = Literal["ok", "error", "blocked", "open", "waiting", "silent", "unclear"]
 Role = Literal["system", "user", "assistant", "tool"]
 GuardrailAction = Literal["allow", "block", "modify", "flag"]
+
+SPAN_PREFIX = "span:"
+"""With a span's id, it stands for the run of a score that names only that span."""
 
 Attributes = dict[str, Any]
 """Flat, with dotted keys. Values are JSON scalars or lists.
@@ -140,6 +145,8 @@ class Label(Struct, gc=False):
     adjudicated: bool = False
     criterion_version: str | None = None
     withdrawn: bool = False
+    step_id: str | None = None
+    """The span that is scored, if the whole run is not. `span_id` only points at evidence."""
 
 
 class Judgment(Struct, gc=False):
@@ -159,6 +166,7 @@ class Judgment(Struct, gc=False):
     span_id: str | None = None
     other_run_id: str | None = None
     is_swapped: bool = False
+    step_id: str | None = None
 
 
 class Feedback(Struct, gc=False):
@@ -179,6 +187,7 @@ class Outcome(Struct, gc=False):
     name: str
     value: float
     observed_at: datetime | None = None
+    step_id: str | None = None
 
 
 class Task(Struct, gc=False):

@@ -1,4 +1,4 @@
-"""Opens an input file or object, gzipped or not, within the limits on what it may hold."""
+"""Opens an input file or object, compressed or not, within the limits on what it may hold."""
 
 import errno
 import gzip
@@ -10,6 +10,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, cast
+
+from backports import zstd
 
 from evalhouse.core.config.sources import is_in_bucket
 from evalhouse.core.errors import BadRecordError
@@ -34,8 +36,8 @@ def open_input(
         if end is not None:
             stream.seek(start)
             yield io.BytesIO(stream.read(end - start))
-        elif stream.peek(2).startswith(b"\x1f\x8b"):
-            with _Unpacking(stream) as unpacked:
+        elif unpacking := _UNPACKERS.get(stream.peek(2)[:2]):
+            with unpacking(stream) as unpacked:
                 unpacked.look_ahead()
                 yield cast(BinaryIO, unpacked)
         else:
@@ -89,18 +91,17 @@ def read_whole(stream: BinaryIO) -> bytes:
     return content.getvalue()
 
 
-class _Unpacking(gzip.GzipFile):
+class _Unpacking(io.BufferedIOBase):
     """Unpacks a stream. If it is cut off, all that is there comes before the EOFError."""
 
-    def __init__(self, packed: BinaryIO) -> None:
-        super().__init__(fileobj=packed, mode="rb")
-        self._packed = packed
+    _packed: BinaryIO
+    _expansion: int
 
     def look_ahead(self) -> None:
         """Refuse a bomb before any of it is parsed, which is far slower than unpacking it."""
-        # One more block, since gzip reads the file ahead of what it has unpacked.
-        enough = limits.ALWAYS_UNPACKED_BYTES // limits.DEFLATE_EXPANSION + _BLOCK_BYTES
-        with suppress(EOFError, gzip.BadGzipFile, zlib.error):  # met again in their place
+        # One more block, since the file is read ahead of what is unpacked.
+        enough = limits.ALWAYS_UNPACKED_BYTES // self._expansion + _BLOCK_BYTES
+        with suppress(EOFError, gzip.BadGzipFile, zlib.error, zstd.ZstdError):  # met again later
             while self._packed.tell() <= enough and self.read(_BLOCK_BYTES):
                 pass
         self.seek(0)
@@ -109,10 +110,25 @@ class _Unpacking(gzip.GzipFile):
         blocks, wanted = [], sys.maxsize if size is None or size < 0 else size
         try:
             while wanted and (block := self.read1(min(wanted, _BLOCK_BYTES))):
-                limits.check_expansion(self.tell(), self._packed.tell(), limits.DEFLATE_EXPANSION)
+                limits.check_expansion(self.tell(), self._packed.tell(), self._expansion)
                 blocks.append(block)
                 wanted -= len(block)
         except EOFError:
             if not blocks:
                 raise
         return b"".join(blocks)
+
+
+class _Gzip(_Unpacking, gzip.GzipFile):  # type: ignore[misc]
+    def __init__(self, packed: BinaryIO) -> None:
+        gzip.GzipFile.__init__(self, fileobj=packed, mode="rb")
+        self._packed, self._expansion = packed, limits.DEFLATE_EXPANSION
+
+
+class _Zstandard(_Unpacking, zstd.ZstdFile):  # type: ignore[misc]
+    def __init__(self, packed: BinaryIO) -> None:
+        zstd.ZstdFile.__init__(self, packed)
+        self._packed, self._expansion = packed, limits.MAX_EXPANSION
+
+
+_UNPACKERS: dict[bytes, type[_Gzip | _Zstandard]] = {b"\x1f\x8b": _Gzip, b"\x28\xb5": _Zstandard}

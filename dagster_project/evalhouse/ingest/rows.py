@@ -56,7 +56,10 @@ class RowBuilder:
             table, cells = TABLE_OF_RECORD[type(record)], astuple(record)
             if isinstance(record, Task):
                 cells = tuple(_json(c) if isinstance(c, dict | tuple) else c for c in cells)
-            self.values[table] += (file_id, number, self._digest((table.name, salt, cells)), *cells)
+            # Scores of whole runs were stored before they had this last field, and are not new.
+            content = cells[:-1] if getattr(record, "step_id", "") is None else cells
+            digest = self._digest((table.name, salt, content))
+            self.values[table] += (file_id, number, digest, *cells)
 
     def _span_row(self, span: Span) -> Values:
         if span.resource is not self._resource:

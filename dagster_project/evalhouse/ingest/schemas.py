@@ -14,7 +14,7 @@ _DIGEST = pa.uuid()
 _RECORD = {"file_id": pa.int64(), "record_number": pa.int64(), "digest": _DIGEST}
 
 _SPAN_IDS = ("trace_id", "span_id", "parent_span_id", "part")
-_IDS = (*_SPAN_IDS, "run_id", "other_run_id", "task_id", "cluster_id")
+_IDS = (*_SPAN_IDS, "run_id", "other_run_id", "step_id", "task_id", "cluster_id")
 _OWN_WORDS = ("kind", "status", "guardrail_action", "role")
 # A field's column has the type for its name, or else for its annotation. Any other is `_TEXT`.
 _TYPE_BY_NAME = {
@@ -68,14 +68,14 @@ MESSAGES = RawTable("messages", pa.schema({"message_id": _DIGEST} | _columns(Mes
 TASKS = _records("tasks", _columns(Task))
 
 TABLE_OF_RECORD: dict[type, RawTable] = {
-    Label: _records("labels", _columns(Label), "run_id, criterion, reviewer"),
+    Label: _records("labels", _columns(Label), "run_id, criterion, reviewer, step_id"),
     Judgment: _records(
         "judgments",
         _columns(Judgment),
-        "run_id, criterion, judge_version, other_run_id, is_swapped",
+        "run_id, criterion, judge_version, other_run_id, is_swapped, step_id",
     ),
     Feedback: _records("feedback", _columns(Feedback), "run_id, signal, span_id"),
-    Outcome: _records("outcomes", _columns(Outcome), "run_id, name"),
+    Outcome: _records("outcomes", _columns(Outcome), "run_id, name, step_id"),
     Task: TASKS,
 }
 RECORD_TABLES = (SPANS, *TABLE_OF_RECORD.values())

@@ -4,6 +4,7 @@ import glob
 from pathlib import Path
 
 from evalhouse.core.config.privacy import EXPIRED
+from evalhouse.core.records import SPAN_PREFIX
 from evalhouse.core.storage.connections import Connection, quote
 from evalhouse.ingest.reruns import without_erased
 from evalhouse.ingest.schemas import MESSAGES, RECORD_TABLES, SPANS, RawTable
@@ -173,6 +174,21 @@ semi join (
 ) using (place)
 """
 
+_NAME_RUNS = f"""
+update {{table}}
+set run_id = owners.trace_id
+from (
+    select '{SPAN_PREFIX}' || span_id as run_id, min(trace_id) as trace_id
+    from spans
+    where span_id in (
+        select run_id[{len(SPAN_PREFIX) + 1}:] from {{table}} where run_id ^@ '{SPAN_PREFIX}'
+    )
+    group by span_id
+    having min(trace_id) = max(trace_id)
+) as owners
+where {{table}}.run_id = owners.run_id
+"""
+
 
 def store(db: Connection, folder: Path, first_file_id: int) -> None:
     """Append the rows under `folder`, and to `deliveries` the summary of each run's new spans.
@@ -183,6 +199,7 @@ def store(db: Connection, folder: Path, first_file_id: int) -> None:
     for table in RECORD_TABLES:
         if _open_parquet(db, folder, table):
             _append(db, table, first_file_id, has_erasures=has_erasures)
+    _find_runs_of_spans(db)
     place = ", (file_index::bigint << 32) + file_row_number as place"
     if _open_parquet(db, folder, MESSAGES, place):
         has_removals = has_erasures or bool(db.execute("from kept_runs limit 1").fetchall())
@@ -194,6 +211,13 @@ def store(db: Connection, folder: Path, first_file_id: int) -> None:
     db.execute(
         "insert into deliveries from deliveries_in_spans where file_id >= ?", [first_file_id]
     )
+
+
+def _find_runs_of_spans(db: Connection) -> None:
+    """Give each score that names only a span the id of its run, once that span has arrived."""
+    for table in ("labels", "judgments", "feedback", "outcomes"):
+        if db.execute(f"from {table} where run_id ^@ '{SPAN_PREFIX}' limit 1").fetchall():
+            db.execute(_NAME_RUNS.format(table=table))
 
 
 def _open_parquet(db: Connection, folder: Path, table: RawTable, extra_columns: str = "") -> bool:

@@ -101,7 +101,9 @@ def _file_row(file: InputFile, pieces: list[PieceReport]) -> dict[str, Any]:
     if any(piece.is_unreadable for piece in pieces):
         row["stamp"] = _RETRY_STAMP
     if any(piece.is_versioned_by_file for piece in pieces):
-        row["default_version"] = PurePosixPath(file.name.removesuffix(".gz")).stem
+        row["default_version"] = PurePosixPath(
+            file.name.removesuffix(".gz").removesuffix(".zst")
+        ).stem
     return row
 
 

@@ -1,5 +1,6 @@
 """Starts a build: decides what must be redone, and hands the config to dbt as tables."""
 
+import re
 from typing import Any
 
 import pyarrow as pa
@@ -63,6 +64,7 @@ def prepare_build(workspace: Workspace) -> str:
             db, workspace.config, SourceMatcher(workspace.root, workspace.config.sources)
         )
         write_setting(db, "task_aliases", aliases, alias=_TEXT, task_id=_TEXT, file_id=_INTEGER)
+        _write_span_roles(db, workspace.config)
         _write_prices(db, workspace.config)
         _write_rubric(db, workspace.config, redactor_of(workspace))
         _write_shown_names(db, redactor_of(workspace))
@@ -106,6 +108,12 @@ def _write_sources(db: Connection, config: Config, matcher: SourceMatcher) -> No
     field = {"source": _INTEGER, "field": _TEXT}
     write_setting(db, "field_keys", keys, **field, key=_TEXT, priority=_INTEGER)
     write_setting(db, "field_values", values, **field, value=_TEXT, priority=_INTEGER)
+
+
+def _write_span_roles(db: Connection, config: Config) -> None:
+    # To `glob`, a bracket opens a set of characters and a backslash escapes one.
+    rows = [(re.sub(r"[\[\\]", r"\\\g<0>", name), role) for name, role in config.spans.roles()]
+    write_setting(db, "span_roles", rows, pattern=_TEXT, role=_TEXT)
 
 
 def _write_prices(db: Connection, config: Config) -> None:

@@ -23,7 +23,7 @@ from evalhouse.pipeline.removal import purge
 from evalhouse.pipeline.step_store import step_store
 
 # Which work a change to a section of the config undoes. Every other section regrades.
-_RUN_SECTIONS = ("cohorts", "sources", "prices", "privacy")
+_RUN_SECTIONS = ("cohorts", "sources", "spans", "prices", "privacy")
 _ANALYSIS_SECTIONS = ("schedule", "health", "release", "retention", "warehouse")
 _FILES_NAMED = 20
 

@@ -5,11 +5,14 @@ relatives) use different keys for the same few things and never one key for two,
 to be chosen.
 """
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from evalhouse.core.records import Message, Role, ToolRequest
 from evalhouse.core.values import Json, as_object, as_text, canonical_arguments, first
+from evalhouse.readers.message_pieces import joined_pieces
+from evalhouse.readers.tool_results import reports_failure
 
 _ROLE_NAMES: dict[Role, tuple[str, ...]] = {
     "system": ("system", "developer"),
@@ -28,7 +31,10 @@ _SYSTEM_KEYS = ("system", "instructions", "system_instruction", "systemInstructi
 _BODY_KEYS = ("messages", "contents", "input", "output", "generations", "message")
 _FIRST_CHOICE_KEYS = ("choices", "candidates")
 _CALL_ID_KEYS = ("call_id", "tool_call_id", "tool_use_id", "toolCallId", "toolUseId", "id")
-_CALL_BLOCKS = {"tool_use", "server_tool_use", "mcp_tool_use", "tool_call", "tool-call"}
+_CALL_BLOCKS = {
+    *("tool_use", "server_tool_use", "mcp_tool_use"),
+    *("tool_call", "tool-call", "server_tool_call"),
+}
 _RESULT_BLOCKS = ("tool_result", "tool-result", "tool_call_response")
 _TEXT_BLOCKS = {"", "text", "input_text", "output_text", "refusal"}
 _MEDIA_BLOCKS = {
@@ -36,24 +42,36 @@ _MEDIA_BLOCKS = {
     **dict.fromkeys(("audio", "input_audio"), "[audio]"),
     **dict.fromkeys(("file", "input_file", "document"), "[file]"),
 }
+_THOUGHT_BLOCK = re.compile(r"think|thought|reason|step-start|cachePoint", re.I)
+_TOOL_BLOCK = re.compile(r"tool|function", re.I)
 # Responses tools that the provider runs itself, so that the call and its result are one item.
 _HOSTED_CALLS = {"web_search", "file_search", "code_interpreter", "image_generation", "mcp"}
 
 
-def read_messages(value: Any) -> tuple[Message, ...]:
+def read_messages(value: Any, unread: list[Any] | None = None) -> tuple[Message, ...]:
     """The messages in a message, a list of them, or a request or response body.
 
     Hidden reasoning is dropped, and so is whatever is not a message: plain text gives none.
+
+    Args:
+        unread: Is given each message or block that was dropped because its shape is unknown.
     """
     messages: list[Message] = []
     stretches: dict[int, list[Message]] = {}
+    unread = [] if unread is None else unread
     after_item = False
-    for item in _items(value):
+    for item in joined_pieces(_items(value)):
         role = _role(item)
         if role and not after_item:
-            messages += _read_message(item, role)
+            messages += _read_message(item, role, unread)
             continue
-        for message in _read_message(item, role) if role else _read_item(item):
+        if not role and not _is_item(item):
+            if result := _result_named_by_role(item, messages):
+                messages.append(result)
+            else:
+                unread.append(item)
+            continue
+        for message in _read_message(item, role, unread) if role else _read_item(item):
             # In the Responses dialect one model call writes a stretch of items.
             in_stretch = (after_item or not role) and bool(messages)
             if in_stretch and message.role == messages[-1].role == "assistant":
@@ -64,6 +82,15 @@ def read_messages(value: Any) -> tuple[Message, ...]:
     for position, stretch in stretches.items():
         messages[position] = _joined(stretch)
     return tuple(messages)
+
+
+def first_choice(replies: tuple[Message, ...]) -> tuple[Message, ...]:
+    """Of several answers that a model offered, the first, since that is the one acted on.
+
+    Some instrumentors list each tool call of one reply as a message, so those all stay.
+    """
+    are_answers = all(each.role == "assistant" and not each.tool_calls for each in replies)
+    return tuple(each for each in replies if each.content)[:1] if are_answers else replies
 
 
 def is_message(value: Any) -> bool:
@@ -91,7 +118,7 @@ def _items(value: Any) -> Iterator[Json]:
             yield {"role": value[0], "content": value[1]}
             return
         for item in value:
-            if isinstance(item, dict) and ("role" in item or _is_item(item)):
+            if isinstance(item, dict) and ("role" in item or _is_item(item) or _is_bare(item)):
                 yield item
             else:
                 yield from _items(item)
@@ -114,13 +141,21 @@ def _body_items(body: Json) -> Iterator[Json]:
         if isinstance(held, str) and key in ("input", "contents"):
             yield {"role": "user", "content": held}
         elif held:
-            yield from _items(held)
+            yield from _items(_first_generation(held) if key == "generations" else held)
     choices = first(body, *_FIRST_CHOICE_KEYS)
     if choices and isinstance(choices, list) and isinstance(choices[0], dict):
         reply = first(choices[0], "message", "content", "delta", "text")
         if reply is not None:
             fields = reply if isinstance(reply, dict) else {"content": reply}
             yield {**fields, "role": "assistant"}
+
+
+def _first_generation(generations: Any) -> Any:
+    """LangChain keeps a list of choices for each prompt."""
+    match generations:
+        case [[choice, *_]]:
+            return choice
+    return generations
 
 
 def _unwrapped(value: Json) -> Json | None:
@@ -143,6 +178,23 @@ def _is_item(value: Json) -> bool:
     return _type(value).endswith(("_call", "_call_output", "reasoning"))
 
 
+def _is_bare(item: Json) -> bool:
+    """Whether it is a result that lost its role, as a nameless one does in Langfuse's JS SDK."""
+    return item.keys() == {"content", "additional_kwargs"}
+
+
+def _result_named_by_role(item: Json, earlier: list[Message]) -> Message | None:
+    """The result of the waiting call whose tool the item has for its role, if there is one."""
+    start = len(earlier)
+    while start and earlier[start - 1].role == "tool":
+        start -= 1
+    answered = {result.tool_call_id for result in earlier[start:]} - {None}
+    for call in earlier[start - 1].tool_calls if start else ():
+        if call.call_id not in answered and item.get("role") in (call.name, None):
+            return _result(item, item.get("content"), item.get("tool_call_id") or call.call_id)
+    return None
+
+
 def _role(item: Json) -> Role | None:
     role = item.get("role")
     if isinstance(role, str):
@@ -157,7 +209,7 @@ def _call_id(value: Json) -> str | None:
     return as_text(first(value, *_CALL_ID_KEYS))
 
 
-def _read_message(item: Json, role: Role) -> list[Message]:
+def _read_message(item: Json, role: Role, unread: list[Any]) -> list[Message]:
     content = item.get("content")
     if type(content) is str and len(item) == 2 and role != "tool":  # Most messages are this plain.
         return [Message(role, _visible(content, role))]
@@ -167,7 +219,7 @@ def _read_message(item: Json, role: Role) -> list[Message]:
         return [_result(item, content, as_text(first(item, "tool_call_id", "call_id")))]
     calls = _listed_calls(item) if role == "assistant" else []
     if isinstance(content, list):
-        return _read_blocks(content, role, calls)
+        return _read_blocks(content, role, calls, unread)
     return [Message(role, _visible(as_text(content), role), tuple(calls))]
 
 
@@ -181,11 +233,14 @@ def _listed_calls(item: Json) -> list[ToolRequest]:
     return [read_request(call) for call in listed if isinstance(call, dict)]
 
 
-def _read_blocks(blocks: list[Any], role: Role, listed: list[ToolRequest]) -> list[Message]:
+def _read_blocks(
+    blocks: list[Any], role: Role, listed: list[ToolRequest], unread: list[Any]
+) -> list[Message]:
     """A message's blocks, with each tool result among them as a message of its own."""
     messages: list[Message] = []
     texts: list[str] = []
     calls = list(listed)
+    unknown: list[str] = []
 
     def end_message() -> None:
         messages.append(Message(role, _visible("\n".join(texts), role), tuple(calls)))
@@ -200,12 +255,30 @@ def _read_blocks(blocks: list[Any], role: Role, listed: list[ToolRequest]) -> li
                 end_message()
             content = first(result, "content", "response", "result", "output")
             messages.append(_result(result, content, _call_id(result)))
-        # LangChain lists a call in `tool_calls` and also leaves the provider's block for it.
-        elif not listed and (call := _call_block(block)) is not None:
-            calls.append(read_request(call))
+        elif (call := _call_block(block)) is not None:
+            # LangChain lists a call in `tool_calls`, and also leaves the provider's block for it.
+            if not listed or _is_unlisted(call, listed):
+                calls.append(read_request(call))
+        elif kind := _unknown_kind(block):
+            unknown.append(kind)
+    is_empty = not (texts or calls or messages)
+    unread += [kind for kind in unknown if is_empty or (not listed and _TOOL_BLOCK.search(kind))]
     if texts or calls or not messages:
         end_message()
     return messages
+
+
+def _is_unlisted(call: Json, listed: list[ToolRequest]) -> bool:
+    """Whether the block is a call that the provider ran itself, which LangChain does not list."""
+    is_hosted = _type(call) in ("server_tool_use", "mcp_tool_use", "server_tool_call")
+    return is_hosted and all(each.call_id != _call_id(call) for each in listed)
+
+
+def _unknown_kind(block: Any) -> str | None:
+    """The type of a block that gave nothing, unless it is empty or holds reasoning."""
+    fields = as_object(block)
+    kind = _type(fields) or ("" if "text" in fields else next(iter(fields), ""))
+    return None if kind in _TEXT_BLOCKS or _THOUGHT_BLOCK.search(kind) else kind
 
 
 def _block_text(block: Any) -> str | None:
@@ -225,6 +298,8 @@ def _call_block(block: Any) -> Json | None:
         return None
     if _type(block) in _CALL_BLOCKS:
         return block
+    if code := first(block, "executable_code", "executableCode"):
+        return {"name": "code_execution", "args": code}
     call = first(block, "function_call", "functionCall", "toolUse")
     return call if isinstance(call, dict) else None
 
@@ -236,6 +311,8 @@ def _result_block(block: Any) -> Json | None:
         return block
     if isinstance(result := block.get("toolResult"), dict):
         return {**result, "content": _bedrock_content(result.get("content"))}
+    if ran := as_object(first(block, "code_execution_result", "codeExecutionResult")):
+        return {**ran, "is_error": ran.get("outcome") not in (None, "OUTCOME_OK")}
     result = first(block, "function_response", "functionResponse")
     return result if isinstance(result, dict) else None
 
@@ -249,12 +326,18 @@ def _bedrock_content(blocks: Any) -> Any:
 
 def _result(fields: Json, content: Any, call_id: str | None) -> Message:
     error = fields.get("error")
-    is_error = bool(error or fields.get("is_error")) or fields.get("status") in ("error", "failed")
+    is_error = (
+        bool(error or fields.get("is_error") or fields.get("isError"))
+        or fields.get("status") in ("error", "failed")
+        # A tool that Anthropic runs itself.
+        or _type(as_object(content)).endswith("_tool_result_error")
+    )
     if error and not content and error is not True:
         content = error.get("message", error) if isinstance(error, dict) else error
     if isinstance(content, list) and content and all(map(_is_content_block, content)):
         content = "\n".join(filter(None, map(_block_text, content)))
-    return Message("tool", as_text(content), (), call_id, is_error)
+    text = as_text(content)
+    return Message("tool", text, (), call_id, is_error or reports_failure(text))
 
 
 def _is_content_block(block: Any) -> bool:

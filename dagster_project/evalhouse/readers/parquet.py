@@ -1,6 +1,7 @@
 """The rows of a Parquet file, as plain values."""
 
 import io
+import warnings
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any, BinaryIO
@@ -77,7 +78,9 @@ def _cells(column: pa.Array) -> list[Any]:
     elif pa.types.is_binary(kind) or pa.types.is_large_binary(kind):
         return [value and value.decode(errors="backslashreplace") for value in column.to_pylist()]
     elif pa.types.is_nested(kind):
-        return list(column.to_pylist(maps_as_pydicts="strict"))
+        # Of a map's repeated key the last value counts, as in JSON.
+        with warnings.catch_warnings(action="ignore"):
+            return list(column.to_pylist(maps_as_pydicts="lossy"))
     return list(column.to_pylist())
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 import msgspec
+from backports import zstd
 from msgspec import Raw
 
 from evalhouse.core.errors import BadRecordError, SourceError
@@ -48,6 +49,8 @@ def reason_for(error: Exception) -> str:
             return "The file is cut off. If it is still being written, the next build loads it."
         case gzip.BadGzipFile() | zlib.error():
             return "The gzip file is damaged. Copy or export it again."
+        case zstd.ZstdError():
+            return "The zstd file is damaged. Copy or export it again."
         case OSError(strerror=str(problem)):
             return f"The file cannot be opened: {problem}."
         case _:

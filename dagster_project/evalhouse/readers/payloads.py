@@ -7,7 +7,7 @@ frameworks' shapes turn up in all of them.
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, Literal
 
 from msgspec.structs import replace
 
@@ -22,13 +22,17 @@ from evalhouse.core.values import (
     parsed,
     parsed_object,
 )
-from evalhouse.readers.messages import is_message, read_messages
+from evalhouse.readers.messages import first_choice, is_message, read_messages
+from evalhouse.readers.tool_results import fail_by_result
 
 _CALL_KEYS = frozenset({"args", "kwargs", "sanitize_inputs_outputs"})
 _QUESTION_KEYS = ("input", "question", "query", "prompt", "user_input", "message", "task")
 _ANSWER_KEYS = ("final_answer", "final_output", "answer", "output", "response", "result")
 _DOCUMENT_ID_KEYS = ("id", "doc_id", "document_id", "doc_uri", "source")
+_WORDS = re.compile(r'\w \w|"(?:text|content|arguments|args)":(?!null|""|\[\])')
 _HANDOFF = "handoff to "
+UNREAD = "unread_messages"
+"""The attribute that marks a span whose `input` or `output` has messages in an unknown shape."""
 
 # pydantic-ai has the model hand in a structured answer by calling a tool that nothing runs:
 # `final_result`, or `final_result_Invoice` for one of several types.
@@ -58,37 +62,62 @@ def set_payloads(span: Span, given: Any, returned: Any) -> None:
         set_documents(span, returned)
     elif span.parent_span_id is None:
         span.input, span.answer = question_in(given), answer_in(returned)
+        if span.answer is None:
+            span.output = structured_answer(returned)
+
+
+def structured_answer(returned: Any) -> str | None:
+    """A root's result as JSON, if it is data. That is the answer of a run that has no other."""
+    is_data = isinstance(returned, dict | list) and returned and not read_messages(returned)
+    return canonical_json(returned) if is_data else None
+
+
+def mark_unread(span: Span, side: Literal["input", "output"]) -> None:
+    """Note that some messages were lost. A reader keeps the mark among the span's attributes."""
+    span.attributes = {**(span.attributes or {}), UNREAD: side}
 
 
 def set_request(span: Span, request: Any) -> None:
     match request:
         case {"prompts": [str(prompt), *_]}:
             request = prompt
-    span.input_messages = read_messages(request) or _plain("user", question_in(request))
+    unread: list[Any] = []
+    span.input_messages = read_messages(request, unread) or _plain("user", question_in(request))
+    if unread or (not span.input_messages and _has_words(request)):
+        mark_unread(span, "input")
 
 
 def set_reply(span: Span, response: Any) -> None:
-    written = _replies(response) or _plain("assistant", _completion(response))
+    unread: list[Any] = []
+    written = _replies(response, unread) or _plain("assistant", _completion(response))
+    if unread or (not written and _has_words(response)):
+        mark_unread(span, "output")
     # A Responses body repeats its instructions, which may be recorded nowhere else.
     if written and written[0].role == "system":
         if not span.input_messages or span.input_messages[0].role != "system":
             span.input_messages = (written[0], *span.input_messages)
         written = written[1:]
+    written = first_choice(written) if len(written) > 1 else written
     span.output_messages = tuple(map(_without_output_tool, written))
     if isinstance(response, dict):
         span.model = identifier(response.get("model")) or span.model
         span.response_id = span.response_id or identifier(response.get("id"))
 
 
-def _replies(response: Any) -> tuple[Message, ...]:
+def _has_words(value: Any) -> bool:
+    """Whether a payload holds prose or a tool call, and not only settings, ids and counts."""
+    return bool(value) and _WORDS.search(as_text(value) or "") is not None
+
+
+def _replies(response: Any, unread: list[Any] | None = None) -> tuple[Message, ...]:
     match response:
         # Google's ADK
         case {"content": {"parts": _} as content}:
-            return read_messages(content)
+            return read_messages(content, unread)
         # The Vercel AI SDK
         case [{"toolCallId": _, "toolName": _}, *_] as calls:
             return read_messages({"role": "assistant", "tool_calls": calls})
-    return read_messages(response)
+    return read_messages(response, unread)
 
 
 def _plain(role: Role, text: str | None) -> tuple[Message, ...]:
@@ -142,6 +171,7 @@ def set_result(span: Span, returned: Any) -> None:
     messages = read_messages(returned) if is_message(returned) else ()
     if len(messages) != 1 or messages[0].tool_call_id is None:
         span.output = as_text(returned)
+        fail_by_result(span)
         return
     span.output = messages[0].content
     span.call_id = span.call_id or messages[0].tool_call_id

@@ -71,6 +71,10 @@ models:
         description: The judge's reason, or why there is no verdict. Null if none.
       - name: span_id
         description: "{{ doc('span_meant') }}"
+      - name: step_scores
+        description: >-
+          The `span_id` and `score` of each step that a tracing tool scored. The row's `score` is
+          their mean. Null if only the whole run was scored.
       - name: status
         description: &status >-
           `scored`; `abstained` for want of evidence; `error` if the last call gave no verdict;

@@ -21,6 +21,10 @@ models:
         description: When it was given, in UTC. Null if not stated.
       - name: span_id
         description: "{{ doc('span_meant') }}"
+      - name: step_scores
+        description: >-
+          The `span_id` and `score` of each step that a tracing tool scored. The row's `score` is
+          their mean. Null if only the whole run was scored.
       - name: severity
         description: How bad the reviewer found the fault. Null if not stated.
       - name: note

@@ -1,11 +1,18 @@
 {{ config(materialized='replace_runs', meta={'batch': 'changed'}) }}
 
--- Adjudicating keeps the reviewer's own label, or each settled disagreement would raise agreement.
-with latest as (
-    select *
+with valid as (
     from {{ changed(ref('stg_labels')) }}
     where not is_outdated and not is_off_scale
-    qualify {{ is_latest('run_id, criterion, reviewer, adjudicated', 'labeled_at') }}
+    -- Taking a label back takes back the reviewer's earlier scores of steps too.
+    qualify step_id is null or (
+        coalesce(labeled_at, loaded_at) < max(coalesce(labeled_at, loaded_at)) filter (withdrawn)
+            over (partition by run_id, criterion, reviewer)
+    ) is not true
+),
+
+-- Adjudicating keeps the reviewer's own label, or each settled disagreement would raise agreement.
+latest as (
+    from {{ across_steps('valid', 'run_id, criterion, reviewer, adjudicated', 'labeled_at') }}
 )
 
 select
@@ -15,6 +22,7 @@ select
     reviewer,
     labeled_at,
     span_id,
+    step_scores,
     severity,
     note,
     adjudicated,

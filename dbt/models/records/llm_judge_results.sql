@@ -5,6 +5,7 @@
 with called as (
     select
         {{ shared }},
+        null::struct(span_id varchar, score double)[] as step_scores,
         status,
         coalesce(is_sampled, false) as is_sampled,
         null::varchar as source_file,
@@ -20,6 +21,7 @@ union all
 
 select
     {{ shared }},
+    step_scores,
     if(score is null, 'abstained', 'scored') as status,
     true as is_sampled,
     source_file,

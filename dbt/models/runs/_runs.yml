@@ -88,6 +88,10 @@ models:
         description: Why the trace is not ok. Null if it is.
       - name: trace_status_span_id
         description: The span that shows why. Null if the trace is ok.
+      - name: reading_note
+        description: >-
+          Why the run may not have been read rightly, such as messages in an unknown shape, or stated
+          totals that differ from its calls' sum. Null if nothing suggests so.
       - name: root_span_id
         description: The top span.
       - name: attributes
@@ -129,8 +133,8 @@ models:
       - name: kind
         description: >-
           `agent`, `model`, `tool`, `retrieval`, `guardrail`, `handoff`, `approval`,
-          `argument_validated`, `effect_claimed`, `effect_completed`, or `other` for plumbing and
-          for a second record of one call.
+          `argument_validated`, `effect_claimed`, `effect_completed`, `embedding`, or `other` for
+          plumbing and for a second record of one call.
       - name: name
         description: The tool's name, a handoff's target, or else the span's own name.
       - name: status

@@ -85,10 +85,7 @@ select
     case
         when faults.lacks_root then null
         when joined.run_key is not null then joined.latency_ms
-        when totals.top_count = 1 and root.latency_ms is not null then root.latency_ms
-        when totals.ended_ns >= totals.started_ns
-            then (totals.ended_ns - totals.started_ns) / 1e6
-        else added.latency_ms
+        else coalesce(totals.latency_ms, added.latency_ms)
     end as latency_ms,
     {% for measure in ['input_tokens', 'output_tokens', 'cost_usd'] %}
     case
@@ -124,6 +121,7 @@ select
     coalesce(faults.trace_status, if(joined.defect is null, 'ok', 'incomplete')) as trace_status,
     coalesce(faults.reason, joined.defect) as trace_status_reason,
     faults.span_id as trace_status_span_id,
+    totals.reading_note,
     root.span_id as root_span_id,
     json_merge_patch(coalesce(root.resource, '{}'), coalesce(root.attributes, '{}')) as attributes,
     files.path as source_file,

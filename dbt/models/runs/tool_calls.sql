@@ -20,9 +20,16 @@ requests_without_result as (
     qualify not has_output
 ),
 
+-- A tool that the provider ran has its result in the very reply that asks for it.
 tool_messages as (
-    from {{ in_part(ref('int_messages')) }}
+    select messages.* replace (span_position + (hosted.run_key is not null)::int as span_position)
+    from {{ in_part(ref('int_messages')) }} as messages
     semi join requests_without_result using (run_key)
+    left join (
+        select distinct run_key, position as span_position, message_row
+        from {{ in_part(ref('int_model_outputs')) }}
+        where role = 'tool'
+    ) as hosted using (run_key, span_position, message_row)
     where role = 'tool'
 ),
 
@@ -92,6 +99,7 @@ described as (
             when spans.status = 'open' then 'unanswered'
             when spans.is_silent and not was_paused and is_in_last_stretch and spans.input is not null
                 then 'waiting'
+            when spans.status = 'ok' and results.message.is_error then 'error'
             when spans.status is not null then spans.status
             when results.message.is_error then 'error'
             when results.message is not null then 'ok'

@@ -23,7 +23,7 @@ events as (
         started_at,
         latency_ms,
     from spans
-    where kind not in ('agent', 'tool', 'other')
+    where kind not in ('agent', 'tool', 'embedding', 'other')
 
     union all by name
 
@@ -82,6 +82,28 @@ events as (
     left join (from spans where kind = 'tool' and retrieved_doc_ids is not null) as tools
         on calls.run_key = tools.run_key and calls.span_position = tools.position
     where calls.tool_call_status in ('ok', 'error')
+
+    union all by name
+
+    -- A call of a tool that the config names a retriever, unless a span inside it says as much.
+    select
+        run_key,
+        span_id,
+        span_position,
+        2 * position + 1.5 as step,
+        'retrieval' as event_type,
+        tool_name as name,
+        tool_call_status as status,
+        call_id,
+        position as call_position,
+        {{ document_ids('result') }} as retrieved_doc_ids,
+        started_at,
+        latency_ms,
+    from calls
+    semi join {{ source('settings', 'span_roles') }} on role = 'retriever' and tool_name glob pattern
+    anti join (select run_key, parent_span_id as span_id from spans where kind = 'retrieval')
+        using (run_key, span_id)
+    where tool_call_status in ('ok', 'error')
 
     union all by name
 

@@ -21,7 +21,7 @@ select
     model as model_name,
     -- Other spans repeat their children's usage, and an analyst's sum must not count it twice.
     {% for column in usage %}
-    case when kind = 'model' then {{ column }} end as {{ column }},
+    case when kind in ('model', 'embedding') then {{ column }} end as {{ column }},
     {% endfor %}
     call_id,
     input,

@@ -46,4 +46,5 @@ sources:
       - {name: run_aliases, description: One row per id of a later trace of a run.}
       - {name: shown_names, description: "One row per file name, with its redacted form."}
       - {name: rubric, description: One row per criterion with its version and scale.}
+      - {name: span_roles, description: One row per name or pattern under `spans` with its role.}
       - {name: prices, description: One row per model in the price table.}

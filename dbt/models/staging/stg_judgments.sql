@@ -12,9 +12,8 @@ with judgments as (
 ),
 
 latest as (
-    from judgments
+    from {{ across_steps('judgments', 'named_id, criterion, judge_version', 'judged_at') }}
     where criterion is not null and judge_version is not null
-    qualify {{ is_latest('named_id, criterion, judge_version', 'judged_at') }}
 )
 
 -- Of the scores of a run's several traces, the lowest counts.

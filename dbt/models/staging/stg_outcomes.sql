@@ -6,7 +6,8 @@ with outcomes as (
     inner join {{ ref('stg_files') }} as files using (file_id)
 )
 
-select run_id, name, value, observed_at
-from outcomes
+-- An outcome that was measured on several steps is their mean.
+select run_id, name, list_avg(list_sort(list(value))) as value, max(observed_at) as observed_at
+from (from outcomes qualify {{ is_latest('run_id, name, step_id', 'observed_at') }})
 where name is not null
-qualify {{ is_latest('run_id, name', 'observed_at') }}
+group by run_id, name

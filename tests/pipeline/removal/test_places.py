@@ -9,13 +9,16 @@ NAMES = """
     trial verdict guardrail_action confounders
 """
 OTHER_NAMES = {
-    "agent_runs": "outcomes terminal_state trace_status_reason mapped_fields superseded_by",
+    "agent_runs": (
+        "outcomes terminal_state trace_status_reason reading_note mapped_fields superseded_by"
+    ),
     "compared_tasks": "worse_metrics",
     "conversation_messages": "role",
     "eval_records": (
         "grades human_labels llm_judge_scores production_outcomes user_feedback_signals"
     ),
-    "human_labels": "severity",
+    "human_labels": "severity step_scores",
+    "llm_judge_results": "step_scores",
     "label_disagreements": "reviewers",
     "loaded_files": "stamp",
     "metric_catalog": "scorer_versions",

@@ -170,7 +170,7 @@ def test_a_structured_answer_is_not_a_tool_call():
     [
         (
             {"source": "ANNOTATION", "authorUserId": "u1", "observationId": "o1"},
-            Label("t1", "helpful", 1, "u1", NOON, "o1"),
+            Label("t1", "helpful", 1, "u1", NOON, "o1", step_id="o1"),
         ),
         (
             {"source": "EVAL", "dataType": "CATEGORICAL", "value": 0, "stringValue": "pass"},

@@ -73,10 +73,14 @@ def test_a_tool_message_can_report_the_failure():
 @pytest.mark.parametrize(
     ("key", "source", "expected"),
     [
-        ("correct", "app", Label(ROOT, "correct", 0, "u1", span_id=CHILD)),
-        ("correct", "model", Judgment(ROOT, "correct", 0, "langsmith", span_id=CHILD)),
-        ("correct", "api", Outcome(ROOT, "correct", 0)),
-        ("operating_margin", "api", Outcome(ROOT, "operating_margin", 0)),
+        ("correct", "app", Label(ROOT, "correct", 0, "u1", span_id=CHILD, step_id=CHILD)),
+        (
+            "correct",
+            "model",
+            Judgment(ROOT, "correct", 0, "langsmith", span_id=CHILD, step_id=CHILD),
+        ),
+        ("correct", "api", Outcome(ROOT, "correct", 0, step_id=CHILD)),
+        ("operating_margin", "api", Outcome(ROOT, "operating_margin", 0, step_id=CHILD)),
         ("thumbsUp", "api", Feedback(ROOT, "thumbsUp", 0, span_id=CHILD)),
         ("user_score", "api", Feedback(ROOT, "user_score", 0, span_id=CHILD)),
     ],

@@ -47,6 +47,6 @@ def test_assessments_follow_their_source_and_name_spans_as_the_spans_do():
         {"info": info, "data": {"spans": [{"span_id": "Ql4fhvfddeo="}]}}
     )
 
-    assert judgment == Judgment("tr-1", "safe", 1, "j1", span_id=span.span_id)
+    assert judgment == Judgment("tr-1", "safe", 1, "j1", span_id=span.span_id, step_id=span.span_id)
     assert (type(failed), type(span)) == (Rejection, Span)
     assert outcome == Outcome("tr-1", "safe", 0.5)

@@ -113,7 +113,7 @@ def test_flattened_indexes_sort_as_numbers():
 def test_messages_cut_at_a_length_limit_stay_as_an_attribute():
     cut = {"gen_ai.output.messages": json.dumps(TURNS)[:60]}
     span = span_of({**CHAT, **cut})
-    assert (span.output_messages, span.attributes) == ((), cut)
+    assert (span.output_messages, span.attributes) == ((), cut | {"unread_messages": "output"})
 
 
 def test_the_cache_of_turns_stays_within_its_bound(monkeypatch):
@@ -164,7 +164,7 @@ def test_only_plain_text_is_an_answer(output, answer):
     ("attributes", "kind"),
     [
         ({"gen_ai.request.model": "m"}, "model"),
-        ({"gen_ai.request.model": "m", "gen_ai.operation.name": "embeddings"}, "other"),
+        ({"gen_ai.request.model": "m", "gen_ai.operation.name": "embeddings"}, "embedding"),
         ({"gen_ai.request.model": "m", "openinference.span.kind": "CHAIN"}, "other"),
         ({"gen_ai.agent.name": "support"}, "other"),
         ({**CHAT, "langfuse.observation.type": "span"}, "model"),

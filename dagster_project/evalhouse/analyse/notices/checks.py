@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from evalhouse.analyse.notices import enrichment, inputs, keys, runs
+from evalhouse.analyse.notices import enrichment, inputs, keys, reading, runs
 from evalhouse.analyse.notices.notice import Notice, read_notices, store_notices
 from evalhouse.core.storage.connections import Connection
 from evalhouse.core.workspace import Workspace
@@ -18,6 +18,8 @@ CHECKS: tuple[Check, ...] = (
     keys.keys_are_known,
     runs.runs_have_versions,
     runs.runs_are_sound,
+    reading.traces_are_understood,
+    reading.totals_agree,
     runs.runs_can_be_paired,
     inputs.input_is_present,
     inputs.input_is_fresh,

@@ -14,6 +14,7 @@ from evalhouse.core.config.review import Review
 from evalhouse.core.config.rubric import Criterion, default_rubric
 from evalhouse.core.config.section import Name, Section
 from evalhouse.core.config.sources import Price, Source, check_places
+from evalhouse.core.config.spans import Spans
 
 
 class Health(Section):
@@ -46,6 +47,7 @@ class Config(Section):
     agent: Agent | None = None
     cohorts: tuple[str, ...] = ()
     sources: tuple[Source, ...] = ()
+    spans: Spans = field(default_factory=Spans)
     prices: dict[str, Price] = {}
     contract: Contract = field(default_factory=Contract)
     contracts: tuple[ScopedContract, ...] = ()

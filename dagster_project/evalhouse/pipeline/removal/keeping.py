@@ -85,7 +85,7 @@ update raw.kept_runs
 set
     expired_fields = list_sort(expired_fields || due.fields),
     naming_keys = list_sort(list_distinct(
-        naming_keys || ['work_id', 'receipt_id']
+        naming_keys || ['work_id', 'receipt_id', 'progress_event', 'mcp.method.name']
         || (select list(distinct key) from scratch.settings.field_keys)
     ))
 from {DUE_RECORDS} as due

@@ -9,6 +9,7 @@ import io
 import re
 from collections.abc import Collection, Iterator, Mapping
 from functools import lru_cache, partial
+from statistics import fmean
 from typing import Any, BinaryIO
 
 import msgspec
@@ -16,17 +17,17 @@ from msgspec import Raw, Struct
 
 from evalhouse.core.errors import BadRecordError
 from evalhouse.core.records import Record
-from evalhouse.core.values import as_object, structured
+from evalhouse.core.values import as_object, parsed, structured
 from evalhouse.readers.exports.langfuse_spans import (
     Observation,
     Trace,
     observation_span,
     trace_span,
 )
-from evalhouse.readers.exports.scores import Source, score_record
 from evalhouse.readers.format import Tally
 from evalhouse.readers.misplaced import header_names
 from evalhouse.readers.parts import first_object, read_each
+from evalhouse.readers.scores import Source, score_record
 from evalhouse.readers.tables.delimited import MAX_CELL_CHARACTERS
 
 _SOURCES: dict[str | None, Source] = {"ANNOTATION": "person", "EVAL": "judge"}
@@ -36,6 +37,15 @@ _TABLE_COLUMNS = ("run_id", "criterion", "signal")
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
 # ClickHouse, which writes the blob files, spells a null this way.
 _CSV_NULL = r"\N"
+_MANIFEST_KEYS = frozenset({"projectId", "tables", "files"})
+# Only Langfuse may use this prefix. Its prompt experiments are a user's runs; the rest is its own.
+_OWN_ENVIRONMENT = re.compile(r"langfuse-(?!prompt-experiment)")
+# An export from the UI has a column for each score's name, with a list of values. These are not.
+_LIST_COLUMNS = frozenset({
+    "input", "output", "metadata", "tags", "trace_tags", "comments", "observations", "scores",
+    "tool_calls", "tool_call_names", "tool_definitions", "metadata_names", "metadata_values",
+    "experiment_item_expected_output", "expected_output",
+})  # fmt: skip
 
 
 class _Subject(Struct, rename="camel"):
@@ -57,9 +67,13 @@ class _Score(Struct):
     source: str | None = None
     comment: str | None = None
     author_user_id: str | None = None
+    author_user_name: str | None = None
     evaluator_id: str | None = None
     timestamp: str | None = None
     updated_at: str | None = None
+
+
+_FIELDS = frozenset(Observation.__struct_fields__)
 
 
 @lru_cache(maxsize=1024)
@@ -88,7 +102,7 @@ def _record_type(keys: Collection[str]) -> type[Observation | Trace | _Score] | 
 
 
 def recognises(fields: Mapping[str, Raw]) -> bool:
-    if _record_type(fields) is not None:
+    if _record_type(fields) is not None or _MANIFEST_KEYS.issubset(fields):
         return True
     if event := first_object(fields.get("batch")):
         return "type" in event and "body" in event
@@ -123,7 +137,7 @@ def read(document: bytes) -> Iterator[Record]:
             observations = listed if isinstance(listed, list) else []
         yield from read_each("observation", observations, _read_row)
         yield from read_each("score", _embedded(fields, "scores"), _read_row)
-    else:
+    elif not _MANIFEST_KEYS.issubset(fields):  # That only lists the files of a blob export.
         yield from _read_row(fields)
 
 
@@ -141,14 +155,43 @@ def _read_row(row: Any) -> Iterator[Record]:
         if name in fields:
             fields[name] = structured(fields[name])
     record = msgspec.convert(fields, kind, strict=False)
-    if isinstance(record, Observation):
-        yield observation_span(record)
-    elif isinstance(record, _Score):
+    if isinstance(record, _Score):
         yield _score(record)
+    elif _OWN_ENVIRONMENT.match(record.environment or ""):
+        return
+    elif isinstance(record, Observation):
+        yield observation_span(record)
+        yield from _score_columns(row, record.trace_id, record.id)
     else:
         yield trace_span(record)
+        yield from _score_columns(row, record.id, None)
         yield from read_each("observation", _embedded(fields, "observations"), _read_row)
         yield from read_each("score", _embedded(fields, "scores"), _read_row)
+
+
+def _score_columns(row: dict[str, Any], run_id: str, span_id: str | None) -> Iterator[Record]:
+    """The scores in a row that the UI exported. It does not say who gave them."""
+    for name, cell in row.items():
+        is_list = type(cell) is list or (type(cell) is str and cell.startswith("["))
+        if not is_list or _snake_case(name) in _LIST_COLUMNS or _snake_case(name) in _FIELDS:
+            continue
+        match values := structured(cell):
+            case [int() | float(), *_] if all(type(each) in (int, float) for each in values):
+                value: float | str = fmean(values)
+            case [str(), *_]:
+                value = ", ".join(dict.fromkeys(map(str, values)))
+            case _:
+                continue
+        yield score_record(
+            "unstated",
+            run_id=run_id,
+            name=name,
+            value=value,
+            author="langfuse",
+            scored_at=None,
+            comment=None,
+            span_id=span_id,
+        )
 
 
 def _embedded(fields: dict[str, Any], key: str) -> list[Any]:
@@ -181,7 +224,8 @@ def _score(score: _Score) -> Record:
     words = score.string_value or score.long_string_value
     value = score.value if words is None or (has_number and score.value is not None) else words
     source = _SOURCES.get(score.source, "unstated")
-    author = score.author_user_id if source == "person" else score.evaluator_id
+    person = score.author_user_id or score.author_user_name
+    author = person if source == "person" else score.evaluator_id
     return score_record(
         source,
         run_id=run_id,
@@ -216,4 +260,9 @@ def _read_cells(tally: Tally, row: dict[Any, Any]) -> Iterator[Record]:
     if None in row or None in row.values():
         raise BadRecordError("it does not have one cell for each column. Export the file again.")
     tally(sum(map(len, row.values())))
-    return _read_row({name: None if cell == _CSV_NULL else cell for name, cell in row.items()})
+    return _read_row({name: _cell(cell) for name, cell in row.items()})
+
+
+def _cell(text: str) -> Any:
+    """A cell's text. The UI writes times, and in some versions all text, as JSON strings."""
+    return None if text == _CSV_NULL else parsed(text) if text.startswith('"') else text

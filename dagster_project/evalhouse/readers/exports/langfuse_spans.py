@@ -19,9 +19,12 @@ from evalhouse.core.values import (
     flatten,
     structured,
 )
-from evalhouse.readers.exports.metadata import attributes_of
+from evalhouse.readers.exports.metadata import add_attributes, stated_totals
 from evalhouse.readers.payloads import set_payloads, tool_step
-from evalhouse.readers.spans.conventions.langfuse import KINDS
+from evalhouse.readers.progress import read_progress
+from evalhouse.readers.spans.conventions import openinference
+from evalhouse.readers.spans.conventions.crewai import rename_own_task_id
+from evalhouse.readers.spans.conventions.langfuse import EXPERIMENT_KINDS, KINDS
 from evalhouse.readers.usage import langfuse_cost, set_langfuse_tokens
 
 _TOOL_NAME_KEYS = ("gen_ai.tool.name", "tool.name", "ai.toolCall.name")
@@ -91,7 +94,8 @@ def trace_span(trace: Trace) -> Span:
     span.started_ns = epoch_ns(trace.timestamp)
     set_payloads(span, structured(trace.input), structured(trace.output))
     metadata, span.resource = _split_metadata(trace.metadata)
-    span.attributes = _attributes(trace, metadata, is_root=True, total_cost=trace.total_cost)
+    metadata |= stated_totals(cost_usd=trace.total_cost)
+    _describe(span, trace, metadata, is_root=True, total_cost=trace.total_cost)
     return span
 
 
@@ -111,14 +115,15 @@ def observation_span(source: Observation) -> Span:
         span.status, span.error = "error", source.status_message
     elif span.ended_ns is None and returned is None and source.type.upper() != "EVENT":
         span.status = "open"
-    if span.kind == "model":
+    if source.type.lower() in ("generation", "embedding"):
         span.model = source.model or source.provided_model_name
-        if isinstance(given, list):
-            given = [item for item in given if not _is_tool_definition(item)]
+    if span.kind == "model" and isinstance(given, list):
+        given = [item for item in given if not _is_tool_definition(item)]
     set_payloads(span, given, returned)
     _set_tokens(span, source)
     span.cost_usd = _cost(source)
-    span.attributes = _attributes(
+    _describe(
+        span,
         source,
         {"model_parameters": source.model_parameters, **metadata},
         is_root=span.parent_span_id is None,
@@ -133,13 +138,19 @@ def _classify(span: Span, source: Observation, metadata: Attributes, returned: A
     tool_name = as_text(first(metadata, *_TOOL_NAME_KEYS))
     reply = as_object(returned)
     # Before Langfuse had a type for tools they were plain spans.
-    if span.kind == "other" and (
-        tool_name or (reply.get("tool_call_id") and reply.get("name") == source.name)
-    ):
+    stated = metadata.get(openinference.KIND)
+    is_tool = tool_name or (reply.get("tool_call_id") and reply.get("name") == source.name)
+    if span.kind == "other" and (stated == "TOOL" or (is_tool and stated in (None, "CHAIN"))):
         span.kind = "tool"
+    elif stated in ("EMBEDDING", "EVALUATOR"):
+        span.kind = KINDS[stated.lower()]
+    elif span.kind == "other":
+        span.kind = EXPERIMENT_KINDS.get(source.name, "other")
     if span.kind == "tool":
         span.kind, span.name = tool_step(tool_name or source.name)
         span.call_id = as_text(first(metadata, *_CALL_ID_KEYS))
+    if span.kind in ("tool", "model"):
+        read_progress(span, source.name)
 
 
 def _is_tool_definition(item: Any) -> bool:
@@ -157,6 +168,8 @@ def _split_metadata(value: Any) -> tuple[Attributes, Attributes | None]:
     wrapped = as_object(value).copy()
     for key in ("attributes", "resourceAttributes", "scope"):
         wrapped[key] = structured(wrapped.get(key))
+    if isinstance(attributes := wrapped["attributes"], dict):
+        rename_own_task_id(attributes)
     own: Attributes = {}
     resource: Attributes = {}
     for key, item in flatten(wrapped).items():
@@ -173,10 +186,11 @@ def _split_metadata(value: Any) -> tuple[Attributes, Attributes | None]:
     return own, resource or None
 
 
-def _attributes(
-    source: _Described, metadata: Attributes, *, is_root: bool, **fields: Any
-) -> Attributes | None:
-    return attributes_of(
+def _describe(
+    span: Span, source: _Described, metadata: Attributes, *, is_root: bool, **fields: Any
+) -> None:
+    add_attributes(
+        span,
         {"langfuse.environment": source.environment, **metadata},
         # Below the root, `version` is that of one step.
         agent_version=(source.version or source.release) if is_root else None,

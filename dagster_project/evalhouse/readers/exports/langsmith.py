@@ -1,6 +1,7 @@
 """LangSmith runs, the `post` and `patch` batches that its SDK sends, and feedback."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Annotated, Any
 
 import msgspec
@@ -8,17 +9,31 @@ from msgspec import Meta, Raw, Struct
 
 from evalhouse.core.errors import BadRecordError
 from evalhouse.core.records import Record, Span, SpanKind
-from evalhouse.core.values import Amount, Count, as_object, as_text, epoch_ns, first, stated
-from evalhouse.readers.exports.metadata import attributes_of
-from evalhouse.readers.exports.scores import Source, score_record
+from evalhouse.core.values import Amount, Count, as_object, as_text, epoch_ns, first, parsed, stated
+from evalhouse.readers.exports.metadata import add_attributes
 from evalhouse.readers.misplaced import table_kind
 from evalhouse.readers.parts import first_object, read_each
 from evalhouse.readers.payloads import set_payloads
-from evalhouse.readers.usage import set_provider_usage, set_usage
+from evalhouse.readers.scores import Source, score_record
+from evalhouse.readers.usage import include_parts, set_provider_usage, set_usage, usage_in
 
-_KINDS: dict[str, SpanKind] = {"llm": "model", "tool": "tool", "retriever": "retrieval"}
+_KINDS: dict[str, SpanKind] = {
+    "llm": "model",
+    "tool": "tool",
+    "retriever": "retrieval",
+    "embedding": "embedding",
+}
 _SOURCES: dict[str, Source] = {"app": "person", "model": "judge", "auto_eval": "judge"}
 _BATCHES = ("post", "patch", "runs")
+_JSON_COLUMNS = (
+    "inputs",
+    "outputs",
+    "extra",
+    "metadata",
+    "tags",
+    "parent_run_ids",
+    "feedback_source",
+)
 _UUID_LENGTH = 36
 
 # The JavaScript SDK writes milliseconds since 1970.
@@ -58,6 +73,7 @@ class _Item(Struct):
     reference_example_id: str | None = None
     prompt_tokens: Count | None = None
     completion_tokens: Count | None = None
+    total_tokens: Count | None = None
     total_cost: Amount | None = None
     child_runs: list[Raw] | None = None
 
@@ -75,7 +91,18 @@ class _Item(Struct):
     runs: list[Raw] | None = None
 
 
-_decode = msgspec.json.Decoder(_Item, strict=False).decode
+_decode_item = msgspec.json.Decoder(_Item, strict=False).decode
+
+
+def _decode(document: bytes | Raw) -> _Item:
+    """The item. A bulk export has its lists and objects as JSON text."""
+    with suppress(msgspec.ValidationError):
+        item = _decode_item(document)
+        if not (isinstance(item.inputs, str) or isinstance(item.outputs, str)):
+            return item
+    row = msgspec.json.decode(document, type=dict[str, Any])
+    decoded = {name: parsed(row[name]) or None for name in _JSON_COLUMNS if name in row}
+    return _decode_item(msgspec.json.encode(row | decoded))
 
 
 def recognises(fields: Mapping[str, Raw]) -> bool:
@@ -137,7 +164,7 @@ def _span(run: _Item) -> Span:
         run.trace_id or (ancestors[0] if ancestors else run.id),
         run.id,
         parent_id,
-        _kind(run, outputs),
+        _kind(run, outputs, metadata),
         run.name,
         "error" if run.error else "ok",
         run.error or None,
@@ -147,15 +174,17 @@ def _span(run: _Item) -> Span:
     )
     returned = outputs["output"] if outputs.keys() == {"output"} else run.outputs or None
     set_payloads(span, run.inputs, returned)
-    if span.kind == "model":
+    if span.kind in ("model", "embedding"):
         _set_model_call(span, outputs, metadata)
     elif run.run_type is None and parent_id is not None:
         span.output = as_text(returned)
     # The server writes 0 where it counted nothing.
     span.input_tokens = stated(span.input_tokens, run.prompt_tokens or None)
     span.output_tokens = stated(span.output_tokens, run.completion_tokens or None)
+    include_parts(span, run.total_tokens)
     span.cost_usd = run.total_cost or span.cost_usd
-    span.attributes = attributes_of(
+    add_attributes(
+        span,
         {**metadata, "usage_metadata": None},
         task_id=run.reference_example_id,
         prompt_version=metadata.get("lc_hub_commit_hash"),
@@ -165,7 +194,10 @@ def _span(run: _Item) -> Span:
     return span
 
 
-def _kind(run: _Item, outputs: dict[str, Any]) -> SpanKind:
+def _kind(run: _Item, outputs: dict[str, Any], metadata: dict[str, Any]) -> SpanKind:
+    # `evaluate` traces each evaluator, and says which run and example it was given.
+    if "reference_run_id" in metadata and "reference_example_id" in metadata:
+        return "evaluator"
     if run.run_type is not None:
         return _KINDS.get(run.run_type.lower(), "other")
     # Older SDKs leave the type out of a patch, and only a model call returns these.
@@ -193,7 +225,7 @@ def _set_model_call(span: Span, outputs: dict[str, Any], metadata: dict[str, Any
     )
     if usage:
         set_usage(span, usage)
-    elif usage := outputs.get("usage") or first(provider, "token_usage", "usage"):
+    elif usage := usage_in(outputs) or first(provider, "token_usage", "usage"):
         set_provider_usage(span, usage)
 
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from evalhouse.core.records import Attributes
-from evalhouse.core.values import as_text, first, flatten
+from evalhouse.core.records import Attributes, Span
+from evalhouse.core.values import as_amount, as_text, first, flatten
 
 _CONVERSATION_KEYS = (
     "session_id",
@@ -14,6 +14,16 @@ _CONVERSATION_KEYS = (
 )
 # The LangSmith SDK copies its environment variables into the metadata of every run.
 _ENVIRONMENT_PREFIXES = ("LANGSMITH_", "LANGCHAIN_")
+
+
+def add_attributes(span: Span, metadata: dict[str, Any], **fields: Any) -> None:
+    """As `attributes_of`, beside the marks that reading the span has left on it."""
+    span.attributes = attributes_of({**metadata, **(span.attributes or {})}, **fields)
+
+
+def stated_totals(**totals: Any) -> Attributes:
+    """What a tool says that the whole trace spent, for the build to check its own sums against."""
+    return {f"stated.{name}": total for name, total in totals.items() if as_amount(total)}
 
 
 def attributes_of(metadata: dict[str, Any], **fields: Any) -> Attributes | None:

@@ -1,6 +1,8 @@
 """MLflow traces of versions 2 and 3, as `Trace.to_json()` writes them."""
 
 import base64
+import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import partial
@@ -17,15 +19,16 @@ from evalhouse.core.values import (
     as_text,
     first,
     parsed,
+    parsed_object,
     stated,
     structured,
 )
-from evalhouse.readers.exports.metadata import attributes_of
-from evalhouse.readers.exports.scores import Source, score_record
+from evalhouse.readers.exports.metadata import add_attributes, attributes_of, stated_totals
 from evalhouse.readers.messages import read_messages
 from evalhouse.readers.parts import read_each
 from evalhouse.readers.payloads import set_payloads
-from evalhouse.readers.usage import set_provider_usage, set_usage
+from evalhouse.readers.scores import Source, is_users_reaction, score_record
+from evalhouse.readers.usage import set_provider_usage, set_usage, usage_in
 
 _KINDS: dict[str | None, SpanKind] = {
     "AGENT": "agent",
@@ -34,6 +37,8 @@ _KINDS: dict[str | None, SpanKind] = {
     "TOOL": "tool",
     "RETRIEVER": "retrieval",
     "GUARDRAIL": "guardrail",
+    "EMBEDDING": "embedding",
+    "EVALUATOR": "evaluator",
 }
 _SOURCES: dict[str, Source] = {
     "HUMAN": "person",
@@ -41,6 +46,7 @@ _SOURCES: dict[str, Source] = {
     "AI_JUDGE": "judge",
     "CODE": "code",
 }
+_NUMBERED = re.compile(r"(.+)_([1-9]\d{0,8})")
 _REPEATED_IN_SPANS = ("mlflow.traceRequestId", "mlflow.chat.tools", "invocation_params")
 _REPEATED_IN_INFO = ("mlflow.traceInputs", "mlflow.traceOutputs", "mlflow.trace.sizeStats")
 
@@ -50,8 +56,13 @@ class _Source(Struct):
     source_id: str | None = None
 
 
+class _Serialized(Struct):
+    value: str | None = None
+
+
 class _Value(Struct):
     value: Any = None
+    serialized_value: _Serialized | None = None
     error: Any = None
 
 
@@ -138,10 +149,34 @@ def read(document: bytes) -> Iterator[Record]:
         return
     records = list(read_each(f"{trace_id}, span", trace.data.spans, partial(_read_span, trace_id)))
     spans = [record for record in records if isinstance(record, Span)]
+    _restore_names(spans, is_version_2=not info.trace_id)
     span_ids = {span.span_id for span in spans}
     if root := next((span for span in spans if span.parent_span_id not in span_ids), None):
         _describe_run(root, info, metadata)
     yield from records
+
+
+def _restore_names(spans: list[Span], *, is_version_2: bool) -> None:
+    """Give `refund_1` and `refund_2` their name back.
+
+    MLflow 2, and the first releases of 3, number the spans of a trace that share a name. A tool
+    may have such a name of its own, which its function or a model's request then shows.
+    """
+    numbered: defaultdict[str, dict[int, Span]] = defaultdict(dict)
+    for span in spans:
+        if found := _NUMBERED.fullmatch(span.name or ""):
+            numbered[found[1]][int(found[2])] = span
+    if not numbered:
+        return
+    shown = {
+        call.name for span in spans for each in span.output_messages for call in each.tool_calls
+    }
+    shown |= {str((span.attributes or {}).get("mlflow.spanFunctionName")) for span in spans}
+    for name, namesakes in numbered.items():
+        is_series = len(namesakes) > 1 and max(namesakes) == len(namesakes)
+        if is_series and (is_version_2 or name in shown) and f"{name}_1" not in shown:
+            for span in namesakes.values():
+                span.name = name
 
 
 def _describe_run(root: Span, info: _Info, metadata: dict[str, Any]) -> None:
@@ -150,6 +185,11 @@ def _describe_run(root: Span, info: _Info, metadata: dict[str, Any]) -> None:
     state = info.state or info.status
     if root.status == "ok" and state in ("IN_PROGRESS", "ERROR"):
         root.status = "error" if state == "ERROR" else "open"
+    tokens = parsed_object(metadata.get("mlflow.trace.tokenUsage"))
+    metadata |= stated_totals(
+        input_tokens=tokens.get("input_tokens"),
+        cost_usd=parsed_object(metadata.get("mlflow.trace.cost")).get("total_cost"),
+    )
     root.attributes = attributes_of(
         {**(root.attributes or {}), **metadata}, agent_version=metadata.get("mlflow.modelId")
     )
@@ -186,9 +226,11 @@ def _read_span(trace_id: str, document: Raw) -> Iterator[Span]:
     set_payloads(span, given, returned)
     if span.kind == "model":
         _set_model_call(span, values, chat)
+    elif span.kind == "embedding":
+        span.model = as_text(first(values | as_object(returned), "mlflow.llm.model", "model"))
     _set_spending(span, values, as_object(returned))
     user_metadata = as_object(structured(values.pop("metadata", None)))
-    span.attributes = attributes_of({**values, **user_metadata})
+    add_attributes(span, {**values, **user_metadata})
     yield span
 
 
@@ -205,14 +247,15 @@ def _set_model_call(span: Span, values: dict[str, Any], chat: Any) -> None:
     if not span.output_messages and (messages := read_messages(chat)):
         asked = len(messages) - (messages[-1].role == "assistant")
         span.input_messages, span.output_messages = messages[:asked], messages[asked:]
+        span.attributes = None  # Nothing is left unread.
 
 
 def _set_spending(span: Span, values: dict[str, Any], reply: dict[str, Any]) -> None:
     # Version 2 keeps usage only inside the provider's reply.
-    replied = reply.get("usage") or as_object(reply.get("llm_output")).get("token_usage")
+    replied = usage_in(reply) or as_object(reply.get("llm_output")).get("token_usage")
     if usage := values.pop("mlflow.chat.tokenUsage", None):
         set_usage(span, usage)
-    elif replied and span.kind == "model":
+    elif replied and span.kind in ("model", "embedding"):
         set_provider_usage(span, replied)
     if cost := values.pop("mlflow.llm.cost", None):
         set_usage(span, {"cost": as_object(cost).get("total_cost")})
@@ -223,15 +266,21 @@ def _read_assessment(trace_id: str, metadata: dict[str, Any], document: Raw) -> 
     name = assessment.assessment_name or assessment.name
     if assessment.valid is False:
         return
-    if assessment.expectation is not None:
-        metadata[f"expectations.{name}"] = assessment.expectation.value
+    if expected := assessment.expectation:
+        serialized = expected.serialized_value
+        metadata[f"expectations.{name}"] = (
+            parsed(serialized.value) if serialized else expected.value
+        )
     if assessment.feedback is None:
         return
     if assessment.feedback.error and assessment.feedback.value is None:
         raise BadRecordError(f"the scorer '{name}' failed, so it gave no score. Run it again.")
     source = assessment.source or _Source()
+    kind = _SOURCES.get(source.source_type, "unstated")
+    # MLflow has one source for reviewers and for the agent's own users.
+    is_users = source.source_id and source.source_id == metadata.get("mlflow.trace.user")
     yield score_record(
-        _SOURCES.get(source.source_type, "unstated"),
+        "user" if kind == "person" and (is_users or is_users_reaction(name)) else kind,
         run_id=trace_id,
         name=name,
         value=assessment.feedback.value,

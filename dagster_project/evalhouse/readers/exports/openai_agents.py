@@ -13,6 +13,7 @@ from evalhouse.readers.approvals import expect_approvals
 from evalhouse.readers.exports.metadata import attributes_of
 from evalhouse.readers.messages import read_messages
 from evalhouse.readers.parts import first_object, read_each
+from evalhouse.readers.tool_results import fail_by_result
 from evalhouse.readers.usage import set_usage
 
 _OBJECTS = (b'"trace"', b'"trace.span"')
@@ -113,6 +114,7 @@ def _span(item: _Item, data: _SpanData) -> Span:
         _set_model_call(span, data)
     elif kind == "tool":
         span.input, span.output = canonical_arguments(data.input), as_text(data.output)
+        fail_by_result(span)
     elif kind == "guardrail" and data.triggered is not None:
         span.guardrail_action = "block" if data.triggered else "allow"
     unmapped = {"model_config": data.model_config, "mcp": data.mcp_data}

@@ -16,6 +16,7 @@ from evalhouse.readers.runs.fields import (
     text,
 )
 from evalhouse.readers.runs.verdicts import take_status
+from evalhouse.readers.tool_results import fail_by_result
 from evalhouse.readers.transcript import ROOT_ID
 
 TYPE_KEYS = ("type", "event", "event_type", "kind")
@@ -111,6 +112,8 @@ def _fill_step(span: Span, step: Json, kind: str) -> bool:
     if span.error and status != "blocked":
         status = "error"
     span.status = status or "ok"
+    if kind in ("tool_requested", "effect_completed"):
+        fail_by_result(span)
     if rest:
         span.attributes = as_attributes(rest)
     return status is not None

@@ -14,7 +14,7 @@ from evalhouse.readers.runs.envelope import describe, run_id_of
 from evalhouse.readers.runs.fields import checked, decode, error_text, instant, opens_with
 from evalhouse.readers.runs.whole_run import build_run, holds_messages
 from evalhouse.readers.transcript import ROOT_ID
-from evalhouse.readers.usage import set_provider_usage
+from evalhouse.readers.usage import set_provider_usage, usage_in
 
 
 def recognises(keys: Mapping[str, Raw]) -> bool:
@@ -55,12 +55,12 @@ def _reply(response: Json) -> tuple[Message, ...]:
 
 
 def _measure(span: Span, request: Json, response: Json) -> None:
-    span.model = as_text(response.get("model") or request.get("model"))
+    span.model = as_text(first(response, "model", "modelVersion") or request.get("model"))
     span.response_id = as_text(response.get("id"))
     span.error = error_text(response.get("error"))
     if (created := first(response, "created", "created_at")) is not None:
         span.started_ns = checked("created", instant, created)
-    if isinstance(usage := response.get("usage"), dict):
+    if isinstance(usage := usage_in(response), dict):
         set_provider_usage(span, usage)
 
 

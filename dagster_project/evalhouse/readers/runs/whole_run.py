@@ -8,17 +8,18 @@ from msgspec import Raw
 
 from evalhouse.core.errors import BadRecordError
 from evalhouse.core.records import Message, Run, Span
-from evalhouse.core.values import Json, as_text, first
+from evalhouse.core.values import Json, as_object, as_text, first
 from evalhouse.readers.approvals import expect_approvals
 from evalhouse.readers.messages import is_message, read_messages
+from evalhouse.readers.payloads import mark_unread
 from evalhouse.readers.runs.envelope import conclude, describe, run_id_of
 from evalhouse.readers.runs.event_fields import listed_call
 from evalhouse.readers.runs.events import EventLog
 from evalhouse.readers.runs.fields import decode, opens_with
+from evalhouse.readers.runs.saved_usage import with_saved_usage
 from evalhouse.readers.runs.unseen_calls import call_attributes
 from evalhouse.readers.tables.cells import shown
 from evalhouse.readers.transcript import transcript_spans
-from evalhouse.readers.usage import set_provider_usage
 
 T = TypeVar("T")
 
@@ -84,10 +85,13 @@ def build_run(value: Json, *, has_ended: bool = False, history: tuple[Message, .
         history: Messages that the source keeps outside `value`.
     """
     run_id = run_id_of(value)
-    messages, answer = _conversation(value)
+    unread: list[Any] = []
+    messages, answer = _conversation(value, unread)
     spans = transcript_spans(history + messages)
     root = spans[0]
     describe(root, value, _STEP_KEYS)
+    if unread:
+        mark_unread(root, "input")
     if value.get("events"):
         log = EventLog(root, run_id)
         _each("events", value, lambda event, _: log.add(event))
@@ -98,7 +102,7 @@ def build_run(value: Json, *, has_ended: bool = False, history: tuple[Message, .
         if not any(message.role == "assistant" for message in messages):
             root.input_messages += tuple(said[1:] if said[:1] == [*messages[-1:]] else said)
     elif items := value.get("messages"):
-        _add_saved_usage(spans, items)
+        spans = with_saved_usage(spans, items)
     if value.get("tool_calls"):
         spans += _listed_calls(value, [span for span in spans if span.kind == "tool"])
     if stated := call_attributes(value, spans):
@@ -131,14 +135,14 @@ def _starts_with_messages(raw: Raw | None) -> bool:
     return any(is_message(decode(item)) for item in items[:3] if opens_with(item, "{"))
 
 
-def _conversation(value: Json) -> tuple[tuple[Message, ...], str | None]:
+def _conversation(value: Json, unread: list[Any]) -> tuple[tuple[Message, ...], str | None]:
     """The run's messages, and its answer where that is given apart from them."""
     asked, answer = value.get("input"), first(value, *_ANSWER_KEYS)
     is_text = type(asked) is str and (answer is None or type(answer) is str)
     if is_text and _DIALECT_KEYS.isdisjoint(value):
         return (Message("user", asked or None),), answer
     if value.get("messages") is not None:
-        _each("messages", value, _check_message)
+        _check_messages(value)
     body = {key: value[key] for key in _DIALECT_KEYS.intersection(value)}
     body["input"] = asked
     if body.get("messages") or body.get("contents"):
@@ -147,7 +151,7 @@ def _conversation(value: Json) -> tuple[tuple[Message, ...], str | None]:
         body["input"] = as_text(asked)
     if _is_transcript(answer):
         body["output"], answer = answer, None
-    return read_messages(body), as_text(answer)
+    return read_messages(body, unread), as_text(answer)
 
 
 def _is_transcript(value: Any) -> bool:
@@ -159,6 +163,17 @@ def _is_transcript(value: Any) -> bool:
 
 def _is_turn(item: Any) -> bool:
     return is_message(item) and not _TURN_KEYS.isdisjoint(item)
+
+
+def _check_messages(value: Json) -> None:
+    try:
+        _each("messages", value, _check_message)
+    except BadRecordError:
+        # A result may have its tool's name for a role, which only the messages before it show.
+        items, unread = value["messages"], list[Any]()
+        have_roles = isinstance(items, list) and all("role" in as_object(each) for each in items)
+        if not (have_roles and read_messages(items, unread)) or unread:
+            raise
 
 
 def _check_message(item: Any, _: int) -> None:
@@ -181,14 +196,3 @@ def _each(key: str, value: Json, read: Callable[[Any, int], T]) -> list[T]:
         except BadRecordError as error:
             raise BadRecordError(f"Item {number} of '{key}': {error}") from None
     return results
-
-
-def _add_saved_usage(spans: list[Span], items: list[Any]) -> None:
-    """Give each turn its model and tokens, if the transcript keeps whole responses."""
-    replies = [i for i in items if isinstance(i, dict) and i.get("role") == "assistant"]
-    turns = [span for span in spans if span.kind == "model"]
-    if len(replies) == len(turns):
-        for turn, reply in zip(turns, replies, strict=True):
-            if isinstance(usage := reply.get("usage"), dict):
-                set_provider_usage(turn, usage)
-                turn.model = as_text(reply.get("model"))

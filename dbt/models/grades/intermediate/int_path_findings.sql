@@ -156,6 +156,13 @@ gathered as (
     from {{ ref('trace_spans') }}
     semi join required using (run_id)
     where status = 'ok' and (kind in ('retrieval', 'guardrail', 'approval') or retrieved_doc_ids is not null)
+
+    union all
+
+    select run_id, unnest(list_concat([event_type], retrieved_doc_ids))
+    from {{ ref('trace_events') }}
+    semi join required using (run_id)
+    where status = 'ok' and event_type = 'retrieval' and call_position is not null
 )
 
 select {{ finding(

@@ -233,8 +233,28 @@ models:
         description: The outermost of the nested model spans that it is in.
       - name: wrapper_key
         description: For a model span, the model span that wraps it.
-      - name: is_tool_echo
-        description: Whether it repeats the tool span that it is in.
+      - name: run_key
+        description: "{{ doc('run_key') }}"
+      - name: kind
+        description: Its kind, as the config may have changed it.
+      - name: is_echo
+        description: Whether it repeats the tool or embedding span that it is in.
+      - name: echoed_tool_key
+        description: For such a tool span, the outermost span of its call.
+      - name: is_evaluation
+        description: Whether it is an evaluator, or stands inside one.
+      - name: progress_event
+        description: The event of its call that it reports, such as `start`.
+      - name: is_plumbing
+        description: Whether the config names it as plumbing.
+      - name: is_guarding
+        description: Whether it stands inside a guardrail.
+      - name: unread_messages
+        description: Which side, `input` or `output`, had messages in an unknown shape.
+      - name: stated_input_tokens
+        description: The input tokens that a tool states for the whole trace.
+      - name: stated_cost_usd
+        description: The cost that a tool states for the whole trace.
       - name: is_delegated
         description: Whether an agent or tool span stands above it.
       - name: is_input_tokens_above
@@ -248,8 +268,8 @@ models:
 
   - name: int_repeated_calls
     description: >-
-      One row per model span of a call that was recorded more than once. The span that stands for
-      the call has what any of them says about it.
+      One row per span of a model or tool call that was recorded more than once. The span that
+      stands for the call has what any of them says about it.
     columns:
       - name: span_key
         description: "{{ doc('span_key') }}"
@@ -271,12 +291,24 @@ models:
         description: The messages that were sent, in order.
       - name: output_message_ids
         description: The messages that came back, in order.
+      - name: response_id
+        description: The provider's id of the response.
+      - name: call_id
+        description: "{{ doc('call_id') }}"
+      - name: input
+        description: A tool's arguments.
+      - name: output
+        description: A tool's result.
+      - name: has_failed
+        description: Whether another span of the call reports its failure.
+      - name: error
+        description: That failure.
       - name: is_echo
         description: Whether it records a call that another span stands for.
 
   - name: int_steps
     description: >-
-      One row per span of a rebuilt run: its place and kind.
+      One row per span of a rebuilt run, less its evaluators: the span's place and kind.
     columns:
       - name: span_key
         description: "{{ doc('span_key') }}"
@@ -302,6 +334,20 @@ models:
         description: Whether a span above this one reports cost_usd, and so includes this one's.
       - name: kind
         description: Its kind; `other` if it repeats a call.
+      - name: is_plumbing
+        description: Whether the config names it as plumbing.
+      - name: is_guarding
+        description: Whether it stands inside a guardrail.
+      - name: is_aside
+        description: Whether what it was asked and said is no part of the run's conversation.
+      - name: is_echo
+        description: Whether it records a call that another span stands for.
+      - name: unread_messages
+        description: Which side, `input` or `output`, had messages in an unknown shape.
+      - name: stated_input_tokens
+        description: The input tokens that a tool states for the whole trace.
+      - name: stated_cost_usd
+        description: The cost that a tool states for the whole trace.
       - name: has_messages
         description: Whether it holds any message.
       - name: position
@@ -332,7 +378,7 @@ models:
         description: The messages that came back, in order.
 
   - name: int_priced_spans
-    description: The rows of `int_spans`, with a cost for the model calls that record none.
+    description: The rows of `int_spans`, with a cost for the model calls and embeddings that record none.
     columns:
       - name: cost_usd
         description: >-
@@ -363,6 +409,8 @@ models:
         description: The model span's place in the run.
       - name: place
         description: The message's place among the call's outputs.
+      - name: role
+        description: Who wrote it, which is a tool where the provider ran that.
       - name: message_row
         description: "{{ doc('message_row') }}"
 
@@ -441,14 +489,14 @@ models:
         description: Failed model calls that another followed.
       - name: span_count
         description: How many spans the run has.
-      - name: top_count
-        description: How many of them have nothing above them.
+      - name: latency_ms
+        description: How long the agent took, in milliseconds.
+      - name: reading_note
+        description: Why the run may not have been read rightly.
       - name: file_id
         description: The last reading that delivered a top span.
       - name: started_ns
         description: Its first start, in nanoseconds since 1970.
-      - name: ended_ns
-        description: Its last end, in nanoseconds since 1970.
 
   - name: int_run_faults
     description: One row per rebuilt run whose shape is wrong, with its worst fault.

@@ -9,5 +9,5 @@ with spans as not materialized (
 {{ with_stored('spans', [
     'span_id', 'parent_span_id', 'position', 'kind', 'name', 'started_ns', 'ended_ns', 'model',
     'response_id', 'input_tokens', 'output_tokens', 'cache_read_tokens', 'cache_write_tokens',
-    'reasoning_tokens', 'cost_usd', 'input_message_ids', 'output_message_ids',
+    'reasoning_tokens', 'cost_usd', 'input_message_ids', 'output_message_ids', 'is_whole', 'attributes',
 ]) }}

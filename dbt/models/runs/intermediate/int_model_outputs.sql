@@ -1,7 +1,7 @@
 {{ config(meta={'batch': 'rebuilt'}) }}
 
 with calls as not materialized (
-    select * from {{ ref('int_spans') }} where kind = 'model'
+    select * from {{ ref('int_spans') }} where kind = 'model' and not is_aside
 ),
 
 silent_calls as (
@@ -34,7 +34,8 @@ outputs as (
     where next_history[:len(history)] = history
 )
 
-select outputs.* exclude (message_id), messages.rowid as message_row
+select outputs.* exclude (message_id), messages.rowid as message_row, messages.role
 from {{ source('raw', 'messages') }} as messages
 inner join outputs using (message_id)
-where messages.role = 'assistant'
+-- A provider that runs a tool itself returns the result in its reply.
+where messages.role = 'assistant' or (messages.role = 'tool' and place > 1)

@@ -3,7 +3,12 @@
 select
     spans.* replace (
         coalesce(
-            cost_usd, case when kind = 'model' and not is_cost_usd_above then {{ priced_tokens() }} end
+            cost_usd,
+            case
+                when is_cost_usd_above then null
+                when kind = 'model' then {{ priced_tokens() }}
+                when kind = 'embedding' then prices.input * input_tokens / 1e6
+            end
         ) as cost_usd
     ),
 from {{ ref('int_spans') }} as spans

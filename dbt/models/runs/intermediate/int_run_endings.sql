@@ -37,7 +37,7 @@ speakers as (
 last_model_calls as (
     select run_key, max(position) as position, max(started_ns) as started_ns
     from closing_spans
-    where kind = 'model' and status = 'ok'
+    where kind = 'model' and status = 'ok' and not is_guarding
     group by run_key
 ),
 
@@ -63,12 +63,24 @@ last_outputs as (
     from {{ in_part(ref('int_model_outputs')) }} semi join last_model_calls using (run_key, position)
 ),
 
--- Text beside a tool call is not an answer.
+-- Text beside a tool call is not an answer. Text after the result of a provider's own tool is.
 model_answers as (
     select run_key, {'text': arg_max(content, place), 'span_id': any_value(span_id)} as answer
-    from {{ with_text('last_outputs') }}
+    from (
+        from {{ with_text('last_outputs') }}
+        qualify place > coalesce(max(place) filter (role = 'tool') over (partition by run_key), 0)
+    )
     group by run_key
     having count(tool_calls) = 0 and count(content) > 0
+
+    union all
+
+    -- Without any model's words, the data that the root returned is the answer.
+    select run_key, arg_max({'text': output, 'span_id': span_id}, position)
+    from closing_spans
+    anti join {{ in_part(ref('int_model_outputs')) }} using (run_key)
+    where depth = 0 and kind in ('agent', 'other') and status = 'ok' and output is not null and not is_aside
+    group by run_key
 ),
 
 messages as not materialized (
@@ -143,7 +155,7 @@ select
     root_key,
     input,
     question,
-    answer.text as final_output,
+    {{ without_escapes('answer.text') }} as final_output,
     answer.span_id as answer_span_id,
     case
         when root.status in ('error', 'blocked') then root.status

@@ -18,6 +18,7 @@ with steps as (
         started_ns::hugeint as started_ns,
         ended_ns::hugeint as ended_ns,
         defect,
+        kind in ('agent', 'other') and coalesce(answer, output) is not null as has_output,
     from {{ ref('int_spans') }}
     where coalesce(depth, 0) = 0 or defect is not null or ended_ns < started_ns or status = 'open'
 ),
@@ -49,6 +50,7 @@ tops as (
         -- An agent, or a single other span, may well have its parent in another service.
         count(*) > 1
         and count(parent_span_id) > 0
+        and not (bool_or(has_output) and count(parent_span_id) filter (can_stand_above) = 1)
         and count(ended_ns) filter (kind = 'agent' or parent_span_id is null) = 0
             as has_loose_branches,
     from top_spans

@@ -1,6 +1,27 @@
 {{ config(meta={'batch': 'rebuilt'}) }}
 
-with steps as not materialized (
+with tree as not materialized (
+    select * from {{ in_part(ref('int_span_tree')) }}
+),
+
+-- A trace of nothing but plumbing, such as a health check, is no run.
+idle_traces as (
+    select run_key
+    from tree
+    semi join (from tree where is_plumbing and depth = 0) using (run_key)
+    group by run_key
+    having bool_and(kind = 'other')
+),
+
+-- A guardrail's model has a conversation of its own. It is the run's only if there is no other.
+guarded_runs as (
+    select distinct run_key
+    from tree
+    semi join (from tree where is_guarding and kind = 'model') using (run_key)
+    where kind = 'model' and not is_guarding
+),
+
+steps as not materialized (
     select
         span_key,
         spans.span_row,
@@ -14,21 +35,32 @@ with steps as not materialized (
         tree.is_input_tokens_above,
         tree.is_output_tokens_above,
         tree.is_cost_usd_above,
-        spans.kind = 'model' and tree.depth is not null and calls.is_echo is not true as is_call,
+        tree.is_plumbing is true as is_plumbing,
+        tree.is_guarding is true as is_guarding,
+        (tree.is_plumbing or (tree.is_guarding and guarded_runs.run_key is not null)) is true as is_aside,
+        (tree.is_echo or calls.is_echo) is true as is_echo,
+        if(calls.input_message_ids is null or calls.output_message_ids is null, tree.unread_messages, null)
+            as unread_messages,
+        tree.stated_input_tokens,
+        tree.stated_cost_usd,
+        tree.kind is not distinct from 'model' and calls.is_echo is not true as is_call,
         case
-            when tree.is_tool_echo or (spans.kind = 'model' and not is_call) then 'other'
-            else spans.kind
+            when tree.is_echo or calls.is_echo or (spans.kind = 'model' and not is_call) then 'other'
+            else coalesce(tree.kind, spans.kind)
         end as kind,
         nullif(coalesce(len(calls.input_message_ids), len(spans.input_message_ids)), 0)
             as history_length,
         coalesce(history_length, len(calls.output_message_ids), len(spans.output_message_ids), 0) > 0
-            as has_messages,
+        and not is_aside as has_messages,
         spans.position as stored_position,
         spans.started_ns,
         spans.ended_ns,
     from {{ ref('int_merged_spans') }} as spans
-    left join {{ in_part(ref('int_span_tree')) }} as tree using (span_key)
+    left join tree using (span_key)
     left join {{ in_part(ref('int_repeated_calls')) }} as calls using (span_key)
+    left join guarded_runs on spans.run_key = guarded_runs.run_key
+    anti join idle_traces on spans.run_key = idle_traces.run_key
+    where tree.is_evaluation is not true
 )
 
 select

@@ -22,6 +22,16 @@ where
 
 union
 
+-- Until its span arrived, a score that names only that span stood under an id of its own.
+{% for table in ['labels', 'judgments', 'feedback'] %}
+select 'span:' || span_id
+from {{ source('raw', table) }}
+semi join {{ ref('int_rebuilt_runs') }} using (run_id)
+where span_id is not null and (select after_file_id > 0 from {{ source('settings', 'build') }})
+
+union
+
+{% endfor %}
 -- Whether a crash fails `grade.task` depends on the other tasks too.
 select run_id
 from {{ ref('agent_runs') }}

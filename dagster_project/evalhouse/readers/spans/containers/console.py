@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Raw, Struct
 
-from evalhouse.core.records import Attributes, Span
+from evalhouse.core.records import Attributes, Record, Span
 from evalhouse.core.values import epoch_ns, flatten, parsed_object
 from evalhouse.readers.format import JsonFormat
 from evalhouse.readers.spans.containers.envelope import (
@@ -46,7 +46,7 @@ class _Printed(SpanContext):
 _PRINTED = msgspec.json.Decoder(_Printed)
 
 
-def _read(document: bytes) -> tuple[Span, ...]:
+def _read(document: bytes) -> tuple[Record, ...]:
     printed = _PRINTED.decode(document)
     if printed.context is None:
         return _fragment(printed)
@@ -64,7 +64,7 @@ def _read(document: bytes) -> tuple[Span, ...]:
     return interpret(span, printed.attributes or {}, events)
 
 
-def _fragment(printed: _Printed) -> tuple[Span, ...]:
+def _fragment(printed: _Printed) -> tuple[Record, ...]:
     return LogFragments().read(
         plain_id(printed.trace_id),
         plain_id(printed.span_id),

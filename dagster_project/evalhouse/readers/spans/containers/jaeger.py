@@ -79,7 +79,7 @@ def _tags(tags: list[_Tag] | None) -> Attributes:
     return {tag.key: tag.value for tag in tags or ()}
 
 
-def _span(resources: dict[str, Attributes], data: Raw) -> tuple[Span, ...]:
+def _span(resources: dict[str, Attributes], data: Raw) -> tuple[Record, ...]:
     source = _SPAN.decode(data)
     span = Span(
         _padded_id(source.trace_id, 32),

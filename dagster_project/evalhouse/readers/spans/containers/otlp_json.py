@@ -84,7 +84,7 @@ def _records(export: otlp.Export[Any]) -> Iterator[Record]:
             yield from read_each("log record", log_scope.log_records or (), read_log)
 
 
-def _span(resource: Attributes, is_cut: bool, source: otlp.Span | Raw) -> tuple[Span, ...]:
+def _span(resource: Attributes, is_cut: bool, source: otlp.Span | Raw) -> tuple[Record, ...]:
     if isinstance(source, Raw):
         source = _SPAN.decode(source)
     parent = source.parent_span_id
@@ -110,7 +110,7 @@ def _span(resource: Attributes, is_cut: bool, source: otlp.Span | Raw) -> tuple[
     return interpret(span, attributes, events, source.dropped_attributes_count)
 
 
-def _fragment(fragments: LogFragments, data: Raw) -> tuple[Span, ...]:
+def _fragment(fragments: LogFragments, data: Raw) -> tuple[Record, ...]:
     record = _LOG_RECORD.decode(data)
     return fragments.read(
         plain_id(record.trace_id or ""),

@@ -144,7 +144,7 @@ def _parse(message_type: Any, data: bytes) -> Any:
         return None
 
 
-def _span(resource: Attributes, source: "ProtoSpan") -> tuple[Span, ...]:
+def _span(resource: Attributes, source: "ProtoSpan") -> tuple[Record, ...]:
     started, ended = source.start_time_unix_nano, source.end_time_unix_nano
     if max(started, ended) > LAST_NS:
         raise BadRecordError("Its time is after 2262. Check the clock.")
@@ -162,7 +162,7 @@ def _span(resource: Attributes, source: "ProtoSpan") -> tuple[Span, ...]:
     return interpret(span, _attributes(source.attributes), events, source.dropped_attributes_count)
 
 
-def _fragment(fragments: LogFragments, record: "LogRecord") -> tuple[Span, ...]:
+def _fragment(fragments: LogFragments, record: "LogRecord") -> tuple[Record, ...]:
     return fragments.read(
         record.trace_id.hex(),
         record.span_id.hex(),

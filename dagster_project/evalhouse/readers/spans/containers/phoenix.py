@@ -1,16 +1,18 @@
 """Spans read back from Arize Phoenix: by `get_spans`, or as a dataframe in JSON or Parquet."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct, field
 
 from evalhouse.core.records import Attributes, Record, Span
-from evalhouse.core.values import Nanoseconds, epoch_ns, flatten
+from evalhouse.core.values import Nanoseconds, flatten
 from evalhouse.readers.format import JsonFormat
 from evalhouse.readers.parts import read_each
+from evalhouse.readers.spans.containers import phoenix_annotations
+from evalhouse.readers.spans.containers.dataframes import rows_of_columns, time_ns
 from evalhouse.readers.spans.containers.envelope import (
     SpanContext,
     SpanEvent,
@@ -42,26 +44,21 @@ class _Row(Struct):
 
 
 _OBJECT = msgspec.json.Decoder(dict[str, Any])
-_PAGE = re.compile(rb'\[\s*\{.{0,2000}?"span_kind"\s*:', re.DOTALL)
+_PAGE = re.compile(rb'\[\s*\{.{0,2000}?"(?:span|annotator)_kind"\s*:', re.DOTALL)
 
 
 def _read(document: bytes) -> Iterable[Record]:
     content = _OBJECT.decode(document)
+    if phoenix_annotations.are_in(content):
+        return phoenix_annotations.read(content)
     if isinstance(content.get("data"), list):
         return read_each("span", content["data"], _span)
     if isinstance(content.get(_TRACE_ID), dict):
-        return read_each("span", _rows_of_columns(content), _span)
+        return read_each("span", rows_of_columns(content, _TRACE_ID), _span)
     return _span(content)
 
 
-def _rows_of_columns(content: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    """The rows of a dataframe that pandas wrote in its default layout, a column at a time."""
-    columns = msgspec.convert(content, dict[str, dict[str, Any]])
-    for index in columns[_TRACE_ID]:
-        yield {name: cells.get(index) for name, cells in columns.items()}
-
-
-def _span(cells: Any) -> tuple[Span, ...]:
+def _span(cells: Any) -> tuple[Record, ...]:
     row = msgspec.convert(cells, _Row)
     ids = row.context or row
     span = Span(
@@ -69,8 +66,8 @@ def _span(cells: Any) -> tuple[Span, ...]:
         plain_id(ids.span_id),
         plain_id(row.parent_id or ""),
         name=row.name,
-        started_ns=_time_ns(row.start_time),
-        ended_ns=_time_ns(row.end_time),
+        started_ns=time_ns(row.start_time),
+        ended_ns=time_ns(row.end_time),
     )
     mark_failure(span, row.status_code, row.status_message)
     values = row.attributes or {}
@@ -97,16 +94,9 @@ def _numbered(values: Attributes, prefix: str = "") -> Attributes:
     return flat
 
 
-def _time_ns(time: str | int | None) -> int | None:
-    """The time in ns. pandas writes s, ms, µs or ns, and the size of a recent time tells which."""
-    if not isinstance(time, int):
-        return epoch_ns(time)
-    while 0 < time < 2**63 // 1000:
-        time *= 1000
-    return time or None
-
-
 def _recognises(keys: Mapping[str, Raw]) -> bool:
+    if phoenix_annotations.KIND in keys:
+        return True
     if "span_kind" in keys:
         return _TRACE_ID in keys or "context" in keys
     return "next_cursor" in keys and _PAGE.match(keys.get("data", b"")) is not None

@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from evalhouse.core.records import Attributes, Message, Span
+from evalhouse.core.records import Attributes, Message, Span, SpanKind
 from evalhouse.core.values import as_text, canonical_arguments, parsed, structured
 from evalhouse.readers import payloads
 
@@ -15,13 +15,19 @@ HIDDEN = ("__REDACTED__", "<elided>")
 """What OpenInference and Google's ADK write in place of content that is not captured."""
 
 _HISTORY = re.compile(r"""["'](?:messages|role|tool_calls?)["']""")
+_HOSTED_RESULT = re.compile(
+    r'_tool_result"|"(?:mcp|web_search|file_search|code_interpreter|image_generation)_call"'
+    r'|"code_?[eE]xecution_?[rR]esult": ?\{'
+)
 # JSON, or the way Python prints an object.
 _STRUCTURE = re.compile(r"""\s*(?:\{|\[\s*[\[\]{"']|\w+\(\w+=|<[\w.]+ object |RunResult\w*:)""")
 
 
-def read_payloads(names: tuple[str, str], span: Span, attributes: Attributes) -> None:
+def read_payloads(
+    names: tuple[str, str], span: Span, attributes: Attributes, kind: SpanKind | None = None
+) -> None:
     """Reads two attributes as the span's kind calls for, and removes what need not be kept."""
-    readers = _READERS.get(span.kind)
+    readers = _READERS.get(kind or span.kind)
     if readers is None:
         readers = _READERS["agent"] if span.parent_span_id is None else (_is_history, _is_history)
     for name, read in zip(names, readers, strict=True):
@@ -48,13 +54,26 @@ def _legible(value: Any) -> Any:
 
 def _request(span: Span, value: Any) -> bool:
     if not span.input_messages:
-        payloads.set_request(span, _legible(value))
+        if (request := _legible(value)) is None:
+            payloads.mark_unread(span, "input")
+        else:
+            payloads.set_request(span, request)
     return bool(span.input_messages)
 
 
 def _reply(span: Span, value: Any) -> bool:
-    if not span.output_messages:
-        payloads.set_reply(span, _legible(value))
+    listed = span.output_messages
+    if not listed:
+        if (response := _legible(value)) is None:
+            payloads.mark_unread(span, "output")
+        else:
+            payloads.set_reply(span, response)
+    # A list of messages leaves out what the provider's own tools returned, and may split a reply.
+    elif len(listed) > 1 or _HOSTED_RESULT.search(as_text(value) or ""):
+        whole = Span("", "")
+        payloads.set_reply(whole, _legible(value))
+        if whole.output_messages and not whole.attributes:
+            span.output_messages = whole.output_messages
     return bool(span.output_messages)
 
 
@@ -93,6 +112,8 @@ def _question(span: Span, value: Any) -> bool:
 def _answer(span: Span, value: Any) -> bool:
     """Take plain text as the span's answer. Returns whether the attribute can be dropped."""
     span.answer = span.answer or _words(value)
+    if span.answer is None and span.parent_span_id is None and not _is_history(span, value):
+        span.output = payloads.structured_answer(structured(value))
     return span.answer == value or _is_history(span, value)
 
 

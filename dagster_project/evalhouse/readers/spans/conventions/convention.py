@@ -20,6 +20,7 @@ class Convention(Struct, frozen=True):
         kinds: For each attribute that states a span's kind, the kind of each value.
         hints: The kind that an attribute suggests, on a span that states none.
         fields: For each field of `Span`, the attributes that can fill it, best first.
+        totals: The attributes that hold the sum of a call's tokens.
         tool_names: The attributes that name a span's tool, best first.
         payloads: Pairs of attributes for what went in and came out. What they hold depends on the
             span's kind, and they are read after every filler.
@@ -32,6 +33,7 @@ class Convention(Struct, frozen=True):
     kinds: Mapping[str, Mapping[str, SpanKind]] = {}
     hints: Mapping[str, SpanKind] = {}
     fields: Mapping[str, tuple[str, ...]] = {}
+    totals: tuple[str, ...] = ()
     tool_names: tuple[str, ...] = ()
     payloads: tuple[tuple[str, str], ...] = ()
     renames: Mapping[str, str] = {}

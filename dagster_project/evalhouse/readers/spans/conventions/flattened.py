@@ -3,8 +3,9 @@
 from collections import defaultdict
 from typing import Any
 
-from evalhouse.core.records import Attributes, Message, Role
+from evalhouse.core.records import Attributes, Message, Role, Span
 from evalhouse.readers.messages import read_messages
+from evalhouse.readers.payloads import mark_unread
 from evalhouse.readers.spans.conventions.content import HIDDEN
 
 
@@ -19,13 +20,16 @@ def take_list(attributes: Attributes, prefix: str, member: str = "") -> list[Att
     return [items[index] for index in sorted(items, key=lambda digits: (len(digits), digits))]
 
 
-def chat_messages(items: list[Attributes], role: Role) -> tuple[Message, ...]:
+def chat_messages(span: Span, items: list[Attributes], role: Role) -> tuple[Message, ...]:
     """The messages for flattened items whose `content` is in place.
 
     Args:
         role: For an item that lost its own, as happens at an SDK's limit on attributes.
     """
-    messages = read_messages([_chat_message(item, role) for item in items])
+    unread: list[Any] = []
+    messages = read_messages([_chat_message(item, role) for item in items], unread)
+    if unread:
+        mark_unread(span, "output" if role == "assistant" else "input")
     return tuple(each for each in messages if each.content or each.tool_calls or each.tool_call_id)
 
 

@@ -7,9 +7,11 @@ from zlib import crc32
 
 import msgspec
 
-from evalhouse.core.records import Attributes, Message, Span
-from evalhouse.core.values import first, parsed, parsed_object
+from evalhouse.core.errors import BadRecordError
+from evalhouse.core.records import Attributes, Message, Record, Rejection, Span
+from evalhouse.core.values import as_text, first, identifier, parsed, parsed_object
 from evalhouse.readers.messages import read_messages
+from evalhouse.readers.scores import score_record
 from evalhouse.readers.spans.conventions import genai
 from evalhouse.readers.spans.conventions.content import HIDDEN, read_exchange, read_payloads
 from evalhouse.readers.spans.conventions.convention import Event
@@ -22,6 +24,7 @@ _ROLES = {
     "gen_ai.tool.message": "tool",
     _CHOICE: "assistant",
 }
+EVALUATION = "gen_ai.evaluation.result"
 DETAILS = (
     "gen_ai.client.inference.operation.details",
     "gen_ai.content.prompt",
@@ -69,6 +72,30 @@ def _messages(name: str, body: Attributes) -> tuple[Message, ...]:
     return tuple(each for each in messages if each.content or each.tool_calls or each.tool_call_id)
 
 
+def read_evaluation(
+    trace_id: str, span_id: str, time_ns: int | None, fields: Attributes
+) -> tuple[Record, ...]:
+    """The judgment in an evaluation event. An evaluator that failed gave none."""
+    name = identifier(fields.get("gen_ai.evaluation.name"))
+    score = first(fields, "gen_ai.evaluation.score.value", "gen_ai.evaluation.score.label")
+    if name is None or score is None:
+        return ()
+    try:
+        judgment = score_record(
+            "judge",
+            run_id=trace_id,
+            name=name,
+            value=score,
+            author="otel",
+            scored_at=time_ns,
+            comment=as_text(fields.get("gen_ai.evaluation.explanation")),
+            span_id=span_id,
+        )
+    except BadRecordError as error:
+        return (Rejection(str(error)),)
+    return (judgment,)
+
+
 class LogFragments:
     """Turns the log records of one batch into fragments of the model spans that they describe."""
 
@@ -84,9 +111,11 @@ class LogFragments:
         name: Any,
         body: Any,
         attributes: Attributes,
-    ) -> tuple[Span, ...]:
-        """The fragment that holds the record's messages. Any other record gives none."""
+    ) -> tuple[Record, ...]:
+        """The fragment that holds the record's messages, or its judgment. Others give nothing."""
         name = name or attributes.get("event.name")
+        if name == EVALUATION:
+            return read_evaluation(trace_id, span_id, time_ns, attributes | parsed_object(body))
         if not (trace_id and span_id and isinstance(name, str)):
             return ()
         span = Span(trace_id, span_id, kind="model")

@@ -9,8 +9,12 @@ from msgspec import Raw, Struct
 
 from evalhouse.core.records import Message, Role, ToolRequest
 from evalhouse.core.values import as_text, canonical_arguments, parsed
-from evalhouse.readers.messages import read_messages
+from evalhouse.readers.messages import is_message, read_messages
 from evalhouse.readers.payloads import is_output_tool
+from evalhouse.readers.tool_results import reports_failure
+
+UNKNOWN = Message("system", "\0unknown")
+"""Stands for a turn or part of an unknown shape, so that a cached turn still tells of its loss."""
 
 _CACHE_BYTES = 2**20  # a larger cache is slower, as it falls out of the processor's
 
@@ -18,6 +22,7 @@ _CACHE_BYTES = 2**20  # a larger cache is slower, as it falls out of the process
 class _Part(Struct, gc=False):
     type: str
     content: Any = None
+    text: Any = None
     id: str | None = None
     name: str | None = None
     arguments: Any = None
@@ -39,13 +44,13 @@ _decode_turns = msgspec.json.Decoder(list[_Turn]).decode
 
 
 def _messages(turn: _Turn) -> tuple[Message, ...]:
-    results: list[Message] = []
+    done: list[Message] = []
     texts: list[str] = []
     calls: list[ToolRequest] = []
     for part in turn.parts:
         match part.type:
             case "text" | "refusal":
-                if text := as_text(part.content):
+                if text := as_text(part.content or part.text):
                     texts.append(text)
             case "tool_call" | "server_tool_call":
                 given = part.server_tool_call or part.arguments
@@ -57,16 +62,20 @@ def _messages(turn: _Turn) -> tuple[Message, ...]:
             case "tool_call_response" | "server_tool_call_response":
                 if part.name and is_output_tool(part.name):
                     continue
+                # A provider that runs a tool itself reports the result in the same turn.
+                if calls:
+                    done.append(Message(turn.role, "\n".join(texts) or None, tuple(calls)))
+                    texts, calls = [], []
                 result = part.result if part.response is None else part.response
-                result = part.server_tool_call_response or result
-                results.append(Message("tool", as_text(result), (), part.id))
+                text = as_text(part.server_tool_call_response or result)
+                done.append(Message("tool", text, (), part.id, reports_failure(text)))
             case "blob" | "file" | "uri":
                 texts.append(f"[{part.modality}]")
-    if not texts and not calls:
-        return tuple(results)
-    message = Message(turn.role, "\n".join(texts) or None, tuple(calls))
-    # A provider that runs a tool itself reports the result in the turn that asks for it.
-    return (message, *results) if calls else (*results, message)
+            case kind if "tool" in kind or "function" in kind:
+                done.append(UNKNOWN)
+    if texts or calls:
+        done.append(Message(turn.role, "\n".join(texts) or None, tuple(calls)))
+    return tuple(done)
 
 
 class _RecentTurns(dict[bytes, tuple[Message, ...]]):
@@ -86,7 +95,10 @@ class _RecentTurns(dict[bytes, tuple[Message, ...]]):
             messages = _messages(_decode_turn(data))
         except msgspec.ValidationError:
             # Several instrumentors put the provider's own messages in these attributes.
-            messages = read_messages(msgspec.json.decode(data))
+            turn, unread = msgspec.json.decode(data), list[Any]()
+            messages = read_messages([turn], unread)
+            if unread or not (messages or is_message(turn)):
+                messages += (UNKNOWN,)
         self[data] = messages
         return messages
 

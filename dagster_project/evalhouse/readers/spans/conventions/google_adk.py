@@ -1,10 +1,11 @@
 """The `gcp.vertex.agent.*` attributes of Google's Agent Development Kit."""
 
 from evalhouse.core.records import Attributes, Span
-from evalhouse.core.values import parsed_object
+from evalhouse.core.values import as_object, parsed_object
 from evalhouse.readers.messages import read_messages
 from evalhouse.readers.spans.conventions.content import read_exchange
 from evalhouse.readers.spans.conventions.convention import Convention
+from evalhouse.readers.usage import set_provider_usage
 
 _REQUEST = "gcp.vertex.agent.llm_request"
 _RESPONSE = "gcp.vertex.agent.llm_response"
@@ -18,6 +19,9 @@ def _read_messages(span: Span, attributes: Attributes) -> None:
     system = parsed_object(request.get("config")).get("system_instruction")
     sent = read_messages({"system": system, "contents": request.get("contents")})
     read_exchange(span, sent, read_messages(response.get("content")))
+    # The attributes for tokens leave out the thinking.
+    if span.kind == "model" and (usage := as_object(response.get("usage_metadata"))):
+        set_provider_usage(span, usage)
 
 
 def _drop_placeholders(span: Span, attributes: Attributes) -> None:

@@ -12,7 +12,14 @@ KINDS: dict[str, SpanKind] = {
     "agent": "agent",
     "retriever": "retrieval",
     "guardrail": "guardrail",
+    "embedding": "embedding",
+    "evaluator": "evaluator",
 }
+EXPERIMENT_KINDS: dict[str | None, SpanKind] = {
+    "experiment-item-task": "agent",
+    "experiment-item-evaluation": "evaluator",
+}
+"""`run_experiment` puts the agent and its evaluators in one trace, under plain spans so named."""
 _OBSERVATION = "langfuse.observation."
 _METADATA = ("langfuse.trace.metadata", f"{_OBSERVATION}metadata")
 _USAGE = f"{_OBSERVATION}usage_details"
@@ -52,8 +59,12 @@ def _lift_metadata(span: Span, attributes: Attributes) -> None:
 
 def _read_trace_payloads(span: Span, attributes: Attributes) -> None:
     """What the application declared for the whole trace, on whichever span was open."""
-    if span.kind == "agent" or (span.kind == "other" and span.parent_span_id is None):
-        read_payloads(("langfuse.trace.input", "langfuse.trace.output"), span, attributes)
+    if span.kind in ("agent", "other"):
+        read_payloads(("langfuse.trace.input", "langfuse.trace.output"), span, attributes, "agent")
+
+
+def _read_experiment(span: Span, _: Attributes) -> None:
+    span.kind = EXPERIMENT_KINDS.get(span.name, span.kind)
 
 
 CONVENTION = Convention(
@@ -68,6 +79,7 @@ CONVENTION = Convention(
         "langfuse.session.id": "conversation_id",
     },
     fillers={
+        ("langfuse.experiment.",): _read_experiment,
         (_USAGE,): _read_usage,
         (_COST,): _read_cost,
         (f"{_OBSERVATION}level",): _read_level,

@@ -17,15 +17,15 @@ def _read_messages(span: Span, attributes: Attributes) -> None:
     received = take_list(attributes, _RECEIVED, "message.")
     # Chains and agents repeat a part of the conversation, which the model spans hold in full.
     if span.kind == "model":
-        span.input_messages = _messages(sent, "user")
-        span.output_messages = _messages(received, "assistant")
+        span.input_messages = _messages(span, sent, "user")
+        span.output_messages = _messages(span, received, "assistant")
 
 
-def _messages(items: list[Attributes], role: Role) -> tuple[Message, ...]:
+def _messages(span: Span, items: list[Attributes], role: Role) -> tuple[Message, ...]:
     for item in items:
         if "content" not in item:
             item["content"] = take_list(item, "contents.", "message_content.") or None
-    return chat_messages(items, role)
+    return chat_messages(span, items, role)
 
 
 def _read_documents(span: Span, attributes: Attributes) -> None:
@@ -48,10 +48,12 @@ CONVENTION = Convention(
             "AGENT": "agent",
             "RETRIEVER": "retrieval",
             "GUARDRAIL": "guardrail",
+            "EMBEDDING": "embedding",
+            "EVALUATOR": "evaluator",
         }
     },
     fields={
-        "model": ("llm.model_name",),
+        "model": ("llm.model_name", "embedding.model_name"),
         "call_id": ("tool.id", "tool_call.id"),
         "input_tokens": ("llm.token_count.prompt",),
         "output_tokens": ("llm.token_count.completion",),
@@ -60,6 +62,7 @@ CONVENTION = Convention(
         "reasoning_tokens": ("llm.token_count.completion_details.reasoning",),
         "cost_usd": ("llm.cost.total",),
     },
+    totals=("llm.token_count.total",),
     tool_names=("tool.name",),
     payloads=(("input.value", "output.value"),),
     renames={"llm.prompt_template.version": "prompt_version"},

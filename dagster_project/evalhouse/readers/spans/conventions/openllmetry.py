@@ -15,11 +15,13 @@ _GUARDRAIL_ACTIONS: dict[str | None, GuardrailAction] = {"PASSED": "allow", "FAI
 
 
 def _read_messages(span: Span, attributes: Attributes) -> None:
-    sent = _take_messages(attributes, _SENT, "user")
-    read_exchange(span, sent, _take_messages(attributes, _RECEIVED, "assistant"))
+    sent = _take_messages(span, attributes, _SENT, "user")
+    read_exchange(span, sent, _take_messages(span, attributes, _RECEIVED, "assistant"))
 
 
-def _take_messages(attributes: Attributes, prefix: str, role: Role) -> tuple[Message, ...]:
+def _take_messages(
+    span: Span, attributes: Attributes, prefix: str, role: Role
+) -> tuple[Message, ...]:
     items = take_list(attributes, prefix)
     for item in items:
         content = item.get("content")
@@ -27,7 +29,7 @@ def _take_messages(attributes: Attributes, prefix: str, role: Role) -> tuple[Mes
             blocks = parsed(content)
             if all(isinstance(block, dict) and "type" in block for block in blocks):
                 item["content"] = blocks
-    return chat_messages(items, role)
+    return chat_messages(span, items, role)
 
 
 def _decode_output(span: Span, attributes: Attributes) -> None:
@@ -62,9 +64,10 @@ def _read_handoff(span: Span, attributes: Attributes) -> None:
 CONVENTION = Convention(
     kinds={
         "traceloop.span.kind": {"tool": "tool", "agent": "agent", "workflow": "agent"},
-        "llm.request.type": {"chat": "model", "completion": "model"},
+        "llm.request.type": {"chat": "model", "completion": "model", "embedding": "embedding"},
     },
     fields={"reasoning_tokens": ("llm.usage.reasoning_tokens",)},
+    totals=("llm.usage.total_tokens",),
     tool_names=("traceloop.entity.name",),
     payloads=(("traceloop.entity.input", _OUTPUT),),
     renames={"traceloop.prompt.version": "prompt_version"},

@@ -13,6 +13,7 @@ from msgspec import Struct
 from evalhouse.core.records import SpanKind
 from evalhouse.core.values import as_amount, as_count, identifier
 from evalhouse.readers.spans.conventions import (
+    crewai,
     genai,
     google_adk,
     langfuse,
@@ -26,6 +27,7 @@ from evalhouse.readers.spans.conventions.convention import Filler
 
 # Where two conventions speak of the same thing, the earlier one counts.
 _CONVENTIONS = (
+    crewai.CONVENTION,
     langfuse.CONVENTION,
     openinference.CONVENTION,
     genai.CONVENTION,
@@ -44,6 +46,7 @@ class Plan(Struct):
     kinds: list[tuple[str, Mapping[str, SpanKind]]] = []
     hints: list[SpanKind] = []
     fields: list[tuple[str, str, Converter]] = []
+    totals: list[str] = []
     tool_names: list[str] = []
     fillers: list[Filler] = []
     copies: list[str] = []
@@ -65,6 +68,7 @@ def plan_for(names: tuple[str, ...]) -> Plan:
             for name in sources
             if name in present
         ]
+        plan.totals += [name for name in convention.totals if name in present]
         plan.tool_names += [name for name in convention.tool_names if name in present]
         plan.copies += present.intersection(convention.copies)
         plan.fillers += [

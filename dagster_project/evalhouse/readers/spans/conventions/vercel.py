@@ -54,13 +54,15 @@ CONVENTION = Convention(
             **dict.fromkeys(_FUNCTIONS, "agent"),
             **dict.fromkeys(map(".".join, _FUNCTIONS.items()), "model"),
             "ai.toolCall": "tool",
+            "ai.embed.doEmbed": "embedding",
+            "ai.embedMany.doEmbed": "embedding",
         }
     },
     fields={
         "model": ("ai.response.model", "ai.model.id"),
         "response_id": ("ai.response.id",),
         "call_id": ("ai.toolCall.id",),
-        "input_tokens": ("ai.usage.inputTokens", "ai.usage.promptTokens"),
+        "input_tokens": ("ai.usage.inputTokens", "ai.usage.promptTokens", "ai.usage.tokens"),
         "output_tokens": ("ai.usage.outputTokens", "ai.usage.completionTokens"),
         "cache_read_tokens": (
             "ai.usage.inputTokenDetails.cacheReadTokens",
@@ -72,6 +74,7 @@ CONVENTION = Convention(
             "ai.usage.reasoningTokens",
         ),
     },
+    totals=("ai.usage.totalTokens",),
     tool_names=("ai.toolCall.name",),
     payloads=(("ai.toolCall.args", _RESULT), ("ai.prompt", _TEXT)),
     wrappers=("ai.telemetry.metadata.",),

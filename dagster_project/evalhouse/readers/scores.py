@@ -9,13 +9,25 @@ from evalhouse.core.records import Feedback, Judgment, Label, Outcome
 from evalhouse.core.values import as_text, epoch_ns
 from evalhouse.readers.tables.cells import parse_rating, parse_score
 
-Source = Literal["person", "judge", "code", "unstated"]
+Source = Literal["person", "user", "judge", "code", "unstated"]
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _USER_REACTION = re.compile(
     r"(?<![a-z])(user|feedback|thumbs?|rating|(up|down)?vote|csat|(dis)?liked?)(?![a-z])"
 )
+_REACTION_WORDS = r"(end|user|customer|feedback|thumbs?|(up|down)?vote|csat|(dis)?liked?)"
+_ONLY_REACTION = re.compile(
+    rf"{_REACTION_WORDS}( ({_REACTION_WORDS}|up|down|rating|score|satisf\w+|helpful\w*))*"
+)
+_SEPARATORS = re.compile(r"[\W_]+")
 _CAPITAL = re.compile(r"(?<=[a-z])(?=[A-Z])")
+
+
+def is_users_reaction(name: str) -> bool:
+    """Whether a person's score is named like `user_feedback` or `thumbsUp`, and by nothing else."""
+    return (
+        _ONLY_REACTION.fullmatch(_SEPARATORS.sub(" ", _CAPITAL.sub(" ", name)).lower()) is not None
+    )
 
 
 def score_record(
@@ -25,7 +37,7 @@ def score_record(
     name: str,
     value: Any,
     author: str,
-    scored_at: str | None,
+    scored_at: str | int | None,
     comment: str | None,
     span_id: str | None,
 ) -> Label | Judgment | Outcome | Feedback:
@@ -41,13 +53,14 @@ def score_record(
         )
     at = _instant(scored_at)
     comment, span_id = comment or None, span_id or None
-    if source == "unstated":
+    if source in ("unstated", "user"):
         try:
             number = parse_rating(value)
         except BadRecordError:
             number = None
-        if number is not None and not _USER_REACTION.search(_CAPITAL.sub(" ", name).lower()):
-            return Outcome(run_id, name, number, at)
+        is_reaction = source == "user" or _USER_REACTION.search(_CAPITAL.sub(" ", name).lower())
+        if number is not None and not is_reaction:
+            return Outcome(run_id, name, number, at, step_id=span_id)
         words = as_text(value) if number is None else None
         text = "\n".join(filter(None, (words, comment))) or None
         return Feedback(run_id, name, number, text, at, span_id)
@@ -56,15 +69,17 @@ def score_record(
     except BadRecordError as error:
         raise BadRecordError(f"the score '{name}' of {run_id} cannot be used: {error}") from None
     if source == "person":
-        return Label(run_id, name, score, author, at, span_id, note=comment)
+        return Label(run_id, name, score, author, at, span_id, note=comment, step_id=span_id)
     if source == "judge":
-        return Judgment(run_id, name, score, author, at, reason=comment, span_id=span_id)
+        return Judgment(
+            run_id, name, score, author, at, reason=comment, span_id=span_id, step_id=span_id
+        )
     if score is None:
         raise BadRecordError(f"the score '{name}' of {run_id} has no value. Give it a number.")
-    return Outcome(run_id, name, score, at)
+    return Outcome(run_id, name, score, at, step_id=span_id)
 
 
-def _instant(time: str | None) -> datetime | None:
+def _instant(time: str | int | None) -> datetime | None:
     # The start of 1970 is a zero, which counts as a time that was never set.
-    nanoseconds = epoch_ns(time) or 0
+    nanoseconds = time if isinstance(time, int) else epoch_ns(time) or 0
     return _EPOCH + timedelta(microseconds=nanoseconds // 1000) if nanoseconds > 0 else None
