@@ -119,13 +119,13 @@ class _Unpacking(io.BufferedIOBase):
         return b"".join(blocks)
 
 
-class _Gzip(_Unpacking, gzip.GzipFile):  # type: ignore[misc]
+class _Gzip(_Unpacking, gzip.GzipFile):
     def __init__(self, packed: BinaryIO) -> None:
         gzip.GzipFile.__init__(self, fileobj=packed, mode="rb")
         self._packed, self._expansion = packed, limits.DEFLATE_EXPANSION
 
 
-class _Zstandard(_Unpacking, zstd.ZstdFile):  # type: ignore[misc]
+class _Zstandard(_Unpacking, zstd.ZstdFile):
     def __init__(self, packed: BinaryIO) -> None:
         zstd.ZstdFile.__init__(self, packed)
         self._packed, self._expansion = packed, limits.MAX_EXPANSION
