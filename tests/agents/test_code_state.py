@@ -2,8 +2,9 @@ import subprocess
 
 import pytest
 
-from evalhouse.agents.code_state import CodeState
+from evalhouse.agents.code_state import CodeState, claim_name
 from evalhouse.core.config.agent import Agent
+from evalhouse.core.errors import EvalhouseError
 from evalhouse.core.workspace import Workspace
 from tests.support.project import Project
 
@@ -58,3 +59,14 @@ def test_the_whole_repository_counts_whether_or_not_it_is_committed(tmp_path):
     assert name(project) == before
     project.write("../src/prompt.txt", "Be short.")
     assert name(project) != before
+
+
+@pytest.mark.parametrize("agent", [Agent(python="agent:answer"), Agent(command="python agent.py")])
+def test_a_chosen_name_is_refused_once_the_agent_has_been_edited(project, agent):
+    workspace = Workspace.open(project.root)
+    claim_name(workspace, agent, "v1", has_runs=False)
+    project.write("other.py", "A = 1")
+    claim_name(workspace, agent, "v1", has_runs=True)
+    project.write("agent.py", "A = 2")
+    with pytest.raises(EvalhouseError, match="other code"):
+        claim_name(workspace, agent, "v1", has_runs=True)

@@ -10,6 +10,8 @@ import msgspec
 from msgspec.structs import replace
 
 from evalhouse.core.config.agent import Agent
+from evalhouse.core.errors import EvalhouseError
+from evalhouse.core.files import write_atomically
 from evalhouse.core.imports import module_source
 from evalhouse.core.workspace import Workspace
 
@@ -58,6 +60,21 @@ class CodeState:
             if _is_code(path, root) and self._left_out.isdisjoint([path, *path.parents])
             for stat in [path.stat()]
         }
+
+
+def claim_name(workspace: Workspace, agent: Agent, version: str, *, has_runs: bool) -> None:
+    """Tie a name that the user chose to the agent's own source, and refuse it for any other."""
+    root = workspace.root
+    parts = [msgspec.json.encode([agent.python, agent.arguments, agent.url])]
+    parts += [module_source(agent.python, root)] if agent.python else []
+    parts += (path.read_bytes() for path in _named_files(root, agent) if path.is_file())
+    digest = hashlib.sha256(b"\0".join(parts)).hexdigest()
+    path = workspace.private / "checked" / hashlib.sha256(version.encode()).hexdigest()[:20]
+    if has_runs and path.exists() and path.read_text() != digest:
+        raise EvalhouseError(
+            f"The runs of '{version}' are from other code. Give the agent a new --version, or none."
+        )
+    write_atomically(path, digest.encode())
 
 
 def is_program(path: Path) -> bool:

@@ -6,7 +6,7 @@ from contextlib import redirect_stdout
 from itertools import count
 from pathlib import Path
 
-from evalhouse.agents.code_state import CodeState, is_program
+from evalhouse.agents.code_state import CodeState, claim_name, is_program
 from evalhouse.agents.plan import choose_tasks, sendable
 from evalhouse.agents.runner import open_runner
 from evalhouse.analyse.gates.wording import decision_text
@@ -53,6 +53,8 @@ class Check:
             raise EvalhouseError(f"The baseline '{baseline}' has no runs. No task was run.")
 
     def of_version(self, version: str) -> Outcome:
+        has_runs = bool(existing_trials(self._workspace, version))
+        claim_name(self._workspace, self._agent, version, has_runs=has_runs)
         return self._check(version, code=None)
 
     def of_code(self) -> Outcome:
