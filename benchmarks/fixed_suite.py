@@ -9,10 +9,10 @@ import gzip
 import json
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import combinations
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -22,12 +22,13 @@ from evalhouse.analyse.gates.evidence import Column, Evidence, Side
 from evalhouse.analyse.gates.policy import rules_of
 from evalhouse.analyse.gates.scorecard import Findings
 from evalhouse.analyse.metrics import Metric
-from evalhouse.analyse.stats.fixed_suite import Noise, baseline_trials, on_fixed_suite
+from evalhouse.analyse.stats.fixed_suite import Noise, on_fixed_suite
 from evalhouse.analyse.stats.paired import paired_mean
 from evalhouse.core.config import Config
 from evalhouse.pipeline.check.pacing import next_look
 
 TASKS, MARGIN, MOST_TRIALS, RELEASES = 50, 0.05, 20, 10
+DROPS = 5
 METRICS = ("outcome.success", "grade.task", "judge.task_completion")
 TASK_IDS = [f"t{number:02}" for number in range(TASKS)]
 
@@ -87,7 +88,26 @@ class Suite:
             goal = next_look(findings, trials=trials, most=MOST_TRIALS, as_baseline=as_baseline)
             if goal is None:
                 return Checked(findings.verdict, results[..., :trials], looks)
-            trials = goal if self._setting.is_quick else trials + 1
+            is_quick = self._setting.is_quick or baseline is None
+            trials = goal if is_quick else trials + 1
+
+    def ever_passes(self, baseline: np.ndarray, chances: np.ndarray) -> bool:
+        """Whether any of the 20 looks would pass, even one that a check would not have reached.
+
+        To save time, the gates judge only the looks at which the first gate could be cleared.
+        """
+        results = self._rng.random((*chances.shape, MOST_TRIALS)) < chances[..., None]
+        before, noise = baseline[0].mean(axis=1), noise_of(baseline[0])
+        for trials in range(1, MOST_TRIALS + 1):
+            after = results[0, :, :trials]
+            if after.mean() <= before.mean() - MARGIN:
+                continue
+            delta = paired_mean(before, after.mean(axis=1), bounds=(0, 1))
+            ends = on_fixed_suite(delta, noise, noise_of(after)).exact_ends
+            could_pass = ends[0] > -MARGIN if ends else delta.estimate > 0
+            if could_pass and self.judge(baseline, results[..., :trials]).verdict == "pass":
+                return True
+        return False
 
     def judge(self, baseline: np.ndarray | None, candidate: np.ndarray) -> Findings:
         versions = {"old": baseline, "new": candidate}
@@ -126,6 +146,11 @@ class Suite:
         )
 
 
+def noise_of(results: np.ndarray) -> Noise:
+    tasks = np.repeat(np.arange(TASKS), results.shape[1])
+    return Noise.of(results.ravel().astype(float), tasks, reach=1)
+
+
 def share(checks: list[Checked], verdict: str) -> float:
     return 100 * float(np.mean([each.verdict == verdict for each in checks]))
 
@@ -134,14 +159,27 @@ def median_trials(checks: list[Checked]) -> float:
     return float(np.median([each.results.shape[-1] for each in checks]))
 
 
-def changes(suite: Suite, baseline: np.ndarray, number: int) -> list[Checked]:
-    """No change, both kinds of 5-point drop, and a 15-point drop."""
-    drops = (MARGIN, True), (MARGIN, False), (3 * MARGIN, number % 2 == 0)
-    versions = [suite.chances, *(suite.dropped(drop, is_thin=is_thin) for drop, is_thin in drops)]
-    return [suite.check(baseline, chances) for chances in versions]
+class Changes(NamedTuple):
+    """What became of some changes to one baseline."""
+
+    harmless: Checked
+    large: Checked
+    thin_passes: float
+    few_passes: float
 
 
-def single_releases(setting: Setting, suites: int) -> tuple[list[list[Checked]], list[Checked]]:
+def changes(suite: Suite, baseline: np.ndarray, number: int) -> Changes:
+    """No change, a 15-point drop, and several of each kind of 5-point drop."""
+    harmless = suite.check(baseline, suite.chances)
+    large = suite.check(baseline, suite.dropped(3 * MARGIN, is_thin=number % 2 == 0))
+    thin, few = (
+        sum(suite.ever_passes(baseline, suite.dropped(MARGIN, is_thin=kind)) for _ in range(DROPS))
+        for kind in (True, False)
+    )
+    return Changes(harmless, large, thin / DROPS, few / DROPS)
+
+
+def single_releases(setting: Setting, suites: int) -> tuple[list[Changes], list[Checked]]:
     rng, firsts, found = np.random.default_rng(0), [], []
     for number in range(suites):
         suite = Suite(setting, rng)
@@ -150,7 +188,7 @@ def single_releases(setting: Setting, suites: int) -> tuple[list[list[Checked]],
     return found, firsts
 
 
-def chains(setting: Setting, suites: int) -> tuple[list[list[Checked]], list[Checked]]:
+def chains(setting: Setting, suites: int) -> tuple[list[Changes], list[Checked]]:
     """Harmless releases, each of which is the baseline if it passes, and changes after each."""
     rng, found, releases = np.random.default_rng(1), [], []
     for _ in range(suites // RELEASES):
@@ -163,34 +201,6 @@ def chains(setting: Setting, suites: int) -> tuple[list[list[Checked]], list[Che
     return found, releases
 
 
-def false_passes(setting: Setting, suites: int, *, is_thin: bool) -> float:
-    """How often a drop of the margin passes at any look, in percent.
-
-    A rate so near its target takes thousands of suites, so this calls the statistics directly.
-    """
-    rng, passes = np.random.default_rng(2), 0
-
-    def side(results: np.ndarray) -> tuple[np.ndarray, Noise]:
-        tasks = np.repeat(np.arange(TASKS), results.shape[1])
-        return results.mean(axis=1), Noise.of(results.ravel().astype(float), tasks, reach=1)
-
-    for _ in range(suites):
-        suite = Suite(setting, rng)
-        old, new = (
-            rng.random((TASKS, MOST_TRIALS)) < chances[0, :, None]
-            for chances in (suite.chances, suite.dropped(MARGIN, is_thin=is_thin))
-        )
-        before, noise = side(old[:, : baseline_trials(side(old)[1], margin=MARGIN)])
-        for trials in range(2, MOST_TRIALS + 1):
-            after, own = side(new[:, :trials])
-            if after.mean() > before.mean() - MARGIN:
-                delta = on_fixed_suite(paired_mean(before, after, bounds=(0, 1)), noise, own)
-                if delta.exact_ends and delta.exact_ends[0] > -MARGIN:
-                    passes += 1
-                    break
-    return 100 * passes / suites
-
-
 def tau_bench_halves(folder: Path) -> Iterator[str]:
     """The verdict on each way to split the four trials of the airline tasks into two and two."""
     results = np.zeros((1, TASKS, 4))
@@ -201,38 +211,28 @@ def tau_bench_halves(folder: Path) -> Iterator[str]:
         yield suite.judge(results[..., half], np.delete(results, half, axis=-1)).verdict
 
 
-def scenarios_of(suites: int) -> list[tuple[str, Callable[..., Any], Setting, int]]:
-    return [
+def main(suites: int) -> int:
+    scenarios = [
         ("One gate", single_releases, Setting(), suites),
-        ("One gate, a quick agent", single_releases, Setting(is_quick=True), suites // 4),
+        ("One gate, an instant agent", single_releases, Setting(is_quick=True), suites // 4),
         ("Three gates, five cohorts", single_releases, Setting(3, 5), suites // 4),
         ("Along ten releases", chains, Setting(), suites // 4),
     ]
-
-
-def main(suites: int) -> int:
     is_met = True
-    for name, simulate, setting, count in scenarios_of(suites):
+    for name, simulate, setting, count in scenarios:
         found, baselines = simulate(setting, count)
-        same, thin, few, large = map(list, zip(*found, strict=True))
-        missed = share(thin, "pass"), share(few, "pass")
-        looks = [each.looks for row in found for each in row]
+        same, large, *small = map(list, zip(*found, strict=True))
+        thin, few = 100 * np.mean(small, axis=1)
         print(
-            f"| {name} | {len(same)} | {median_trials(baselines):g} "
+            f"| {name} | {len(same)} "
             f"| {share(same, 'pass'):.1f} / {share(same, 'block'):.1f} | {median_trials(same):g} "
-            f"| {missed[0]:.1f}, {missed[1]:.1f} "
-            f"| {share(large, 'block'):.1f} | {median_trials(large):g} |"
-            f"  (baselines pass {share(baselines, 'pass'):.1f}; at most {max(looks)} looks)",
+            f"| {thin:.1f}, {few:.1f} | {share(large, 'block'):.1f} | {median_trials(large):g} |"
+            f" Baselines: {share(baselines, 'pass'):.0f}% pass, {median_trials(baselines):g} trials."
+            f" Most looks: {max(each.looks for each in same + large)}.",
             flush=True,
         )
-        if setting.gates == 1:
-            is_met &= share(same, "pass") >= 95 and median_trials(same) <= 6
-            is_met &= median_trials(large) <= 2
-    for flaky, is_thin in ((0.2, True), (0.2, False), (0, True)):
-        rate = false_passes(Setting(flaky=flaky), 10 * suites, is_thin=is_thin)
-        kind = "thin" if is_thin else "on a few tasks"
-        print(f"A 5-point drop, {kind}, with {flaky:.0%} flaky: passes {rate:.1f}%", flush=True)
-        is_met &= rate <= 5
+        is_met &= share(same, "pass") >= 95 and median_trials(same) <= 6
+        is_met &= max(thin, few) <= 5 and median_trials(large) <= 2
     if public := os.environ.get("EVALHOUSE_PUBLIC_DATA"):
         verdicts = list(tau_bench_halves(Path(public) / "tau-bench"))
         print("tau-bench, halves:", ", ".join(verdicts))

@@ -63,6 +63,13 @@ def test_one_trial_answers_the_wider_question_and_says_so():
     assert "tasks like these" in reason_text(row)
 
 
+def test_a_lucky_first_round_is_no_pass():
+    assert row_of(flaky(20), tasks((2, 0), (48, 1)), {"margin": 0.05}).verdict == "pass"
+    row = row_of(flaky(20), tasks((2, 0), (48, 1)))
+    assert (row.verdict, row.repeats.may_decide) == ("review", True)
+    assert row_of(tasks((2000, [1, 1])), tasks((2000, 1))).verdict == "pass"
+
+
 @pytest.mark.parametrize("baseline", [flaky(1), flaky(2)])
 def test_a_noisy_baseline_is_named_as_the_cause(baseline):
     row = row_of(baseline, flaky(4))

@@ -72,6 +72,14 @@ def on_fixed_suite(delta: Statistic, baseline: Noise, candidate: Noise) -> Stati
     )
 
 
+def is_too_early(baseline: Noise, candidate: Noise, *, gain: float, margin: float) -> bool:
+    """Whether a pass would rest on a first round whose luck could be all that clears the margin.
+
+    The boundary does not pay for that look, so it passes only if every task may be a coin toss.
+    """
+    return candidate.trials < 2 <= baseline.trials and gain + margin <= _reach(baseline, candidate)
+
+
 def more_trials(
     baseline: Noise, candidate: Noise, *, gain: float, margin: float, threshold: float = TAIL
 ) -> int | None:

@@ -9,6 +9,7 @@ from evalhouse.analyse.metrics import SUCCESS_METRICS
 from evalhouse.analyse.pairing.selection import ALL
 from evalhouse.analyse.stats import fixed_suite as stats
 from evalhouse.analyse.stats.gate import CellDecision, Reason
+from evalhouse.analyse.stats.intervals import Statistic
 from evalhouse.analyse.stats.paired import largest_change
 
 
@@ -37,12 +38,20 @@ def first_version_row(check: Check) -> Row | None:
     )
 
 
+def is_too_early(difference: Difference) -> bool:
+    """Whether the whole scope clears its margin only on a first round that may have been lucky."""
+    if difference.part != ALL or difference.worst is None:
+        return False
+    gain = _gain(difference, difference.worst)
+    return stats.is_too_early(*difference.noises("worst"), gain=gain, margin=difference.margin)
+
+
 def repeats(difference: Difference, decision: CellDecision, is_open: bool) -> Repeats:
     """`is_open` says that the row is a review for want of more than its gaps."""
     assert difference.measured
     before, after = difference.noises("measured")
     margin, is_whole = difference.margin, difference.part == ALL
-    gain = difference.measured.estimate * (1 if difference.check.rule.better == "higher" else -1)
+    gain = _gain(difference, difference.measured)
     is_open &= decision.reason is not Reason.NO_EVIDENCE
     is_stuck = is_open and is_whole and stats.is_stuck(before, after, gain=gain, margin=margin)
     more = None
@@ -59,3 +68,7 @@ def repeats(difference: Difference, decision: CellDecision, is_open: bool) -> Re
         wanted_as_baseline=stats.baseline_trials(after, margin=margin) if is_whole else 0,
         can_be_baseline=is_no_thinner or stats.can_be_baseline(after, margin=margin),
     )
+
+
+def _gain(difference: Difference, delta: Statistic) -> float:
+    return delta.estimate * (1 if difference.check.rule.better == "higher" else -1)

@@ -79,6 +79,9 @@ def _reason(difference: Difference, decision: CellDecision) -> Reason:
     is_lenient = difference.check.rule.kind == "no_drop" and not difference.missing.has_gaps
     if is_lenient and decision.reason is Reason.SUSPECTED_HARM:
         return Reason.NO_HARM_SHOWN
+    is_cleared = difference.check.rule.is_fixed_suite and decision.reason is Reason.MARGIN_CLEARED
+    if is_cleared and fixed_suite.is_too_early(difference):
+        return Reason.MARGIN_NOT_CLEARED
     return decision.reason
 
 
