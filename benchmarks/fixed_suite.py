@@ -227,7 +227,7 @@ def main(suites: int) -> int:
             f"| {name} | {len(same)} "
             f"| {share(same, 'pass'):.1f} / {share(same, 'block'):.1f} | {median_trials(same):g} "
             f"| {thin:.1f}, {few:.1f} | {share(large, 'block'):.1f} | {median_trials(large):g} |"
-            f" Baselines: {share(baselines, 'pass'):.0f}% pass, {median_trials(baselines):g} trials."
+            f" Baselines: {share(baselines, 'pass'):.0f}% pass, of {median_trials(baselines):g}."
             f" Most looks: {max(each.looks for each in same + large)}.",
             flush=True,
         )
