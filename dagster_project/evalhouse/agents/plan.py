@@ -109,7 +109,7 @@ def plan_trials(
 ) -> list[Trial]:
     """The trials to run. All first trials come first, so that a partial run covers most tasks."""
     if existing and mode == "new":
-        run_count = sum(map(_attempt_count, existing.values()))
+        run_count = sum(map(attempt_count, existing.values()))
         raise EvalhouseError(
             f"The version '{version}' already has runs ({run_count:,}). "
             "If the agent has changed, give it a new --version. If not, --resume runs the "
@@ -118,12 +118,12 @@ def plan_trials(
     planned: list[Trial] = []
     for task in tasks:
         runs = existing.get(task.task_id, {})
-        wanted = trials if mode == "add" else max(trials - _attempt_count(runs), 0)
+        wanted = trials if mode == "add" else max(trials - attempt_count(runs), 0)
         planned += islice(_free_trials(version, task, runs), wanted)
     return sorted(planned, key=lambda trial: trial.number)
 
 
-def _attempt_count(runs: Mapping[str, str | None]) -> int:
+def attempt_count(runs: Mapping[str, str | None]) -> int:
     """Until they are built, the later turns of a conversation are runs too: `RUN_ID/2` and on."""
     return sum(run_id.rpartition("/")[0] not in runs for run_id in runs)
 

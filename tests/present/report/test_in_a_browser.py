@@ -78,7 +78,7 @@ def test_every_section_says_something_and_fits_a_phone(name, request, show):
     page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     sections = page.locator("section").all_inner_texts()
-    assert len(sections) == page.locator("nav a").count() == 9
+    assert len(sections) == page.locator("nav a").count() == 10
     assert all(len(text.split()) > 5 for text in sections)
     assert page.locator("svg:not([aria-label], [aria-hidden], svg svg)").count() == 0
     assert page.evaluate(

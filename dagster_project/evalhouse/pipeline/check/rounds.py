@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from statistics import median_high
 from typing import Literal
 
-from evalhouse.agents.plan import Trials, plan_trials
+from evalhouse.agents.plan import Trials, attempt_count, plan_trials
 from evalhouse.agents.runner import Attempt, Runner
 from evalhouse.analyse.gates.scorecard import Scorecard
 from evalhouse.core.errors import EvalhouseError
@@ -58,7 +58,7 @@ class Rounds:
     ) -> None:
         self._runner, self._version, self._tasks = runner, version, tasks
         self._existing: Trials = defaultdict(dict, existing)
-        counts = [len(self._existing[task.task_id]) for task in tasks]
+        counts = [attempt_count(self._existing[task.task_id]) for task in tasks]
         # A round that was interrupted is finished before anything is judged.
         self.trials = max(min(max(counts), median_high(counts) + 1), 1)
         self._is_new = not any(counts)
