@@ -43,3 +43,29 @@ def test_the_diff_finds_the_refund_before_the_reply(suite):
     lines = suite.run("diff", "v1", "v3", "refund-0").out
     assert lines.index("+ issue_refund") < lines.index("user Yes please")
     assert lines.index("user Yes please") < lines.index("- issue_refund")
+
+
+def test_the_harmless_version_is_not_blocked(suite):
+    assert suite.run("gate", "v1", "v2").code != 1
+
+
+def test_a_cohort_that_falls_is_named_with_its_broken_tasks(suite):
+    broken = suite.rows(
+        "select task_id from run_metrics join agent_runs using (run_id) "
+        "where metric = 'grade.task' group by task_id "
+        "having max(value) filter (agent_version = 'v4') = 0 "
+        "and max(value) filter (agent_version = 'v1') = 1"
+    )
+    result = suite.run("gate", "v1", "v4")
+    assert result.code != 0
+    assert len(broken) == 4
+    assert all(task_id in result.out for (task_id,) in broken), result.out
+    assert "workflow=" in result.out
+
+
+def test_a_worse_prompt_under_the_same_name_is_blocked(suite, tmp_path):
+    rerun = suite.copy(tmp_path / "rerun")
+    rerun.write("inbox/traces/v2-rerun.txt.gz", (SUITE / "v2-rerun.txt.gz").read_bytes())
+    result = rerun.run("gate", "v1", "v2")
+    assert result.code == 1, result.out
+    assert "system prompt" in result.out.lower()
