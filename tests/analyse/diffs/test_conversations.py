@@ -60,7 +60,7 @@ def test_a_cohort_that_falls_is_named_with_its_broken_tasks(suite):
     assert result.code != 0
     assert len(broken) == 4
     assert all(task_id in result.out for (task_id,) in broken), result.out
-    assert "workflow=" in result.out
+    assert "workflow=policy" in result.out
 
 
 def test_a_worse_prompt_under_the_same_name_is_blocked(suite, tmp_path):
