@@ -99,7 +99,8 @@ unit_tests:
         rows: |
           select *, 'a' as run_id, 'tone' as criterion, false as adjudicated, false as is_outdated,
               false as is_off_scale, 1 as file_id, now() as loaded_at, now() as labeled_at,
-              '' as span_id, '' as severity, '' as note, '' as criterion_version, '' as source_file
+              '' as span_id, '' as severity, '' as note, '' as criterion_version, '' as source_file,
+              null::varchar as step_id
           from (values (1, 'r1', 1, false), (2, 'r1', 4, false), (3, 'r2', 5, false), (4, 'r2', 5, true))
               as labels (record_number, reviewer, score, withdrawn)
     expect:
