@@ -117,10 +117,10 @@ def _closing(workspace: Workspace, outcome: "Outcome") -> "Closing":
 def _report_on(workspace: Workspace, baseline: str | None, candidate: str) -> Path:
     """The build's report if it is on this pair, and else one that is written now."""
     from evalhouse.core.storage.connections import open_published
+    from evalhouse.present.pages.verdict import chosen_pair
     from evalhouse.present.report.contents import contents_of
     from evalhouse.present.report.folder import report_path, write_report
     from evalhouse.present.report.page import render_page
-    from evalhouse.present.report.verdict import chosen_pair
 
     with open_published(workspace) as db:
         if workspace.scorecard.exists() and chosen_pair(db, workspace) == (baseline, candidate):

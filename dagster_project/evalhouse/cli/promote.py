@@ -26,7 +26,7 @@ def promote(
     """
     from evalhouse.core.runs import load_run
     from evalhouse.core.storage.connections import open_published
-    from evalhouse.present.review.promotion import TASK_FILE, add_task, draft_task
+    from evalhouse.present.promotion.tasks import TASK_FILE, add_task, draft_task
 
     workspace = open_workspace(folder)
     with open_published(workspace) as db:

@@ -1,12 +1,12 @@
 """`evalhouse review` and `evalhouse agreement`"""
 
-import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 from evalhouse.cli.options import HERE, FormatOption, WorkspaceOption, open_workspace
+from evalhouse.cli.site import PortOption, serve_site
 from evalhouse.core.errors import EvalhouseError
 from evalhouse.core.text import counted
 from evalhouse.core.workspace import Workspace
@@ -32,9 +32,7 @@ def review(
     export: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write a CSV to fill in, and serve no page.")
     ] = None,
-    port: Annotated[
-        int, typer.Option(min=0, max=65535, help="The port on 127.0.0.1. 0 picks a free one.")
-    ] = 8765,
+    port: PortOption = 8765,
     opens_browser: Annotated[
         bool, typer.Option("--open/--no-open", help="Open a browser, when run in a terminal.")
     ] = True,
@@ -62,18 +60,12 @@ def _serve(
     workspace: Workspace, reviewer: str, adjudicating: bool, port: int, opens_browser: bool
 ) -> None:
     from evalhouse.present.review.page.desk import Desk
-    from evalhouse.present.review.page.server import LOOPBACK, listen, serve
+    from evalhouse.present.review.page.server import application
 
     desk = Desk(workspace, reviewer, adjudicating=adjudicating)
     left = desk.next_run()["left"]
-    with listen(port) as listener:
-        address = f"http://{LOOPBACK}:{listener.getsockname()[1]}"
-        say(address)
-        sys.stdout.flush()
-        warn(f"Labelling as {reviewer}, with {left:,} left. Ctrl-C stops the page.")
-        if opens_browser and sys.stdout.isatty():
-            typer.launch(address)
-        serve(desk, listener)
+    greeting = f"Labelling as {reviewer}, with {left:,} left."
+    serve_site(application(desk), port, greeting, opens_browser=opens_browser)
 
 
 def _export(workspace: Workspace, path: Path, reviewer: str, adjudicating: bool) -> None:

@@ -8,8 +8,8 @@ import pytest
 
 from evalhouse.analyse.gates.tables import row_columns
 from evalhouse.core.workspace import Workspace
+from evalhouse.present.pages.steps import STEPS_AFTER, STEPS_BEFORE
 from evalhouse.present.report.contents import contents_of
-from evalhouse.present.report.steps import STEPS_AFTER, STEPS_BEFORE
 from tests.support.traces import run
 
 

@@ -13,17 +13,17 @@ from evalhouse.core.workspace import Workspace
 from evalhouse.present.changes import Changes, with_steps
 from evalhouse.present.estimate import Estimate
 from evalhouse.present.measures import Measures
+from evalhouse.present.pages.cohorts import CohortMap, cohort_maps
+from evalhouse.present.pages.estimates import estimates, gated_changes
+from evalhouse.present.pages.forest import Forest, forests
+from evalhouse.present.pages.people import Calibration, Queue, calibration, queue
+from evalhouse.present.pages.rows import Capped
+from evalhouse.present.pages.steps import Pointer, SideBySide, side_by_side
+from evalhouse.present.pages.verdict import Ruling, chosen_pair, ruling_on
 from evalhouse.present.report import trends
-from evalhouse.present.report.cohorts import CohortMap, cohort_maps
-from evalhouse.present.report.estimates import estimates, gated_changes
 from evalhouse.present.report.failures import Blocker, blockers
-from evalhouse.present.report.forest import Forest, forests
 from evalhouse.present.report.gaps import Gaps, gaps
-from evalhouse.present.report.people import Calibration, Queue, calibration, queue
 from evalhouse.present.report.regressions import Regressions, regressions
-from evalhouse.present.report.rows import Capped
-from evalhouse.present.report.steps import Pointer, SideBySide, side_by_side
-from evalhouse.present.report.verdict import Ruling, chosen_pair, ruling_on
 
 KEY_FIGURES = 4
 

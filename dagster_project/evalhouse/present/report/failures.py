@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from evalhouse.analyse.gates.scorecard import Row
 from evalhouse.core.config.release import Release
 from evalhouse.core.storage.connections import Connection, Record, records
-from evalhouse.present.report.rows import Capped, capped
-from evalhouse.present.report.steps import Pointer
-from evalhouse.present.report.verdict import Ruling
+from evalhouse.present.pages.rows import Capped, capped
+from evalhouse.present.pages.steps import Pointer
+from evalhouse.present.pages.verdict import Ruling
 
 MOST_GATES, MOST_RUNS, MOST_REASONS = 6, 4, 4
 

@@ -11,8 +11,8 @@ from evalhouse.core.storage.connections import Connection, Record, records
 from evalhouse.core.text import counted
 from evalhouse.present.estimate import Estimate
 from evalhouse.present.measures import Measures
-from evalhouse.present.report.rows import Capped, capped
-from evalhouse.present.report.verdict import Ruling, heading
+from evalhouse.present.pages.rows import Capped, capped
+from evalhouse.present.pages.verdict import Ruling, heading
 
 MOST_GATES, MOST_METRICS, MOST_EXAMPLES = 8, 12, 5
 

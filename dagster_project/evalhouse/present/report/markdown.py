@@ -13,12 +13,12 @@ from evalhouse.core.text import markdown_table, markdown_text, number_text, one_
 from evalhouse.core.workspace import Workspace
 from evalhouse.present.estimate import Estimate
 from evalhouse.present.measures import Measures
+from evalhouse.present.pages.estimates import changes, gated_changes
+from evalhouse.present.pages.forest import Forest, forests
+from evalhouse.present.pages.rows import capped
+from evalhouse.present.pages.verdict import Ruling, chosen_pair, ruling_on
 from evalhouse.present.report.contents import Contents
-from evalhouse.present.report.estimates import changes, gated_changes
-from evalhouse.present.report.forest import Forest, forests
 from evalhouse.present.report.page import render
-from evalhouse.present.report.rows import capped
-from evalhouse.present.report.verdict import Ruling, chosen_pair, ruling_on
 
 MOST_GATES = 30
 VERDICT = "verdict"

@@ -6,9 +6,9 @@ from evalhouse.analyse.diffs.comparison import Cause, MissingStepsError, Version
 from evalhouse.analyse.pairing.success import tasks_with_success
 from evalhouse.core.errors import EvalhouseError
 from evalhouse.core.storage.connections import Connection
-from evalhouse.present.report.rows import Capped, capped
-from evalhouse.present.report.steps import Pointer
-from evalhouse.present.report.verdict import Ruling
+from evalhouse.present.pages.rows import Capped, capped
+from evalhouse.present.pages.steps import Pointer
+from evalhouse.present.pages.verdict import Ruling
 
 MOST_CAUSES = 8
 

@@ -8,8 +8,8 @@ from itertools import product
 
 from evalhouse.core.storage.connections import Connection, Record, records
 from evalhouse.present.measures import Measure, Measures
-from evalhouse.present.report.geometry import Axis, axis_over
-from evalhouse.present.report.verdict import Ruling
+from evalhouse.present.pages.geometry import Axis, axis_over
+from evalhouse.present.pages.verdict import Ruling
 
 MOST_CHARTS, MOST_VERSIONS, MOST_DAYS, MOST_LINES = 4, 12, 60, 4
 

@@ -28,7 +28,7 @@ def notices(db: Connection, *, has_built: bool = True) -> list[str]:
 
 def last_word(db: Connection, workspace: Workspace) -> str:
     """The newest version's verdict, and what to run next."""
-    from evalhouse.present.report.verdict import chosen_pair, ruling_on
+    from evalhouse.present.pages.verdict import chosen_pair, ruling_on
     from evalhouse.present.terminal.scorecard import headline
 
     if (pair := chosen_pair(db, workspace)) is None:

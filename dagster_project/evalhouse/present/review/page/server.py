@@ -1,32 +1,23 @@
-"""The page's routes, and the server on this machine's loopback address."""
+"""The labelling page's routes."""
 
-import hmac
-import socket
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
-from urllib.parse import parse_qsl
 
 import jinja2
-import uvicorn
 from starlette.applications import Starlette
-from starlette.middleware import Middleware
-from starlette.middleware.base import BaseHTTPMiddleware
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
-from starlette.routing import Mount, Route
-from starlette.staticfiles import StaticFiles
+from starlette.routing import Route
 
 from evalhouse import __version__
 from evalhouse.core.errors import EvalhouseError
 from evalhouse.core.text import number_text
+from evalhouse.present.pages.serving import guarded_site, has_token, posted_fields
 from evalhouse.present.review.page import form
 from evalhouse.present.review.page.desk import Desk
-from evalhouse.present.review.page.guard import guard
 from evalhouse.readers.tables.aliases import alias_of, id_of
 
-LOOPBACK = "127.0.0.1"
-_MAX_FORM_BYTES = 2**20
 _FOLDER = Path(__file__).parent
 
 _templates = jinja2.Environment(
@@ -54,8 +45,8 @@ def application(desk: Desk) -> Starlette:
 
     def action(name: str, act: Callable[[dict[str, str]], None]) -> Route:
         async def post(request: Request) -> Response:
-            fields = await _fields(request)
-            if not hmac.compare_digest(fields.get("token", "").encode(), desk.token.encode()):
+            fields = await posted_fields(request)
+            if not has_token(fields, desk.token):
                 problem = "This form is from another review. Nothing was saved."
                 return render("problem.html", 403, problem=problem)
             act(fields)
@@ -68,39 +59,12 @@ def application(desk: Desk) -> Starlette:
             return render("problem.html", 500, problem=f"Nothing is confirmed as saved: {error}")
         return render("problem.html", 400, problem=str(error))
 
-    return Starlette(
-        routes=[
-            Route("/", show),
-            Route("/labelled/{run}", reveal),
-            action("save", desk.save),
-            action("undo", desk.undo),
-            action("skip", desk.skip),
-            Mount("/static", StaticFiles(directory=_FOLDER / "static")),
-        ],
-        middleware=[Middleware(BaseHTTPMiddleware, dispatch=guard)],
-        exception_handlers={EvalhouseError: explain, OSError: explain},
-    )
-
-
-def listen(port: int) -> socket.socket:
-    try:
-        return socket.create_server((LOOPBACK, port))
-    except OSError as error:
-        raise EvalhouseError(
-            f"Port {port}: {error.strerror}. Choose another with --port, or 0 for a free one."
-        ) from None
-
-
-def serve(desk: Desk, listener: socket.socket) -> None:
-    config = uvicorn.Config(application(desk), log_level="warning", lifespan="off", ws="none")
-    uvicorn.Server(config).run([listener])
-
-
-async def _fields(request: Request) -> dict[str, str]:
-    """The posted form's fields, less the blank ones."""
-    body = bytearray()
-    async for block in request.stream():
-        body += block
-        if len(body) > _MAX_FORM_BYTES:
-            raise EvalhouseError("The form holds more than 1 MB. Shorten its notes.")
-    return dict(parse_qsl(body.decode(errors="replace")))
+    routes = [
+        Route("/", show),
+        Route("/labelled/{run}", reveal),
+        action("save", desk.save),
+        action("undo", desk.undo),
+        action("skip", desk.skip),
+    ]
+    handlers = {EvalhouseError: explain, OSError: explain}
+    return guarded_site("review", routes, _FOLDER / "static", handlers)

@@ -18,7 +18,7 @@ from evalhouse.ingest.inputs import find_task_files
 from evalhouse.ingest.opening import open_bytes, read_whole
 from evalhouse.ingest.redaction import redactor_of
 from evalhouse.ingest.redaction.redactor import PSEUDONYM
-from evalhouse.present.review.drafts import Draft, known_fault, like_runs, unlike_run
+from evalhouse.present.promotion.drafts import Draft, known_fault, like_runs, unlike_run
 from evalhouse.readers.tables import read_table
 from evalhouse.readers.tables.tasks import turns_of
 

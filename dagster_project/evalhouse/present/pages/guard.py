@@ -20,11 +20,11 @@ _HEADERS = {
 }
 
 
-async def guard(request: Request, proceed: RequestResponseEndpoint) -> Response:
+async def guard(command: str, request: Request, proceed: RequestResponseEndpoint) -> Response:
     if _is_own(request.headers):
         response = await proceed(request)
     else:
-        response = PlainTextResponse("Open the address that `evalhouse review` printed.", 403)
+        response = PlainTextResponse(f"Open the address that `evalhouse {command}` printed.", 403)
     is_asset = response.status_code == 200 and request.scope["path"].startswith("/static/")
     response.headers.update(
         {**_HEADERS, "Cache-Control": "max-age=600" if is_asset else "no-store"}

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from evalhouse.present.estimate import Estimate
 from evalhouse.present.measures import Measures, hundredths
-from evalhouse.present.report.geometry import Axis, axis_over
-from evalhouse.present.report.rows import capped
+from evalhouse.present.pages.geometry import Axis, axis_over
+from evalhouse.present.pages.rows import capped
 
 MOST_GATED, MOST_LEADING, MOST_OTHERS = 16, 8, 60
 _GREATEST_RATIO = 2.0

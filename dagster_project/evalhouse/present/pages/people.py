@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from evalhouse.core.config import Config
 from evalhouse.core.storage.connections import Connection, Record, records
 from evalhouse.enrich.judges.trust import shortfall
-from evalhouse.present.report.rows import Capped, capped
+from evalhouse.present.pages.rows import Capped, capped
 
 MOST_JUDGES, MOST_DRIFTS, MOST_QUEUED = 24, 6, 5
 

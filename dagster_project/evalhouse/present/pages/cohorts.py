@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from evalhouse.present.estimate import Estimate
 from evalhouse.present.measures import Measure, Measures
-from evalhouse.present.report.rows import Capped, capped
+from evalhouse.present.pages.rows import Capped, capped
 
 MOST_COHORTS, MOST_METRICS = 24, 7
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evalhouse.present.measures import Measure
-from evalhouse.present.report.geometry import axis_over, spaced, unbroken
+from evalhouse.present.pages.geometry import axis_over, spaced, unbroken
 
 
 @pytest.mark.parametrize(

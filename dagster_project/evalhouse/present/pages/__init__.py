@@ -1,0 +1,1 @@
+"""What the report, the explorer and the labelling page share: figures, templates and serving."""

@@ -1,0 +1,1 @@
+"""Turns a run into a task, for `evalhouse promote` and the explorer."""
