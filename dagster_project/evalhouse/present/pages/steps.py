@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import NamedTuple
 
 from evalhouse.analyse.diffs.alignment import Key, align
@@ -11,6 +12,7 @@ from evalhouse.core.storage.connections import Connection
 from evalhouse.core.storage.steps import UNPUBLISHED_STEPS
 
 STEPS_BEFORE, STEPS_AFTER = 7, 4
+_MOST_LINES = 200
 
 
 class Pointer(NamedTuple):
@@ -50,6 +52,25 @@ def side_by_side(db: Connection, pointers: Sequence[Pointer]) -> dict[Pointer, S
     wanted = [run for each in pointers for run in (each.run_id, each.baseline_run_id) if run]
     runs = load_runs(db, wanted, steps_only=True) if wanted else {}
     return {each: _shown(runs, each) for each in pointers}
+
+
+def at_first_difference(baseline: InspectedRun, candidate: InspectedRun) -> SideBySide:
+    """Two whole runs, marked at the first step that differs, or else at the first other words."""
+    old, new = (
+        [node for node in run_tree(run).nodes if not _is_silent(node)]
+        for run in (baseline, candidate)
+    )
+    pairs = [
+        (None if i is None else old[i], None if j is None else new[j])
+        for i, j in align([_key(node) for node in old], [_key(node) for node in new])
+    ]
+    acts = (n for n, (a, b) in enumerate(pairs) if not (a and b) or _key(a) != _key(b))
+    words = (n for n, (a, b) in enumerate(pairs) if a and b and a.said != b.said)
+    first = next(chain(acts, words), None)
+    lines = [Line(*pair, is_marked=n == first) for n, pair in enumerate(pairs)]
+    start = max((first or 0) - _MOST_LINES // 2, 0)
+    end = start + _MOST_LINES
+    return SideBySide(baseline, candidate, lines[start:end], start, len(lines[end:]))
 
 
 def _shown(runs: dict[str, InspectedRun], pointer: Pointer) -> SideBySide:
