@@ -97,6 +97,36 @@ sources:
     - {name: ci_high, description: Upper end of the 95% interval. Null with too little data.}
     - {name: clusters, description: 'Independent units behind the interval: task clusters or tasks in a suite, conversations or runs in production.'}
     - {name: method, description: How the interval was made. Null when nothing was measured.}
+  - name: incidents
+    description: One row per lasting change for the worse in a metric of production.
+    config:
+      meta:
+        dagster:
+          asset_key: [incidents]
+    columns:
+    - {name: incident_id, description: A hash of its metric and its first day.}
+    - {name: metric, description: 'The metric of `run_metrics`, or `crashed`.'}
+    - {name: scorer_version, description: The judge's version. Empty for a metric that is not a judge's.}
+    - {name: cohort, description: 'What explains it best: a cohort, a version''s column, `tool`, or `all`.'}
+    - {name: cohort_value, description: 'Its value. After a shift in mix, the one whose share grew.'}
+    - {name: other_cohort, description: The second of a pair of slices. Null if one explains it as well.}
+    - {name: other_value, description: Its value.}
+    - {name: is_mix_shift, description: Whether other traffic explains most of it. The levels are then overall.}
+    - {name: status, description: '`open`, `recovered`, or `settled` once it has lasted 28 days.'}
+    - {name: started_on, description: 'Its first day, in UTC.'}
+    - {name: detected_on, description: The day whose test raised it.}
+    - {name: ended_on, description: Its last day. Null while it is open.}
+    - {name: scale, description: 'What the levels are: a `rate`, a geometric mean (`log`) or a `plain` mean.'}
+    - {name: before, description: 'The slice''s level on the reference days, in the metric''s unit.'}
+    - {name: after, description: Its level during the incident.}
+    - {name: delta, description: After less before.}
+    - {name: ci_low, description: The lower end of the delta's 95% interval.}
+    - {name: ci_high, description: Its upper end.}
+    - {name: runs, description: The measured runs behind `after`.}
+    - {name: reference_from, description: The first of the reference days.}
+    - {name: reference_until, description: The last of them.}
+    - {name: also_changed, description: 'What else changed then, in words: releases, traffic, metrics.'}
+    - {name: example_run_ids, description: 'Up to five of the slice''s worst runs, from its first days.'}
   - name: judge_calibration
     description: One row per judge version, criterion and cohort. The criterion `all` pools the others.
     config:

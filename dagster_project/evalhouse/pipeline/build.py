@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from evalhouse.analyse.incidents.closing import has_day_to_test
 from evalhouse.analyse.notices.checks import has_gone_stale
 from evalhouse.core.errors import EvalhouseError
 from evalhouse.core.failures import explained
@@ -69,7 +70,7 @@ def _is_outdated(workspace: Workspace) -> bool:
     if staleness(workspace) or server_with_news(workspace):
         return True
     with open_published(workspace) as db:
-        return has_gone_stale(db, workspace)
+        return has_gone_stale(db, workspace) or has_day_to_test(db, workspace.config.release)
 
 
 @contextmanager

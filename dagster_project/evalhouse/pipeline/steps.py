@@ -13,6 +13,7 @@ from evalhouse.analyse.deltas.update import update_analysis
 from evalhouse.analyse.diffs.nightly import update_diffs
 from evalhouse.analyse.gates.baseline import recorded_baseline
 from evalhouse.analyse.gates.nightly import compared_pairs, release_tables
+from evalhouse.analyse.incidents.nightly import update_incidents
 from evalhouse.analyse.notices.checks import write_notices
 from evalhouse.analyse.sampling import tables as sampling_tables
 from evalhouse.analyse.sampling.rounds import draw_round
@@ -30,8 +31,10 @@ from evalhouse.pipeline.dbt import build_models, nodes_in, raise_on_failure
 from evalhouse.pipeline.load import load_inputs
 from evalhouse.pipeline.publish import publish
 from evalhouse.pipeline.removal.expiry import expire_text
+from evalhouse.pipeline.removal.identifiers import private_cohorts
 from evalhouse.pipeline.removal.names import forget_lost_names
 from evalhouse.pipeline.settings import prepare_build
+from evalhouse.pipeline.state import Versions
 from evalhouse.present.report import markdown
 from evalhouse.present.report.contents import contents_of
 from evalhouse.present.report.folder import remove_reports, report_path, write_report
@@ -180,6 +183,13 @@ def _decide(workspace: Workspace) -> Done:
     return Done({"pairs_judged": judged}, tables)
 
 
+def _watch(workspace: Workspace) -> Done:
+    """The lasting changes for the worse in production, from a test of each closed day."""
+    basis, private = Versions.of(workspace).grades, private_cohorts(workspace.config)
+    with open_working(workspace) as db:
+        return Done(update_incidents(db, workspace, basis=basis, private=private))
+
+
 def _notice(workspace: Workspace) -> Done:
     """What this build has to say: rejected files, stale input, what the judge left out."""
     with open_working(workspace) as db:
@@ -311,11 +321,18 @@ STEPS: tuple[PythonStep | DbtStep, ...] = (
         reads=(*_RECORDS, *_STEPS_OF_RUNS, "tasks", "release_scorecard"),
     ),
     PythonStep(
+        "incidents",
+        "analysis",
+        _watch,
+        makes=("incidents",),
+        reads=(*_RECORDS, "tool_calls", "user_feedback_signals", "metric_catalog"),
+    ),
+    PythonStep(
         "notices",
         "health",
         _notice,
         makes=("notices",),
-        reads=("rejected_records", "input_loads", "unmatched_records", "expired_text"),
+        reads=("rejected_records", "input_loads", "unmatched_records", "incidents"),
     ),
     DbtStep("dbt_other_models", deriving.OtherFolders()),
     PythonStep("warehouse", "publish", _publish, makes=("warehouse", "build_info")),

@@ -36,6 +36,7 @@ OTHER_NAMES = {
     "user_feedback_signals": "signal source stage",
 }
 DERIVED_AFTER_EXPIRY = {
+    "incidents": "other_cohort other_value scale also_changed",
     "notices": "message remedy snippet examples level",
     "release_scorecard": "reason",
     "stored_scorecards": "findings",

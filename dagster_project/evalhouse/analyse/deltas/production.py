@@ -64,15 +64,10 @@ def _mix_columns(strata: dict[Cohort, Stratum]) -> dict[str, Any]:
         if cohort != ALL and cohort[0] != "set":  # A run can be in several sets.
             by_cohort[cohort[0]].append(stratum)
     splits = {
-        name: split_change([*parts, _remainder(strata[ALL], parts)])
+        name: split_change([*parts, strata[ALL].without(*parts)])
         for name, parts in by_cohort.items()
     }
     if not splits:
         return {}
     name = max(splits, key=lambda n: (splits[n].overlap >= _ENOUGH_OVERLAP, abs(splits[n].mix)))
     return {"mix": splits[name].mix, "within": splits[name].within, "mix_cohort": name}
-
-
-def _remainder(whole: Stratum, parts: list[Stratum]) -> Stratum:
-    """The runs that lack the attribute, as one more value of it."""
-    return Stratum(*(total - sum(known) for total, *known in zip(whole, *parts, strict=True)))

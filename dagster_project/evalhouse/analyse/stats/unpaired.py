@@ -16,6 +16,10 @@ class Stratum(NamedTuple):
     candidate_count: int
     candidate_sum: float
 
+    def without(self, *parts: "Stratum") -> "Stratum":
+        """The values that are in none of some parts, which do not overlap."""
+        return Stratum._make(total - sum(own) for total, *own in zip(self, *parts, strict=True))
+
 
 @dataclass(frozen=True)
 class Split:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from evalhouse.analyse.incidents.slices import TOPIC
 from evalhouse.core.config import Config
 from evalhouse.core.config.fields import field_keys
 from evalhouse.core.config.sources import Source
@@ -38,3 +39,8 @@ def identifiers_of(config: Config) -> Identifiers:
     keys |= fields | {key for field, key in pairs if field in fields}
     keys -= {key for field, key in pairs if field not in fields}
     return Identifiers(sorted(fields), sorted(keys))
+
+
+def private_cohorts(config: Config) -> list[str]:
+    """The cohorts whose values identify someone, or are made of users' words."""
+    return [*identifiers_of(config).cohorts, TOPIC]

@@ -1,0 +1,193 @@
+"""Keeps the sums of each closed day in the raw tables, so that its runs are read once.
+
+What a day's first night knew cannot be derived again, so a full refresh leaves the sums alone. A
+day is summed anew only if its runs, or the config that measures them, are no longer the same.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from datetime import date, datetime
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from evalhouse.analyse.incidents.closing import IS_WATCHED
+from evalhouse.analyse.incidents.reading import Part, Series, choose_runs, read_parts
+from evalhouse.analyse.incidents.slices import Slice
+from evalhouse.analyse.incidents.sums import FIELDS, summarise
+from evalhouse.core.storage.changes import CHANGED_RUNS, REBUILT_RUNS
+from evalhouse.core.storage.connections import Connection
+
+RUNS_AT_ONCE = 250_000
+
+_CLOSED = f"{IS_WATCHED} and started_at < $closed_before"
+_OF_DAYS = f"""
+select *, started_at::date as part
+from eval_records
+where
+    {IS_WATCHED}
+    and started_at >= $first::date and started_at < $last::date + 1
+    and list_contains($days::date[], started_at::date)
+"""
+# Days that have just closed, those with a run that arrived late, and those of another config.
+_DOUBTED = f"""
+select started_at::date from agent_runs semi join {REBUILT_RUNS} using (run_id) where {_CLOSED}
+union
+select started_at::date from agent_runs
+where {_CLOSED}
+    and started_at >= (select coalesce(max(day) + 1, '1971-01-01') from raw.watched_days)
+union
+select day from raw.watched_days where $doubts_all or basis != $basis
+"""
+_FINGERPRINTS = f"""
+select
+    started_at::date,
+    count(*),
+    bit_xor(hash(run_id, agent_version, span_count, latency_ms, terminal_state, outcomes)),
+from agent_runs
+where {_CLOSED} and started_at >= $first::date and list_contains($days::date[], started_at::date)
+group by all
+"""
+_UNSUMMED = """
+select part, metric, if(starts_with(metric, 'judge.'), scorer_version, ''), max(value)
+from {values} inner join watched_runs using (run_id)
+where isfinite(value)
+group by all
+"""
+_SUMMED = """
+select day, metric, scorer, scale from raw.day_sums where cohort = 'all' and other_cohort is null
+"""
+
+
+def choose_days(db: Connection, days: Sequence[date]) -> None:
+    choose_runs(db, _OF_DAYS, days=list(days), first=min(days), last=max(days))
+
+
+def update_days(
+    db: Connection,
+    series: Sequence[Series],
+    *,
+    closed_before: datetime,
+    values: str,
+    basis: str,
+    doubts_all: bool,
+    stored_as: Callable[[Slice], Slice],
+) -> set[date]:
+    """Sum what is not summed yet. Returns the days whose sums have changed.
+
+    Args:
+        basis: A hash of the code and config that give runs their values and slices.
+        doubts_all: Whether runs may have gone, as after an erasure.
+    """
+    limit = {"closed_before": closed_before}
+    found = db.execute(_DOUBTED, limit | {"basis": basis, "doubts_all": doubts_all}).fetchall()
+    doubted = sorted(day for (day,) in found)
+    asked = limit | {"days": doubted, "first": min(doubted, default=closed_before.date())}
+    now = {day: (basis, *rest) for day, *rest in db.execute(_FINGERPRINTS, asked).fetchall()}
+    stored = {day: (*rest,) for day, *rest in db.execute("from raw.watched_days").fetchall()}
+    renewed = [day for day in doubted if now.get(day) != stored.get(day)]
+    due = {day: set(series) for day in renewed if day in now}
+    due |= _unsummed(db, series, values, sorted(stored.keys() - set(renewed)))
+    if not renewed and not due:
+        return set()
+    known = stored | now
+    db.begin()
+    for table in ("watched_days", "day_sums"):
+        db.execute(f"delete from raw.{table} where list_contains(?::date[], day)", [renewed])
+    db.commit()
+    for days in _batches({day: known[day][1] for day in sorted(due)}):
+        choose_days(db, days)
+        parts = read_parts(db, series, values)
+        rows = [_rows(day, parts[day], series, due[day], stored_as) for day in days if day in parts]
+        _store(db, rows, [(day, *now[day]) for day in days if day in renewed])
+    return {*renewed, *due}
+
+
+def _unsummed(
+    db: Connection, series: Sequence[Series], values: str, days: list[date]
+) -> dict[date, set[Series]]:
+    """The series that a summed day has its first values of, or that are now averaged otherwise."""
+    if not days:
+        return {}
+    by_name = {each[:2]: each for each in series}
+    summed = {(day, Series(*rest)) for day, *rest in db.execute(_SUMMED).fetchall()}
+    wanted = {(day, by_name.get(each[:2])) for day, each in summed}
+    changed = f"from ({_OF_DAYS}) semi join {CHANGED_RUNS} using (run_id)"
+    choose_runs(db, changed, days=days, first=days[0], last=days[-1])
+    if db.execute("from watched_runs limit 1").fetchall():
+        for day, metric, scorer, most in db.execute(_UNSUMMED.format(values=values)).fetchall():
+            if (named := by_name.get((metric, scorer))) and (named.scale != "log" or most > 0):
+                wanted.add((day, named))
+    due: dict[date, set[Series]] = {}
+    for day, each in wanted - summed:
+        if each and day in days:
+            due.setdefault(day, set()).add(each)
+    return due
+
+
+def _batches(sizes: dict[date, int]) -> Iterator[list[date]]:
+    days: list[date] = []
+    size = 0
+    for day, runs in sizes.items():
+        if days and size + runs > RUNS_AT_ONCE:
+            yield days
+            days, size = [], 0
+        days.append(day)
+        size += runs
+    if days:
+        yield days
+
+
+def _rows(
+    day: date,
+    part: Part,
+    series: Sequence[Series],
+    due: set[Series],
+    stored_as: Callable[[Slice], Slice],
+) -> pa.Table:
+    part = replace(part, members=_renamed(part, stored_as))
+    summary = summarise(part.values, part.conversations, part.members)
+    groups = [(*each, None, None) for each in summary.slices] + [a + b for a, b in summary.pairs]
+    unknown = np.full((len(FIELDS) - 2, *summary.pair_sums.shape[1:]), np.nan)
+    sums = np.hstack([summary.sums, np.vstack([summary.pair_sums, unknown])])
+    group, place = np.nonzero((sums[0] > 0) & [each in due for each in series])
+
+    def texts(names: Sequence[str], rows: Sequence[Any], places: Any) -> dict[str, pa.Array]:
+        columns = (pa.array(each, pa.string()).take(places) for each in zip(*rows, strict=True))
+        return dict(zip(names, columns, strict=True))
+
+    return pa.table(
+        {"day": pa.repeat(day, len(group))}
+        | texts(Series._fields, series, place)
+        | texts(("cohort", "cohort_value", "other_cohort", "other_value"), groups, group)
+        | {
+            n: pa.array(s[group, place], from_pandas=True)
+            for n, s in zip(FIELDS, sums, strict=True)
+        }
+    )
+
+
+def _renamed(part: Part, stored_as: Callable[[Slice], Slice]) -> dict[Slice, Any]:
+    """An identifier that has expired in some of a day's runs is still one slice."""
+    members: dict[Slice, Any] = {}
+    for each, runs in part.members.items():
+        name = stored_as(each)
+        members[name] = np.union1d(members[name], runs) if name in members else runs
+    return members
+
+
+def _store(db: Connection, rows: list[pa.Table], days: list[tuple[Any, ...]]) -> None:
+    if not rows:
+        return
+    db.register("new_sums", pa.concat_tables(rows))
+    db.begin()
+    db.execute(
+        "delete from raw.day_sums "
+        "where (day, metric, scorer) in (select distinct (day, metric, scorer) from new_sums)"
+    )
+    db.execute("insert into raw.day_sums by name from new_sums")
+    if days:
+        db.executemany("insert into raw.watched_days values (?, ?, ?, ?)", days)
+    db.commit()
+    db.unregister("new_sums")

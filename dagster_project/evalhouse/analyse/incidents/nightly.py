@@ -1,0 +1,171 @@
+"""A build's work on incidents: sum the days that have closed, test them, and write the table."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import asdict, replace
+from datetime import date, timedelta
+from functools import partial
+
+import pyarrow as pa
+
+from evalhouse.analyse.changes import is_incremental
+from evalhouse.analyse.incidents.closing import closed_before
+from evalhouse.analyse.incidents.days import choose_days, update_days
+from evalhouse.analyse.incidents.reading import SLICES, harm_of, series_of
+from evalhouse.analyse.incidents.slices import CRASHED, LEAST_REFERENCE_DAYS, Slice
+from evalhouse.analyse.incidents.table import SCHEMA, TABLE, Incident, read_incidents
+from evalhouse.analyse.incidents.timeliness import on_time_values
+from evalhouse.analyse.metrics import Metric, catalog
+from evalhouse.analyse.pairing.selection import ALL
+from evalhouse.core.config.privacy import EXPIRED, expired_name
+from evalhouse.core.storage.connections import Connection
+from evalhouse.core.storage.tables import replace_table
+from evalhouse.core.workspace import Workspace
+
+_EXAMPLES = 5
+_HIDDEN = EXPIRED.replace("]", ":")
+
+_WORST = f"""
+with inside as (
+    select run
+    from ({SLICES})
+    where list_contains($slices::varchar[][], [cohort, cohort_value])
+    group by run
+    having count(distinct (cohort, cohort_value)) = len($slices::varchar[][])
+),
+
+measured as (
+    select run_id, value from {{values}}
+    where metric = $metric and $scorer in ('', scorer_version)
+    union all
+    select run_id, has_crashed::double from watched_runs where $metric = '{CRASHED}'
+)
+
+select run_id
+from measured inner join watched_runs using (run_id)
+where $harm * (value - $usual) > 0 and (run in (from inside) or len($slices::varchar[][]) = 0)
+order by $harm * value desc, md5(run_id)
+limit {_EXAMPLES}
+"""
+_VALUES_OF = """
+select distinct cohort_value from run_cohorts
+semi join (from eval_records where started_at >= $first::date and started_at < $last::date + 1)
+    using (run_id)
+where cohort = $cohort
+"""
+
+
+def update_incidents(
+    db: Connection, workspace: Workspace, *, basis: str, private: Collection[str]
+) -> dict[str, int]:
+    """Write `incidents`, and return some counts of the work.
+
+    Args:
+        basis: A hash of the code and config that give runs their values and slices.
+        private: The cohorts whose values are summed under their expired names. The table takes
+            each name from the runs on every build, so it goes when theirs does.
+    """
+    release = workspace.config.release
+    metrics, values = catalog(db, release.directions), on_time_values(release.settle_hours)
+    [(now,)] = db.execute("select started_at from scratch.settings.build").fetchall()
+    stored_as = partial(_stored_as, workspace.key, private)
+    changed = update_days(
+        db,
+        series_of(metrics),
+        closed_before=closed_before(release, now),
+        values=values,
+        basis=f"{basis} {release.settle_hours:g}",
+        doubts_all=not is_incremental(db),
+        stored_as=stored_as,
+    )
+    former = {each.incident_id: each for each in read_incidents(db) if is_incremental(db)}
+    incidents = []
+    for found in _found(db, metrics, private):
+        incident = _named(db, found, private, stored_as)
+        known = former.get(incident.incident_id)
+        days = _first_days(incident)
+        if known and changed.isdisjoint(days) and _shown_by(known) == _shown_by(incident):
+            examples = known.example_run_ids
+        else:
+            examples = _examples(db, incident, values)
+        incidents.append(replace(incident, example_run_ids=examples))
+    replace_table(db, TABLE, pa.Table.from_pylist(list(map(asdict, incidents)), SCHEMA))
+    still_open = sum(each.status == "open" for each in incidents)
+    return {"rows": len(incidents), "open": still_open, "days_read": len(changed)}
+
+
+def _found(
+    db: Connection, metrics: Mapping[str, Metric], private: Collection[str]
+) -> list[Incident]:
+    """Every incident, with the stored names of its slices and no examples."""
+    if not db.execute(f"from raw.watched_days offset {LEAST_REFERENCE_DAYS}").fetchall():
+        return []  # and SciPy need not be imported
+    from evalhouse.analyse.incidents.history import incidents_of, series_by_day
+
+    harms = {each: harm for each in series_of(metrics) if (harm := harm_of(each.metric, metrics))}
+    tested = series_by_day(db, harms)
+    found = [
+        i for each, harm in harms.items() for i in incidents_of(db, each, harm, tested, private)
+    ]
+    return [
+        replace(each, also_changed=[*each.also_changed, *_beside(each, found)]) for each in found
+    ]
+
+
+def _beside(incident: Incident, others: list[Incident]) -> Iterator[str]:
+    for other in others:
+        if (
+            other.metric != incident.metric
+            and abs((other.started_on - incident.started_on).days) < 2
+        ):
+            yield f"{other.metric} {'rose' if other.delta > 0 else 'fell'}"
+
+
+def _stored_as(key: bytes, private: Collection[str], each: Slice) -> Slice:
+    cohort, value = each
+    is_plain = cohort not in private or value.startswith(_HIDDEN)
+    return each if is_plain else (cohort, expired_name(key, value))
+
+
+def _named(
+    db: Connection,
+    incident: Incident,
+    private: Collection[str],
+    stored_as: Callable[[Slice], Slice],
+) -> Incident:
+    """The incident with each private value as the runs of its first days have it now."""
+    days = _first_days(incident)
+
+    def name_of(cohort: str | None, stored: str) -> str:
+        if cohort is None or cohort not in private:
+            return stored
+        rows = db.execute(_VALUES_OF, {"cohort": cohort, "first": days[0], "last": days[-1]})
+        names = (name for (name,) in rows.fetchall() if name != stored)
+        return next((name for name in names if stored_as((cohort, name))[1] == stored), stored)
+
+    value = name_of(incident.cohort, incident.cohort_value)
+    other = incident.other_value and name_of(incident.other_cohort, incident.other_value)
+    return replace(incident, cohort_value=value, other_value=other)
+
+
+def _first_days(incident: Incident) -> list[date]:
+    last = min(incident.detected_on, incident.ended_on or date.max)
+    return [
+        incident.started_on + timedelta(n) for n in range((last - incident.started_on).days + 1)
+    ]
+
+
+def _shown_by(incident: Incident) -> tuple[object, ...]:
+    return incident.slices, _first_days(incident)
+
+
+def _examples(db: Connection, incident: Incident, values: str) -> list[str]:
+    choose_days(db, _first_days(incident))
+    asked = {
+        "slices": [list(each) for each in incident.slices if each != ALL],
+        "metric": incident.metric,
+        "scorer": incident.scorer_version,
+        "harm": 1 if incident.delta > 0 else -1,
+        "usual": incident.before,
+    }
+    query = _WORST.replace("{values}", values)
+    return [run_id for (run_id,) in db.execute(query, asked).fetchall()]

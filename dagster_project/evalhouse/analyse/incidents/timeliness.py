@@ -1,0 +1,96 @@
+"""Leaves out what became known of a run after its day had closed.
+
+Older days have had longer to gather outcomes and feedback, so yesterday would differ from them.
+"""
+
+# An outcome is on time if it was observed before its day closed. Without a time of its own, it must
+# have been loaded with its run, by the day's first night, or with the day's first of that outcome.
+_ON_TIME = """(
+with closings as not materialized (
+    select run_id, part, part::timestamptz + to_seconds((24 + {settle_hours}) * 3600) as closed_at
+    from watched_runs
+),
+
+first_nights as (
+    select part, min(loaded_at) as first_night
+    from (select distinct part, closed_at from closings)
+    inner join (select distinct loaded_at from raw.files) on loaded_at >= closed_at
+    group by part
+),
+
+reported as (
+    select
+        run_id, name, value, observed_at, closed_at, first_night, file_id, record_number,
+        files.loaded_at, min(files.loaded_at) over (partition by part, name) as first_report,
+    from (
+        select outcomes.* replace (coalesce(aliases.run_id, outcomes.run_id) as run_id)
+        from raw.outcomes
+        left join scratch.settings.run_aliases as aliases on outcomes.run_id = alias
+    )
+    inner join closings using (run_id)
+    inner join raw.files as files using (file_id)
+    left join first_nights using (part)
+),
+
+timed as materialized (
+    select
+        reported.*,
+        json_extract_string(runs.outcomes, '/' || name) as stated,
+        coalesce(
+            observed_at < closed_at,
+            reported.loaded_at <= greatest(runs.loaded_at, first_night, first_report)
+        ) as is_on_time,
+    from reported inner join agent_runs as runs using (run_id)
+),
+
+signals as materialized (
+    select run_id, signal, source, is_negative, (created_at >= closed_at) is true as is_late
+    from user_feedback_signals inner join closings using (run_id)
+),
+
+late as (
+    select
+        run_id,
+        'outcome.' || name as metric,
+        coalesce(
+            arg_max(value, (coalesce(observed_at, loaded_at), file_id, record_number))
+                filter (is_on_time),
+            try_cast(any_value(stated) as double),
+            try_cast(any_value(stated) as boolean)::double
+        ) as value,
+    from timed
+    group by all
+    having not bool_and(is_on_time)
+
+    union all
+
+    select run_id, 'feedback.negative', bool_or(is_negative) filter (not is_late)::double
+    from signals
+    group by run_id
+    having bool_or(is_late)
+
+    union all
+
+    -- A late press of one button also gave its opposite a 0.
+    select run_id, 'feedback.' || signal, null
+    from (
+        select run_id, signal from signals where is_late
+        union
+        select run_id, pressed.signal
+        from (select distinct run_id from signals where is_late and source = 'event')
+        cross join (select distinct signal from user_feedback_signals where source = 'event')
+            as pressed
+    )
+    anti join (from signals where not is_late) using (run_id, signal)
+    where signal != 'negative'
+)
+
+select run_id, metric, scorer_version, if(late.run_id is null, known.value, late.value) as value
+from (from run_metrics semi join watched_runs using (run_id)) as known
+left join late using (run_id, metric)
+)"""
+
+
+def on_time_values(settle_hours: float) -> str:
+    """A query for the chosen runs' rows of `run_metrics`, as they stood when their day closed."""
+    return _ON_TIME.format(settle_hours=float(settle_hours))
