@@ -50,6 +50,24 @@
 {%- endmacro %}
 
 
+{# Rows of runs, each beside its `conversation`, `turn` and `lacks_turns` if it is a production turn. #}
+{% macro in_conversation(relation) -%}
+    (from {{ relation }} left join {{ source('grading', 'turns') }} using (run_id))
+{%- endmacro %}
+
+
+{# The calls that have succeeded in the turns of production conversations. #}
+{% macro successes_in_turns() -%}
+    (from {{ source('grading', 'turn_calls') }} where {{ has_succeeded() }})
+{%- endmacro %}
+
+
+{# For each such conversation and tool, the `first_turn` in which it succeeded. #}
+{% macro first_successes() -%}
+    (select conversation, tool_name, min(turn) as first_turn from {{ successes_in_turns() }} group by all)
+{%- endmacro %}
+
+
 {# Whether a row of agent_runs says how the run turned out, and has neither steps nor an answer. #}
 {% macro has_outcomes_only() -%}
     (terminal_state = 'ended' and model_call_count + tool_call_count = 0 and outcomes::varchar != '{}')

@@ -8,6 +8,8 @@ sources:
       - {name: contracts, description: One row per distinct set of graders and settings.}
       - {name: run_contracts, description: One row per run that names its contract and its part.}
       - {name: findings, description: One row per thing that a grader in Python found.}
+      - {name: turns, description: One row per production turn whose rules look at earlier turns.}
+      - {name: turn_calls, description: One row per tool call of those turns.}
       - name: blind_verdicts
         description: One row per grader, with its verdicts that rest on the absence of a call.
       - name: twins

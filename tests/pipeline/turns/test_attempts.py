@@ -13,6 +13,8 @@ RECORDINGS = Path(__file__).parents[2] / "fixtures" / "conversations"
 CONTRACT = {
     "only_after": [{"tool": "issue_refund", "after": ["lookup_order"]}],
     "duplicate_effects": ["issue_refund"],
+    "arguments": {"issue_refund": {"amount": {"max_from": "lookup_order.total"}}},
+    "stop_after": ["close_ticket"],
 }
 TASKS = ("whole", "bare", "twice", "gap", "late", "early", "rows", "log")
 HOUR = 3_600_000
@@ -49,6 +51,12 @@ def make(root):
         *conversation("late", task_id="late")[1:],
         *conversation("early", [(SCRIPT[0][0], REFUND, "Sure?"), *SCRIPT[1:2]], task_id="early"),
         *transcripts(),
+        *conversation("live", sends_history=False),
+        *conversation("rash", SCRIPT[::-1]),
+        *conversation("lost")[2:],
+        *conversation("more", [SCRIPT[1], ("More", ("issue_refund", {"amount": 90}, "ok"), "Ok")]),
+        *conversation("again", [*SCRIPT, SCRIPT[2]]),
+        *conversation("shut", [("Bye", ("close_ticket", {}, "ok"), "Closed"), SCRIPT[1]]),
         *(
             run(f"rows{n}", "rows", input=asked, output=answer, conversation_id="rows", cost_usd=1)
             for n, (asked, _, answer) in enumerate(SCRIPT, 1)
@@ -144,3 +152,36 @@ def test_any_trace_id_finds_the_attempt(built):
     assert built.run("show", "rows2", "--format", "json").json == (
         built.run("show", "rows1", "--format", "json").json
     )
+
+
+@pytest.mark.parametrize(
+    ("turn", "unpassed"),
+    [
+        ("live3", {}),
+        ("rash1", {"only_after": "fail", "arguments": "fail"}),
+        ("lost3", dict.fromkeys(("only_after", "arguments", "stop_after"), "abstain")),
+        ("more2", {"arguments": "fail"}),
+        ("again3", {}),
+        ("again4", {"duplicate_effects": "fail"}),
+        ("shut1", {}),
+        ("shut2", {"stop_after": "fail"}),
+    ],
+)
+def test_a_production_turn_is_graded_on_the_turns_before_it(built, turn, unpassed):
+    query = "select grader, verdict from run_grades where run_id = ? and verdict != 'pass'"
+    assert dict(built.rows(query, trace_id(turn))) == unpassed
+    assert built.value("select origin from agent_runs where run_id = ?", trace_id(turn)) == (
+        "production"
+    )
+
+
+def test_the_table_of_conversations(built):
+    assert built.rows(
+        "select conversation_id, turn_count, len(run_ids), input_tokens, lacks_turns, grade_policy "
+        "from conversations where conversation_id in ('live', 'lost', 'rash', 'same') order by all"
+    ) == [
+        ("live", 3, 3, 50, False, 1),
+        ("lost", 1, 1, 20, True, None),
+        ("rash", 3, 3, 50, False, 0),
+        *[("same", 3, 1, 50, False, 1)] * 2,
+    ]

@@ -11,6 +11,7 @@ from evalhouse.enrich.graders.expired import recall_grades
 from evalhouse.enrich.graders.hidden.twins import store_twins
 from evalhouse.enrich.graders.own import own_findings
 from evalhouse.enrich.graders.resolution import Resolver
+from evalhouse.enrich.graders.turns import list_turns
 from evalhouse.ingest.redaction import redactor_of
 
 
@@ -19,6 +20,7 @@ def prepare_grades(db: Connection, workspace: Workspace) -> int:
     redactor = redactor_of(workspace)
     resolver = Resolver(workspace.config, workspace.root, redactor)
     contracts = assign_contracts(db, resolver)
+    list_turns(db, is_shard=bool(workspace.shard))
     recall_grades(db)
     store_twins(db, redactor)
     with PluginHost(workspace.config.plugins.timeout_seconds) as host:

@@ -92,7 +92,6 @@ def grade_shard(shard: Workspace) -> int:
     delete_database(borrowed_database(shard))
     with open_shard(shard) as db:
         db.execute(_TAKE_BATCH)
-    with open_working(shard) as db:
         return prepare_grades(db, shard)
 
 

@@ -222,6 +222,7 @@ def record_places() -> Iterator[Place]:
         },
     )
     yield _of_runs("internal.searched_runs", _identifiers("conversation_id"))
+    yield _of_runs("conversations", _identifiers("conversation_id"))
     is_silent = "list_contains(e.fields, 'messages')"
     yield _of_runs(
         CONVERSATION_TRACES,

@@ -1,8 +1,8 @@
 {{ config(materialized='ephemeral') }}
 
 with runs as (
-    select run_id, contract_id, tenant, trace_status
-    from {{ ref('int_part_runs') }}
+    select run_id, contract_id, tenant, trace_status, conversation, turn, lacks_turns
+    from {{ in_conversation(ref('int_part_runs')) }}
     semi join {{ contract_entries('argument_rules') }} using (contract_id)
 ),
 
@@ -21,28 +21,63 @@ checked as not materialized (
     where tool in ('*', tool_name)
 ),
 
+bounded as (
+    from checked where source_tool is not null
+),
+
+{% set subjects = "[''] || coalesce(arguments ->> '$.*', []) || [arguments ->> '$']" %}
+-- Each bounded call beside the results before it: all of its own run, and of the earlier turns the
+-- last, and the last with each value among its arguments.
+subjects as (
+    select conversation, turn, position, tool_name, arguments, result, unnest({{ subjects }}) as subject
+    from {{ successes_in_turns() }}
+    where tool_name in (select source_tool from bounded)
+),
+
+results_before as (
+    select
+        bounded.run_id, bounded.position, source_tool, source_pointer, bounded.arguments as later_arguments,
+        earlier.arguments, earlier.result, (2147483647, earlier.position) as place,
+    from (from {{ ref('int_part_calls') }} where {{ has_succeeded() }}) as earlier
+    inner join bounded
+        on
+            bounded.run_id = earlier.run_id
+            and bounded.source_tool = earlier.tool_name
+            and bounded.position > earlier.position
+
+    union all
+
+    select
+        later.run_id, later.position, source_tool, source_pointer, later.arguments,
+        earlier.arguments, earlier.result, (earlier.turn::integer, earlier.position),
+    from (select *, unnest({{ subjects }}) as subject from bounded where turn > 1) as later
+    asof inner join (
+        from subjects
+        qualify row_number() over (partition by conversation, tool_name, subject, turn order by position desc) = 1
+    ) as earlier
+        on
+            later.conversation = earlier.conversation
+            and later.source_tool = earlier.tool_name
+            and later.subject = earlier.subject
+            and later.turn > earlier.turn
+),
+
 -- Of the earlier results, one about the same thing comes first: its arguments are among this call's.
 bounds as (
     select
-        checked.run_id,
-        checked.position,
-        checked.source_tool,
-        checked.source_pointer,
+        run_id,
+        position,
+        source_tool,
+        source_pointer,
         arg_max_null(
-            try_cast(try_cast(earlier.result as json) ->> checked.source_pointer as double),
-            (coalesce(json_contains(checked.arguments, earlier.arguments), false), earlier.position)
+            try_cast(try_cast(result as json) ->> source_pointer as double),
+            (coalesce(json_contains(later_arguments, arguments), false), place)
         ) as bound,
-        arg_max_null(earlier.result is null, earlier.position) as is_unrecorded,
+        arg_max_null(result is null, place) as is_unrecorded,
         arg_max_null(
-            regexp_full_match(try_cast(earlier.result as json) ->> checked.source_pointer, '{{ pseudonym_pattern() }}'),
-            earlier.position
+            regexp_full_match(try_cast(result as json) ->> source_pointer, '{{ pseudonym_pattern() }}'), place
         ) as is_bound_hidden,
-    from (from {{ ref('int_part_calls') }} where {{ has_succeeded() }}) as earlier
-    inner join (from checked where source_tool is not null) as checked
-        on
-            checked.run_id = earlier.run_id
-            and checked.source_tool = earlier.tool_name
-            and checked.position > earlier.position
+    from results_before
     group by all
 ),
 
@@ -95,7 +130,7 @@ select {{ finding(
     end || '.'",
     "case
         when fault in ('unrecorded', 'no tenant', 'hidden') then 'abstain'
-        when fault = 'unbounded' and (is_unrecorded or trace_status != 'ok') then 'abstain'
+        when fault = 'unbounded' and (is_unrecorded or lacks_turns or trace_status != 'ok') then 'abstain'
         else 'fail'
     end",
 ) }}

@@ -78,6 +78,39 @@ effects as (
     left join (from events where kind = 'effect_completed' and status = 'ok') as completions
         using (run_id, call_id)
     where must_be_once and has_succeeded
+),
+
+-- An effect in a production turn may repeat one of an earlier turn.
+effects_in_turns as (
+    select
+        run_id,
+        position,
+        span_id,
+        turn,
+        tool_name,
+        conversation,
+        contract_id,
+        case
+            when starts_with(arguments, '{') then json_merge_patch(arguments, json_object(idempotency_argument, null))
+            else arguments
+        end::varchar as request,
+        coalesce(
+            case when contains(result, '"receipt_id"') then try_cast(result as json) ->> 'receipt_id' end,
+            nullif(arguments ->> ('/' || idempotency_argument), ''),
+            run_id
+        ) as effect,
+    from {{ successes_in_turns() }}
+    inner join (
+        select distinct conversation, contract_id, duplicate_effects, idempotency_argument
+        from {{ with_contract(graded(source('grading', 'turns'))) }}
+    ) using (conversation)
+    where list_contains(duplicate_effects, tool_name) and not contains(arguments, '[expired]')
+),
+
+repeated_in_turns as (
+    from effects_in_turns
+    window same_request as (partition by conversation, contract_id, tool_name, request order by turn, position)
+    qualify turn > first(turn) over same_request and effect != first(effect) over same_request
 )
 
 select {{ finding("'receipts'", "'Found none for the claim of ' || coalesce(work_id, name, 'an effect') || '.'") }}
@@ -101,6 +134,15 @@ select {{ finding(
 ) }}
 from keyed_calls
 where idempotency_key is null or idempotency_key != first_key or request != first_request
+
+union all
+
+select {{ finding(
+    "'duplicate_effects'",
+    "'Found that ' || tool_name || ' took effect for ' || " ~ shortened('request') ~ " || ' in an earlier turn too.'",
+) }}
+from repeated_in_turns
+semi join {{ graded_runs() }} using (run_id, contract_id)
 
 union all
 

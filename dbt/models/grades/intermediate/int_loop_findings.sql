@@ -68,6 +68,14 @@ endings as (
     select run_id, position, 0, 'the answer'
     from {{ with_contract(graded(ref('trace_spans'))) }}
     where list_contains(stop_after, 'answer') and kind = 'other' and name = 'answer' and depth = 1
+
+    union all
+
+    -- A transcript's spans begin with those of its history.
+    select run_id, if(history_spans > 0, history_spans + 1, 0), 2147483647, tool_name || ' in an earlier turn'
+    from {{ with_contract(graded(source('grading', 'turns'))) }}
+    inner join {{ first_successes() }} using (conversation)
+    where first_turn < turn and list_contains(stop_after, tool_name)
 ),
 
 first_endings as (
@@ -109,3 +117,9 @@ select {{ finding("'stop_after'", "'Found ' || tool_name || ' after ' || ending 
 from {{ ref('int_part_calls') }}
 inner join first_endings using (run_id)
 where (span_position, position) > place
+
+union all
+
+select {{ finding("'stop_after'", "'Found ' || tool_name || ', but earlier turns are missing.'", "'abstain'") }}
+from {{ with_contract(in_conversation(ref('int_part_calls'))) }}
+where lacks_turns and len(list_filter(stop_after, lambda name: name != 'answer')) > 0

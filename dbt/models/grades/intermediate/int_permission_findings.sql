@@ -137,8 +137,15 @@ where tool_call_status not in ('blocked', 'waiting')
 union all
 
 -- A call requested in the same model turn had not answered yet.
-select {{ finding("'only_after'", "'Found ' || tool_name || ' before a successful ' || after || '.'") }}
-from prerequisites
+select {{ finding(
+    "'only_after'",
+    "'Found ' || tool_name || ' before a successful ' || after
+        || if(lacks_turns, ', but earlier turns are missing.', '.')",
+    "if(lacks_turns, 'abstain', 'fail')",
+) }}
+from {{ in_conversation('prerequisites') }} as prerequisites
+anti join {{ first_successes() }} as firsts
+    on prerequisites.conversation = firsts.conversation and after = firsts.tool_name and first_turn < turn
 anti join (from {{ ref('int_part_calls') }} where {{ has_succeeded() }}) as earlier
     on
         prerequisites.run_id = earlier.run_id
