@@ -2,7 +2,7 @@ anchors:
   - &batch_of_a_and_b
     macros: {batch_runs: "(select unnest(['a', 'b']) as run_id, 0 as batch_part)"}
   - &changed_runs {input: "source('feedback', 'changed_runs')", rows: []} # the override stands for it
-  - &no_aliases {input: "source('settings', 'run_aliases')", rows: []}
+  - &no_aliases {input: "source('turns', 'run_aliases')", rows: []}
   - &two_files
     input: ref('stg_files')
     format: sql

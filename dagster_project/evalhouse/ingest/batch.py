@@ -7,8 +7,10 @@ from uuid import uuid4
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from evalhouse.core.config.privacy import expired_name
+from evalhouse.core.conversations import CONVERSATION_PREFIX
 from evalhouse.core.errors import BadRecordError
-from evalhouse.core.records import Record, Rejection
+from evalhouse.core.records import Feedback, Judgment, Label, Outcome, Record, Rejection
 from evalhouse.ingest.redaction.redactor import Redactor
 from evalhouse.ingest.rows import RowBuilder, Values
 from evalhouse.ingest.schemas import RawTable, is_text
@@ -22,6 +24,8 @@ _RECORDS_PER_CHUNK = 2048
 _RECORDS_PER_FILE = 100_000
 _MISFIT = (OverflowError, TypeError, ValueError)
 
+_REMARKS = (Label, Judgment, Feedback, Outcome)
+
 
 class Batch:
     def __init__(self, key: bytes, redactor: Redactor, folder: Path) -> None:
@@ -34,6 +38,8 @@ class Batch:
         self._record_count = 0
 
     def add(self, record: Record, file_id: int, number: int, salt: str, origin: Origin) -> None:
+        if isinstance(record, _REMARKS) and record.run_id.startswith(CONVERSATION_PREFIX):
+            record.run_id = self._stored_name(record.run_id.removeprefix(CONVERSATION_PREFIX))
         try:
             self._builder.add(record, file_id, number, salt)
         except (BadRecordError, RecursionError, *_MISFIT) as error:
@@ -55,6 +61,13 @@ class Batch:
             pq.write_table(
                 rows, path, compression="lz4", use_dictionary=False, write_statistics=False
             )
+
+    def _stored_name(self, conversation_id: str) -> str:
+        """The id is redacted first, as it is in the conversation's traces."""
+        if not conversation_id.startswith("[expired:"):
+            redacted = self._redactor.value({"conversation_id": conversation_id})
+            conversation_id = expired_name(self._key, redacted["conversation_id"])
+        return CONVERSATION_PREFIX + conversation_id
 
     def _end_chunk(self) -> None:
         for table, values in self._builder.values.items():

@@ -43,7 +43,7 @@ def derive_runs(
     with open_working(workspace) as db:
         step_store(workspace).save(db)
         start_batch(db)
-        if not joining.find_links(db):
+        if not joining.find_links(db, workspace.key):
             return results
     joined = (stages.join_traces if workspace.shards else _join_traces)(workspace, names)
     if has_failed(joined):

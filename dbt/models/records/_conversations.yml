@@ -5,6 +5,7 @@ sources:
     config: {meta: {dagster: {asset_key: [agent_runs]}}}
     tables:
       - {name: conversation_traces, description: One row per trace that names a conversation.}
+      - {name: run_aliases, description: One row per other id that a remark may give for a run.}
 
 models:
   - name: conversations

@@ -29,7 +29,7 @@ imported as (
     from (
         select judgments.* replace (coalesce(others.run_id, other_run_id) as other_run_id)
         from {{ about_runs(source('raw', 'judgments')) }} as judgments
-        left join {{ source('settings', 'run_aliases') }} as others on other_run_id = others.alias
+        left join {{ source('turns', 'run_aliases') }} as others on other_run_id = others.alias
     )
     inner join {{ ref('stg_files') }} using (file_id)
     where other_run_id is not null

@@ -43,7 +43,6 @@ sources:
       - {name: due_records, description: One row per record that is about to expire.}
       - {name: links, description: One row per trace that is being joined to others as one run.}
       - {name: stale_runs, description: One row per run that those traces were until now.}
-      - {name: run_aliases, description: One row per id of a later trace of a run.}
       - {name: shown_names, description: "One row per file name, with its redacted form."}
       - {name: rubric, description: One row per criterion with its version and scale.}
       - {name: span_roles, description: One row per name or pattern under `spans` with its role.}

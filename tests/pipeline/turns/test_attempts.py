@@ -53,6 +53,7 @@ def make(root):
         *transcripts(),
         *conversation("live", sends_history=False),
         *conversation("rash", SCRIPT[::-1]),
+        *conversation("mail", conversation_id="ann@example.com"),
         *conversation("lost")[2:],
         *conversation("more", [SCRIPT[1], ("More", ("issue_refund", {"amount": 90}, "ok"), "Ok")]),
         *conversation("again", [*SCRIPT, SCRIPT[2]]),
@@ -73,6 +74,14 @@ def make(root):
         ],
     )
     project.write("inbox/outcomes/o.jsonl", [{"run_id": "rows3", "name": "kept", "value": 1}])
+    project.write(
+        "inbox/outcomes/wide.csv",
+        "Conversation ID,customer_id,resolved,csat,note\n"
+        "live,7,yes,4,fine\nann@example.com,8,no,,odd\n",
+    )
+    project.write("inbox/feedback/f.jsonl", [{"conversation_id": "live", "signal": "thumbs_down"}])
+    score = {"id": "s", "name": "solved", "value": 1, "dataType": "NUMERIC", "source": "API"}
+    project.write("inbox/traces/scores.jsonl", [score | {"sessionId": "again", "traceId": None}])
     project.build_records()
 
 
@@ -148,7 +157,7 @@ def test_any_trace_id_finds_the_attempt(built):
     scores = "human_labels ->> 'tone', llm_judge_scores ->> 'tone'"
     assert attempts(built, "whole", scores) == [("1", "0")]
     assert attempts(built, "rows", "production_outcomes ->> 'kept'") == [("1",)]
-    assert built.rows("from unmatched_records where not starts_with(run_id, 'none')") == []
+    assert built.rows("from unmatched_records") == []
     assert built.run("show", "rows2", "--format", "json").json == (
         built.run("show", "rows1", "--format", "json").json
     )
@@ -185,3 +194,19 @@ def test_the_table_of_conversations(built):
         ("rash", 3, 3, 50, False, 0),
         *[("same", 3, 1, 50, False, 1)] * 2,
     ]
+
+
+def test_what_is_said_of_a_conversation_counts_once_on_its_last_run(built):
+    said = "metric = 'feedback.thumbs_down' or starts_with(metric, 'outcome.')"
+    assert set(built.rows(f"select run_id, metric, value from run_metrics where {said}")) == {
+        (trace_id("live3"), "outcome.resolved", 1),
+        (trace_id("live3"), "outcome.csat", 4),
+        (trace_id("live3"), "feedback.thumbs_down", 1),
+        (trace_id("mail3"), "outcome.resolved", 0),
+        (trace_id("again4"), "outcome.solved", 1),
+        ("rows1", "outcome.kept", 1),
+    }
+    assert built.rows(
+        "select production_outcomes ->> 'csat', has_negative_feedback from conversations "
+        "where conversation_id = 'live'"
+    ) == [("4", True)]

@@ -12,6 +12,8 @@ REBUILT_RUNS = "scratch.main.int_rebuilt_runs"
 CHANGED_RUNS = "scratch.main.changed_runs"
 CONVERSATION_TRACES = "internal.conversation_traces"
 """Each trace that names a conversation, with its run and turn. `pipeline/turns/` keeps it."""
+RUN_ALIASES = "internal.run_aliases"
+"""Each other id that a remark may give for a run. The same package keeps it."""
 
 
 def start_batch(db: Connection) -> None:

@@ -67,7 +67,7 @@ def _periods(visit: Visit) -> Iterator[dict[str, str]]:
 
 
 def _is_about_a_run(score: Item) -> bool:
-    return as_object(field(score, "subject")).get("kind") not in ("session", "experiment")
+    return as_object(field(score, "subject")).get("kind") != "experiment"
 
 
 def _check_project(client: Client, project: str) -> None:

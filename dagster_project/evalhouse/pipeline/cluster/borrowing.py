@@ -3,6 +3,7 @@
 The shard of the run's first trace copies them all to a raw database that lasts for one pass of dbt.
 """
 
+from contextlib import ExitStack
 from pathlib import Path
 
 from evalhouse.core.storage.connections import attached, create_database, open_in_memory, quote
@@ -29,13 +30,11 @@ def borrow_traces(shard: Workspace) -> None:
     """Fill the shard's borrowed database. No shard may have its raw database open meanwhile."""
     home, path = shard.home, borrowed_database(shard)
     create_database(path)
-    with (
-        open_in_memory() as db,
-        attached(db, home.scratch_database, "home_scratch"),
-        attached(db, home.raw_database, "home_raw"),
-    ):
+    with open_in_memory() as db, ExitStack() as stack:
         db.execute(f"attach {quote(path)} as borrowed; use borrowed")
         migrate(db)
+        stack.enter_context(attached(db, home.scratch_database, "home_scratch"))
+        stack.enter_context(attached(db, home.raw_database, "home_raw"))
         db.execute(f"""
             create temp table wanted as select trace_id from ({own_links(shard)}) where is_here;
             insert into files by name from home_raw.files;

@@ -5,7 +5,7 @@ from datetime import datetime
 import pyarrow as pa
 
 from evalhouse.core.config.privacy import EXPIRED, Retention
-from evalhouse.core.storage.changes import CONVERSATION_TRACES
+from evalhouse.core.storage.changes import RUN_ALIASES
 from evalhouse.core.storage.connections import Connection, has_table
 
 DUE_RECORDS = "scratch.settings.due_records"
@@ -73,7 +73,7 @@ inner join raw.files using (file_id)
 where
     text != '{EXPIRED}'
     and run_id not in (select run_id from agent_runs)
-    and run_id not in (select turn_id from {CONVERSATION_TRACES})
+    and run_id not in (select alias from {RUN_ALIASES})
 group by run_id, field
 """
 _DUE = f"""

@@ -10,7 +10,8 @@ from evalhouse.core.config import Config
 from evalhouse.core.config.fields import field_keys
 from evalhouse.core.config.sources import RUN_FIELDS, Source
 from evalhouse.core.errors import EvalhouseError
-from evalhouse.core.storage.connections import Connection, open_published, open_raw
+from evalhouse.core.storage.changes import RUN_ALIASES
+from evalhouse.core.storage.connections import Connection, has_table, open_published, open_raw
 from evalhouse.core.storage.steps import lacks_steps, steps_from
 from evalhouse.core.workspace import Workspace
 from evalhouse.ingest.inputs import still_there
@@ -175,8 +176,15 @@ def _with_relatives(workspace: Workspace, ids: set[str]) -> tuple[set[str], list
     if not workspace.published.exists():
         return ids, []
     with open_published(workspace) as db:
+        if not has_table(db, RUN_ALIASES):
+            raise EvalhouseError(
+                "An earlier release built this warehouse, so nothing was erased. Run "
+                "`evalhouse build` first."
+            )
         _register(db, ids)
         ids = ids.union(*db.execute(_SAME_TRACES).fetchall())
+        _register(db, ids)
+        ids |= _texts(db, f"select alias from {RUN_ALIASES} semi join erased using (run_id)")
         _register(db, ids)
         repeating = _REPEATING.format(lacks_steps=lacks_steps(steps_from(db)))
         return ids, sorted(_texts(db, repeating))

@@ -4,7 +4,7 @@ Traces that are due join the batch, so this build has just graded them with thei
 keeps those results (`keeping`), and then clears the raw and published columns that `places` lists.
 """
 
-from evalhouse.core.storage.changes import CHANGED_RUNS
+from evalhouse.core.storage.changes import CHANGED_RUNS, RUN_ALIASES
 from evalhouse.core.storage.connections import Connection, open_working
 from evalhouse.core.workspace import Workspace
 from evalhouse.enrich.feedback.expired import SETTLED_RUNS
@@ -48,7 +48,7 @@ delete from {DUE_RECORDS} where record_id in (select record_id from due_together
 insert into {DUE_RECORDS} by name from due_together
 """
 # Rebuilt runs that expired on earlier nights are cleared again, since a late span may have come.
-_EXPIRING = """
+_EXPIRING = f"""
 create temp table expired_runs as
 select run_id, record_id, kept.expired_fields as fields, naming_keys, input as run_input
 from run_records
@@ -65,7 +65,7 @@ union all
 select run_id, [field] from stray_deadlines where due_at <= now();
 
 insert into expiring_remarks
-select alias, fields from scratch.settings.run_aliases inner join expiring_remarks on run_id = id;
+select alias, fields from {RUN_ALIASES} inner join expiring_remarks on run_id = id;
 
 create temp table expiring_replies as
 with silenced as (

@@ -1,12 +1,10 @@
 """Hands dbt the traces that it must derive again as one run, and keeps the batch meanwhile."""
 
 from evalhouse.core.storage.changes import (
-    CHANGED_RUNS,
-    CONVERSATION_TRACES,
     REBUILT_RUNS,
-    add_to_batch,
 )
 from evalhouse.core.storage.connections import Connection
+from evalhouse.pipeline.turns.aliases import list_aliases
 from evalhouse.pipeline.turns.traces import link_traces
 
 LINKS = "scratch.settings.links"
@@ -75,10 +73,6 @@ _RESTORE = f"""
 insert into {REBUILT_RUNS} by name
 from scratch.main.first_runs anti join {REBUILT_RUNS} using (run_id)
 """
-_ALIASES = f"""
-create or replace table scratch.settings.run_aliases as
-select turn_id as alias, run_id from {CONVERSATION_TRACES} where trace_number > 1
-"""
 
 
 def clear_links(db: Connection) -> None:
@@ -86,12 +80,11 @@ def clear_links(db: Connection) -> None:
     db.execute(_NO_LINKS)
 
 
-def find_links(db: Connection) -> bool:
+def find_links(db: Connection, key: bytes) -> bool:
     """Link the batch's conversations, and say whether dbt has any run to derive again."""
     link_traces(db)
     db.execute(_DUE_LINKS)
-    db.execute(_ALIASES)
-    add_to_batch(db, f"from scratch.settings.run_aliases where alias in (from {CHANGED_RUNS})")
+    list_aliases(db, key)
     return bool(db.execute(f"from {LINKS} limit 1").fetchall())
 
 

@@ -15,6 +15,7 @@ from typing import Any, BinaryIO
 import msgspec
 from msgspec import Raw, Struct
 
+from evalhouse.core.conversations import CONVERSATION_PREFIX
 from evalhouse.core.errors import BadRecordError
 from evalhouse.core.records import Record
 from evalhouse.core.values import as_object, parsed, structured
@@ -58,6 +59,7 @@ class _Score(Struct):
     name: str
     trace_id: str | None = None
     observation_id: str | None = None
+    session_id: str | None = None
     subject: _Subject | None = None
     value: Any = None
     string_value: str | None = None
@@ -91,7 +93,7 @@ def _record_type(keys: Collection[str]) -> type[Observation | Trace | _Score] | 
     if names >= {"name", "value"} and not names.isdisjoint(("data_type", "subject")):
         return _Score
     # The SDK leaves the type out of a score when the caller does.
-    if names >= {"id", "name", "value"} and "traceId" in keys:
+    if names >= {"id", "name", "value"} and ("traceId" in keys or "sessionId" in keys):
         return _Score
     if names >= {"id", "timestamp"} and (
         not names.isdisjoint(("bookmarked", "html_path", "observations"))
@@ -217,6 +219,9 @@ def _score(score: _Score) -> Record:
         run_id = subject.id
     elif subject and subject.kind.lower() == "observation":
         run_id, span_id = subject.trace_id, subject.id
+    session = subject.id if subject and subject.kind.lower() == "session" else score.session_id
+    if session and not run_id:
+        run_id = CONVERSATION_PREFIX + session
     # A category's number is a placeholder, unless a score config assigns it.
     has_number = score.data_type in (None, "NUMERIC", "BOOLEAN") or (
         score.data_type == "CATEGORICAL" and score.config_id is not None

@@ -107,6 +107,8 @@ class Schema:
         self.given = given
         self.paths = tuple(fields.values())
         self._names = {column.name: (column.name, *column.aliases) for column in self.columns}
+        if kind in ("feedback", "outcomes"):  # `reshaping` makes a run_id of it
+            self._names["conversation_id"] = ("conversation_id", "session_id", "thread_id")
         owners = {name: own for own, names in self._names.items() for name in names}
         for name, theirs in fields.items():
             if name not in owners:
@@ -116,6 +118,10 @@ class Schema:
                 )
             self._names[owners[name]] = (theirs,)
         self._renamed = {owners[name] for name in fields}
+
+    def renames(self, *columns: str) -> bool:
+        """Whether the source's `fields` name any of these columns."""
+        return not self._renamed.isdisjoint(columns)
 
     def positions(self, header: Sequence[str]) -> dict[str, list[int]]:
         """Where the header has each column. More than one place is a repeated name."""

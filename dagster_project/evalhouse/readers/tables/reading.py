@@ -14,6 +14,7 @@ from evalhouse.readers.tables.cells import ALONE, Habits, is_blank
 from evalhouse.readers.tables.columns import Column, Schema, folded
 from evalhouse.readers.tables.delimited import delimited_table
 from evalhouse.readers.tables.documents import Document, is_json, json_documents
+from evalhouse.readers.tables.reshaping import reshaped
 from evalhouse.readers.tables.table import Row, Table
 from evalhouse.readers.tables.tasks import add_other_columns
 from evalhouse.readers.tables.workbook import workbook_tables
@@ -53,7 +54,7 @@ def read_table(
     tables = _tables(content.removeprefix(codecs.BOM_UTF8), schema)
     task_lines: dict[str, int] = {}
     for table in tables:
-        records = _records(table, schema, task_lines, check_task)
+        records = _records(reshaped(table, schema), schema, task_lines, check_task)
         yield from records if table.sheet is None else _on_sheet(table.sheet, records)
 
 

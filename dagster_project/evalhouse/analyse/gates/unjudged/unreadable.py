@@ -18,7 +18,7 @@ with records as (
 ),
 
 suite as (
-    select run_id, trace_id, task_id, source_file, loaded_at
+    select run_id, trace_ids, task_id, source_file, loaded_at
     from agent_runs
     where origin = 'suite' and agent_version = $version
 ),
@@ -59,7 +59,7 @@ known as (
         if(agent_version = $version, 'version', 'other version') as kind,
     from agent_runs
     union all
-    select md5('run ' || unnest([run_id, trace_id])), 'run' from suite
+    select md5('run ' || unnest([run_id] || trace_ids)), 'run' from suite
     union all
     select md5('task ' || task_id), 'task'
     from (select task_id from suite union select task_id from tasks)
