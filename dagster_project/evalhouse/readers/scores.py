@@ -49,7 +49,7 @@ def score_record(
     if not run_id:
         raise BadRecordError(
             f"the score '{name}' names no trace. Export scores with their trace ids; "
-            "those of sessions and experiments are not read."
+            "those of experiments are not read."
         )
     at = _instant(scored_at)
     comment, span_id = comment or None, span_id or None

@@ -155,7 +155,7 @@ def test_a_run_that_lasts_longer_than_the_overlap_is_fetched_when_it_ends(
 ):
     project.configure(sources=[langfuse.source(), langsmith.source()])
     langfuse.spans = [observation("long", 99, "step"), observation("t", 20)]
-    langfuse.scores = [score("a-session", 1, kind="session")]
+    langfuse.scores = [score("an-experiment", 1, kind="experiment")]
     run = {"run_type": "chain", "start_time": ago(100), "end_time": None}
     langsmith.spans = [
         run | {"id": "slow"},

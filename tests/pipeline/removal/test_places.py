@@ -14,6 +14,8 @@ OTHER_NAMES = {
     ),
     "compared_tasks": "worse_metrics",
     "conversation_messages": "role",
+    "conversation_traces": "defect",
+    "conversations": "production_outcomes user_feedback_signals",
     "eval_records": (
         "grades human_labels llm_judge_scores production_outcomes user_feedback_signals"
     ),
@@ -29,6 +31,7 @@ OTHER_NAMES = {
     "release_scorecard": "gate rule better broken_tasks release_verdict resolved_by",
     "review_queue": "reasons triggers",
     "reviewer_pairs": "other_reviewer",
+    "run_aliases": "alias",
     "run_grades": "grader dimension",
     "tool_calls": "tool_name tool_call_status",
     "trace_diffs": "worse_metrics cause",
