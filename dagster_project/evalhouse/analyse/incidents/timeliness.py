@@ -3,6 +3,8 @@
 Older days have had longer to gather outcomes and feedback, so yesterday would differ from them.
 """
 
+from evalhouse.core.storage.changes import RUN_ALIASES
+
 # An outcome is on time if it was observed before its day closed. Without a time of its own, it must
 # have been loaded with its run, by the day's first night, or with the day's first of that outcome.
 _ON_TIME = """(
@@ -25,7 +27,7 @@ reported as (
     from (
         select outcomes.* replace (coalesce(aliases.run_id, outcomes.run_id) as run_id)
         from raw.outcomes
-        left join scratch.settings.run_aliases as aliases on outcomes.run_id = alias
+        left join {aliases} as aliases on outcomes.run_id = alias
     )
     inner join closings using (run_id)
     inner join raw.files as files using (file_id)
@@ -93,4 +95,4 @@ left join late using (run_id, metric)
 
 def on_time_values(settle_hours: float) -> str:
     """A query for the chosen runs' rows of `run_metrics`, as they stood when their day closed."""
-    return _ON_TIME.format(settle_hours=float(settle_hours))
+    return _ON_TIME.format(aliases=RUN_ALIASES, settle_hours=float(settle_hours))
