@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from evalhouse.cli.options import HERE, FormatOption, WorkspaceOption, open_workspace
-from evalhouse.core.text import one_line
+from evalhouse.core.text import first_few, one_line
 from evalhouse.present.terminal.output import Format, print_rows, warn
 
 SHOWN = 20
@@ -79,14 +79,14 @@ def runs(
                     run["run_id"],
                     run["agent_version"],
                     run["started_at"] and f"{run['started_at']:%Y-%m-%d %H:%M}",
-                    ", ".join(faults(run)),
+                    first_few(faults(run), 3),
                     one_line(run["user_input"] or "", 60),
                 ]
                 for run in found
             )
             print_rows(["run", "version", "started", "went wrong", "input"], rows, format_)
         if format_ is Format.TABLE:
-            more = f" The first {len(found):,} are shown: raise --limit." * (size.runs > len(found))
+            more = f" Shown: {len(found):,}. Raise --limit for more." * (size.runs > len(found))
             warn(f"{size}.{more}" + " `evalhouse show RUN` prints one." * bool(found))
         for note in cautions(db, wanted, size.runs):
             warn(note)

@@ -36,7 +36,7 @@ _CHUNK = 10_000
 
 @dataclass(frozen=True)
 class Size:
-    """`tasks` counts those of the suite runs among `runs`."""
+    """How many runs, and of how many tasks. `tasks` is 0 unless they are all suite runs."""
 
     runs: int
     tasks: int
@@ -61,7 +61,10 @@ def list_page(
 
         page as (from found order by {order} limit {size} offset {skip})
 
-        select count(*), count(distinct task), (select list(place order by {order}) from page)
+        select
+            count(*),
+            if(count(task) = count(*), count(distinct task), 0),
+            (select list(place order by {order}) from page),
         from found
     """)
     if not places:
@@ -82,7 +85,9 @@ def list_all(db: Connection, wanted: RunFilter, sort: str) -> Iterator[Record]:
 
 def where(sql: Conditions, wanted: RunFilter) -> str:
     for version in (*wanted.version, *filter(None, [wanted.against])):
-        if not sql.rows(f"select 1 from agent_runs where agent_version = {sql.bound(version)} limit 1"):
+        if not sql.rows(
+            f"select 1 from agent_runs where agent_version = {sql.bound(version)} limit 1"
+        ):
             check_versions(sql.db, version)
     return " and ".join(conditions(sql, wanted)) or "true"
 
