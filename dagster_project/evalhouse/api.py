@@ -10,8 +10,15 @@ from threading import Lock
 import polars as pl
 import pyarrow as pa
 
-from evalhouse.analyse.deltas.comparison import compare_versions, only, verdict_in_a_word
+from evalhouse.analyse.deltas.comparison import (
+    both_versions,
+    compare_versions,
+    only,
+    verdict_in_a_word,
+)
 from evalhouse.analyse.deltas.tables import DELTAS
+from evalhouse.analyse.periods.comparison import compare_periods
+from evalhouse.analyse.periods.stated import stated_sides
 from evalhouse.core.storage.connections import Connection, open_published
 from evalhouse.core.versions import ordered_versions
 from evalhouse.core.workspace import Workspace
@@ -50,21 +57,29 @@ class Warehouse:
 
     def compare(
         self,
-        baseline: str,
-        candidate: str,
+        baseline: str | None = None,
+        candidate: str | None = None,
         *,
+        before: str | None = None,
+        after: str | None = None,
         metric: str | Sequence[str] = (),
         cohort: str | Sequence[str] = (),
     ) -> pl.DataFrame:
         """The `paired_deltas` rows of any two versions, as `evalhouse compare` gives them.
 
         The added column `change` is better, worse, up or down if the interval excludes zero, and
-        otherwise null.
+        otherwise null. With `before` or `after`, the rows are those of two periods of production.
         """
         metrics, cohorts = ([x] if isinstance(x, str) else list(x) for x in (metric, cohort))
         with self._open() as db:
             release = Workspace(self.root).config.release
-            rows = compare_versions(db, baseline, candidate, release, metrics)
+            if before is not None or after is not None:
+                sides = stated_sides(before, after, baseline, candidate)
+                found = compare_periods(db, *sides, release, metrics=metrics, cohorts=cohorts)
+                for note in found.runs.notes:
+                    warnings.warn(note, stacklevel=2)
+                return pl.DataFrame(found.changes, infer_schema_length=None)
+            rows = compare_versions(db, *both_versions(baseline, candidate), release, metrics)
         rows = only(only(rows, "metric", metrics), "cohort", cohorts)
         change = pl.Series([verdict_in_a_word(row) or None for row in rows], dtype=pl.String)
         return pl.DataFrame(pa.Table.from_pylist(rows, DELTAS)).with_columns(change=change)

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from evalhouse.cli.options import HERE, FormatOption, WorkspaceOption, open_workspace
-from evalhouse.present.terminal.output import Format, print_rows
+from evalhouse.present.terminal.output import Format, print_objects
 
 
 def incidents(
@@ -17,8 +17,6 @@ def incidents(
 
     Example: evalhouse incidents --open
     """
-    from dataclasses import astuple, fields
-
     from evalhouse.analyse.incidents.table import Incident, read_incidents
     from evalhouse.core.storage.connections import open_published
     from evalhouse.present.incidents import watch_notes
@@ -30,4 +28,4 @@ def incidents(
         if format_ is Format.TABLE:
             print_incidents(found, watch_notes(db, workspace.config.release), only_open=only_open)
         else:
-            print_rows([each.name for each in fields(Incident)], map(astuple, found), format_)
+            print_objects(Incident, found, format_)

@@ -17,6 +17,15 @@ WorkspaceOption = Annotated[
 FormatOption = Annotated[
     Format, typer.Option("--format", "-f", case_sensitive=False, help="How to print the rows.")
 ]
+_PERIOD = "a day, an age such as 7d, or FROM..UNTIL"
+BeforeOption = Annotated[
+    str | None, typer.Option(metavar="PERIOD", help=f"Production to compare against: {_PERIOD}.")
+]
+AfterOption = Annotated[
+    str | None, typer.Option(metavar="PERIOD", help=f"Production to look into: {_PERIOD}.")
+]
+BaselineArgument = Annotated[str | None, typer.Argument(help="The version to compare against.")]
+CandidateArgument = Annotated[str | None, typer.Argument(help="The new version.")]
 
 
 def check_version_name(version: str) -> None:

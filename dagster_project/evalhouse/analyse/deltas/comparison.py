@@ -20,6 +20,15 @@ def check_versions(db: Connection, *versions: str) -> None:
             raise EvalhouseError(f"No run has the version '{version}'. {_remedy(version, known)}")
 
 
+def both_versions(baseline: str | None, candidate: str | None) -> tuple[str, str]:
+    """Refuse fewer than two versions, which only a comparison of periods can do with."""
+    if baseline is None or candidate is None:
+        raise EvalhouseError(
+            "Name two versions, as in `v1 v2`, or a period of production, as in `--after 7d`."
+        )
+    return baseline, candidate
+
+
 def _remedy(version: str, known: list[str]) -> str:
     if not known:
         return "There are no runs yet: put trace files in inbox/traces/, then run evalhouse build."

@@ -50,10 +50,10 @@ def production_cells(
         else:
             yield Cell(row, statistic)
     if overall:
-        yield Cell(overall.row | _mix_columns(strata), overall.statistic)
+        yield Cell(overall.row | mix_columns(strata), overall.statistic)
 
 
-def _mix_columns(strata: dict[Cohort, Stratum]) -> dict[str, Any]:
+def mix_columns(strata: dict[Cohort, Stratum]) -> dict[str, Any]:
     """Splits the change by the cohort whose mix explains the most.
 
     A cohort that merely tells the versions apart, such as the model, would explain everything,

@@ -43,10 +43,15 @@ select run, '{TOOL}', tool_name from tool_calls inner join watched_runs using (r
 """Each `run` of the table `watched_runs` with each of its slices, some more than once."""
 
 _MEMBERS = f"""
-select part, cohort, cohort_value, list(run) as runs
-from ({SLICES}) inner join watched_runs using (run)
-group by all
-having count(*) >= {LEAST_MEMBERS}
+from (
+    select {{part}} as among, cohort, cohort_value, list(run) as runs
+    from ({SLICES}) inner join watched_runs using (run)
+    group by all
+    having count(*) >= {LEAST_MEMBERS}
+)
+qualify row_number() over (partition by among, cohort order by len(runs) desc, cohort_value)
+    <= {MOST_VALUES}
+order by cohort, cohort_value
 """
 _VALUES = f"""
 select run, place, value
@@ -76,7 +81,6 @@ class Part:
     values: Floats
     conversations: Ints
     members: dict[Slice, Ints]
-    first_run: int
 
 
 def series_of(metrics: Mapping[str, Metric]) -> list[Series]:
@@ -110,29 +114,44 @@ def choose_runs(db: Connection, query: str, **parameters: object) -> None:
 
 
 def read_parts(db: Connection, series: Collection[Series], values: str) -> dict[object, Part]:
-    """The chosen runs by their part. `values` is `run_metrics`, or a query for some of its rows."""
+    """The chosen runs by their part, with logarithms where a series is averaged so."""
+    conversations, table = read_conversations(db), read_values(db, series, values)
+    is_log = [each.scale == "log" for each in series]
+    table[:, is_log] = np.log(np.where(table[:, is_log] > 0, table[:, is_log], np.nan))
+    members, parts = read_members(db, by_part=True), {}
+    limits = db.execute("select part, min(run), max(run) + 1 from watched_runs group by part")
+    for part, start, end in limits.fetchall():
+        own = {each: runs - start for each, runs in members.get(part, {}).items()}
+        parts[part] = Part(table[start:end], conversations[start:end], own)
+    return parts
+
+
+def read_conversations(db: Connection) -> Ints:
+    """A number for each chosen run's conversation."""
     runs = db.execute("select conversation from watched_runs order by run").fetchnumpy()
-    conversations = np.cumsum(np.diff(runs["conversation"], prepend=np.uint64(0)) != 0)
+    return np.cumsum(np.diff(runs["conversation"], prepend=np.uint64(0)) != 0)
+
+
+def read_values(db: Connection, series: Collection[Series], values: str) -> Floats:
+    """By chosen run and series. `values` is `run_metrics`, or a query for some of its rows."""
     listed = [each._asdict() | {"place": place} for place, each in enumerate(series)]
     db.register("watched_series", pa.Table.from_pylist(listed))
     found = db.execute(_VALUES.format(values=values)).fetchnumpy()
     db.unregister("watched_series")
-    table = np.full((len(conversations), len(series)), np.nan)
+    table = np.full((len(db.table("watched_runs")), len(series)), np.nan)
     table[found["run"], found["place"]] = found["value"]
-    is_log = [each.scale == "log" for each in series]
-    table[:, is_log] = np.log(np.where(table[:, is_log] > 0, table[:, is_log], np.nan))
-    limits = db.execute("select part, min(run), max(run) + 1 from watched_runs group by part")
-    parts = {p: Part(table[a:b], conversations[a:b], {}, a) for p, a, b in limits.fetchall()}
-    slices = db.sql(
-        f"from ({_MEMBERS}) qualify row_number() over "
-        f"(partition by part, cohort order by len(runs) desc, cohort_value) <= {MOST_VALUES} "
-        "order by cohort, cohort_value"
-    ).to_arrow_table()
+    return table
+
+
+def read_members(db: Connection, *, by_part: bool) -> dict[object, dict[Slice, Ints]]:
+    """The chosen runs of each slice, in order: for each part, or else for all under None."""
+    slices = db.sql(_MEMBERS.replace("{part}", "part" if by_part else "null")).to_arrow_table()
     names = zip(*(slices[each].to_pylist() for each in slices.column_names[:3]), strict=True)
-    for (part, cohort, value), members in zip(names, slices["runs"], strict=True):
-        own = np.sort(members.values.to_numpy()) - parts[part].first_run
-        parts[part].members[cohort, value] = own[np.diff(own, prepend=-1) > 0]
-    return parts
+    members: dict[object, dict[Slice, Ints]] = {}
+    for (part, cohort, value), runs in zip(names, slices["runs"], strict=True):
+        own = np.sort(runs.values.to_numpy())
+        members.setdefault(part, {})[cohort, value] = own[np.diff(own, prepend=-1) > 0]
+    return members
 
 
 def _scale(metric: Metric) -> Scale:

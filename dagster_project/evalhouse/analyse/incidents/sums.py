@@ -3,7 +3,7 @@
 Turns of one conversation are not independent, so the sums also hold each conversation's totals.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -46,8 +46,7 @@ def summarise(values: Floats, conversations: Ints, members: Mapping[Slice, Ints]
         conversations: Each run's. A conversation's runs stand together.
         members: Each slice's runs, in ascending order.
     """
-    is_measured = ~np.isnan(values)
-    counted = np.hstack([is_measured, np.where(is_measured, values, 0)])
+    counted = _counted(values)
     paired = sorted(sorted(members, key=lambda each: (-len(members[each]), each))[:MOST_PAIRED])
     is_member = np.zeros((len(values), len(paired)), dtype=bool)
     for column, each in enumerate(paired):
@@ -66,6 +65,13 @@ def summarise(values: Floats, conversations: Ints, members: Mapping[Slice, Ints]
     return Summary([ALL, *members], np.stack(sums, axis=1), pairs, halves)
 
 
+def slice_sums(values: Floats, conversations: Ints, members: Iterable[Ints]) -> Floats:
+    """The `sums` of `summarise` alone."""
+    counted = _counted(values)
+    own = (_sums(counted[runs], conversations[runs]) for runs in members)
+    return np.stack([_sums(counted, conversations), *own], axis=1)
+
+
 def moments(sums: Floats) -> Moments:
     runs, total, squares, size_squares, size_totals, total_squares = sums
     mean = ratio(total, runs)
@@ -77,6 +83,12 @@ def moments(sums: Floats) -> Moments:
 def ratio(above: Floats, below: Floats) -> Floats:
     """The quotient, and 0 where there is nothing to divide by."""
     return above / np.where(below > 0, below, np.inf)
+
+
+def _counted(values: Floats) -> Floats:
+    """Each run's 1 for each metric that it has, and then its values."""
+    is_measured = ~np.isnan(values)
+    return np.hstack([is_measured, np.where(is_measured, values, 0)])
 
 
 def _sums(counted: Floats, conversations: Ints) -> Floats:

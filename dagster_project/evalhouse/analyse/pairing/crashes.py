@@ -9,6 +9,8 @@ import numpy as np
 from evalhouse.analyse.metrics import SUCCESS_METRICS
 from evalhouse.core.arrays import Floats, Mask
 
+_MOSTLY = 0.5
+
 # The measures of success that a crash on a task fails, because some run of the task has them.
 CRASHED_TASKS = f"""
 with suite as not materialized (from eval_records where origin = 'suite'),
@@ -33,7 +35,7 @@ measured_versions as (
     left join (from run_metrics where metric = $metric) using (run_id)
     where has_crashed is not true
     group by all
-    having avg((value is not null)::integer) >= 0.5
+    having avg((value is not null)::integer) >= {_MOSTLY}
 )
 
 select run_id from crashes semi join measured_versions using (agent_version, origin)
@@ -42,6 +44,12 @@ select run_id from crashes
 semi join (from ({CRASHED_TASKS}) where metric = $metric) on task = task_id
 where origin = 'suite'
 """
+
+
+def is_owed_by_crashes(values: Floats, has_crashed: Mask) -> bool:
+    """Whether a crash among some production runs owes a measure of success, as above."""
+    is_measured = ~np.isnan(values[~has_crashed])
+    return bool(len(is_measured) and is_measured.mean() >= _MOSTLY)
 
 
 def crashes_owing_a_gate(metric: str, has_crashed: Mask, is_expected: Mask) -> Mask:

@@ -1,7 +1,7 @@
-"""Lengths of time as evalhouse.yml gives them, such as 30d."""
+"""Lengths of time as evalhouse.yml gives them, such as 30d, and times as commands take them."""
 
 import re
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 FOREVER = "forever"
 
@@ -19,3 +19,11 @@ def parse_age(name: str, stated: str) -> timedelta | None:
             f"the units s, m (minutes), h, d and w, as in 30d, or else {FOREVER}"
         )
     return timedelta(**{_UNITS[found[2]]: int(found[1])})
+
+
+def parse_time(text: str, now: datetime | None = None) -> datetime:
+    """A time in ISO 8601, which is in UTC unless it says otherwise, or an age such as 7d."""
+    if age := _AGE.fullmatch(text):
+        return (now or datetime.now(UTC)) - timedelta(**{_UNITS[age[2]]: int(age[1])})
+    time = datetime.fromisoformat(text)
+    return time if time.tzinfo else time.replace(tzinfo=UTC)

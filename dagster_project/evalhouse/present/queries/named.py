@@ -8,16 +8,15 @@ import math
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Self
 
 from evalhouse.core.bundled import bundled
+from evalhouse.core.config.ages import parse_time
 from evalhouse.core.errors import EvalhouseError, suggest
 
 _DECLARATION = re.compile(r"^-- \$(\w+) ([\w|]+)(?: = (\S+))?: (.+)$", re.MULTILINE)
 _NAME = re.compile(r"[\w.-]+")
-_AGE = re.compile(r"(\d+)([dh])")
 
 
 def _integer(text: str) -> int:
@@ -32,18 +31,14 @@ def _number(text: str) -> float:
     return number
 
 
-def _time(text: str) -> datetime:
-    if age := _AGE.fullmatch(text):
-        return datetime.now(UTC) - timedelta(hours=int(age[1]) * (24 if age[2] == "d" else 1))
-    time = datetime.fromisoformat(text)
-    return time if time.tzinfo else time.replace(tzinfo=UTC)
-
-
 _KINDS: dict[str, tuple[Callable[[str], object], str]] = {
     "text": (str, "text"),
     "integer": (_integer, "a whole number from 0"),
     "number": (_number, "a number"),
-    "time": (_time, "a time such as 2026-12-01 or 2026-12-01T09:00Z, or an age such as 7d or 12h"),
+    "time": (
+        parse_time,
+        "a time such as 2026-12-01 or 2026-12-01T09:00Z, or an age such as 7d or 12h",
+    ),
 }
 
 

@@ -9,8 +9,8 @@ from typing import Any
 from evalhouse.analyse.deltas.comparison import verdict_in_a_word
 from evalhouse.analyse.metrics import SUCCESS_METRICS
 from evalhouse.analyse.periods.period import periods_text
-from evalhouse.core.text import counted, first_few, number_text, wrapped
-from evalhouse.present.terminal.output import Format, print_rows, say, text_width
+from evalhouse.core.text import counted, first_few, number_text
+from evalhouse.present.terminal.output import Format, paragraph, print_rows, say
 
 Row = dict[str, Any]
 _metric = itemgetter("metric")
@@ -34,33 +34,35 @@ def print_comparison(
 
     `crashed` counts each side's crashed suite runs.
     """
-    _paragraph(f"{rows[0]['baseline']} (before) → {rows[0]['candidate']} (after)")
+    paragraph(f"{rows[0]['baseline']} (before) → {rows[0]['candidate']} (after)")
     for origin, own in _grouped(rows, lambda row: row["origin"]).items():
         say(f"\n{_HEADINGS[origin]}")
         if own[0].get("period"):
-            _paragraph(periods_text(own[0]))
+            paragraph(periods_text(own[0]))
         if by_metric:
-            _tables(own, title=_metric, label=_cohort)
+            print_tables(own, title=_metric, label=_cohort)
         elif by_cohort:
-            _tables(own, title=_cohort, label=_metric)
+            print_tables(own, title=_cohort, label=_metric)
         else:
             _overview(own)
-        _splits([row for row in own if row["mix_cohort"] and (by_metric or verdict_in_a_word(row))])
+        print_splits(
+            [row for row in own if row["mix_cohort"] and (by_metric or verdict_in_a_word(row))]
+        )
     say()
     if not (by_metric or by_cohort) and any(row["cohort"] != "all" for row in rows):
-        _paragraph("--metric or --cohort shows every cohort's numbers.")
+        paragraph("--metric or --cohort shows every cohort's numbers.")
     if not (
         by_metric or any(r["metric"] in SUCCESS_METRICS and r["delta"] is not None for r in rows)
     ):
-        _paragraph("Task success is not measured on both sides, so a drop in it would not show.")
+        paragraph("Task success is not measured on both sides, so a drop in it would not show.")
     if any(crashed):
-        _paragraph(
+        paragraph(
             f"Crashed: {counted(crashed[0], 'suite run')} before, {crashed[1]:,} after. A crash "
             "counts against task success, and can flatter cost and latency."
         )
     if any(row["tasks_baseline_only"] for row in rows):
-        _paragraph(_SKIPPED)
-    _paragraph("About 1 interval in 20 excludes zero by chance. `evalhouse gate` allows for it.")
+        paragraph(_SKIPPED)
+    paragraph("About 1 interval in 20 excludes zero by chance. `evalhouse gate` allows for it.")
 
 
 def _overview(rows: list[Row]) -> None:
@@ -69,12 +71,14 @@ def _overview(rows: list[Row]) -> None:
     rows = [r for r in rows if not r["metric"].startswith("agreement.") or verdict_in_a_word(r)]
     overall = [row for row in rows if row["cohort"] == "all"]
     unmoved = [row["metric"] for row in overall if _is_unmoved(row)]
-    _tables([row for row in overall if not _is_unmoved(row)], title=_cohort, label=_metric)
+    print_tables([row for row in overall if not _is_unmoved(row)], title=_cohort, label=_metric)
     if unmoved:
         say()
-        _paragraph(f"Unchanged: {', '.join(unmoved)}.")
+        paragraph(f"Unchanged: {', '.join(unmoved)}.")
     changed = [row for row in rows if row["cohort"] != "all" and verdict_in_a_word(row)]
-    _tables([r for r in changed if r["metric"] in SUCCESS_METRICS], title=_metric, label=_cohort)
+    print_tables(
+        [r for r in changed if r["metric"] in SUCCESS_METRICS], title=_metric, label=_cohort
+    )
     seen = {(row["metric"], verdict_in_a_word(row)) for row in overall}
     hidden = [
         row
@@ -86,31 +90,33 @@ def _overview(rows: list[Row]) -> None:
         say("\nOther changes that only a cohort shows")
     for (cohort, word), own in _grouped(hidden, lambda r: (_cohort(r), _word(r))).items():
         names = first_few([row["metric"] for row in own], _NAMES_SHOWN)
-        _paragraph(f"{cohort}, {word}: {names}", indent="  ")
+        paragraph(f"{cohort}, {word}: {names}", indent="  ")
 
 
-def _splits(rows: list[Row]) -> None:
+def print_splits(rows: list[Row]) -> None:
     if rows:
         say("\nHow much of a change is other traffic")
     for row in rows:
         mix, within = (number_text(row[part], signed=True) for part in ("mix", "within"))
         split = f"{mix} from the mix of {row['mix_cohort']}, {within} within it"
-        _paragraph(f"{row['metric']}: {split}", indent="  ")
+        paragraph(f"{row['metric']}: {split}", indent="  ")
 
 
-def _tables(rows: list[Row], *, title: Callable[[Row], str], label: Callable[[Row], str]) -> None:
+def print_tables(
+    rows: list[Row], *, title: Callable[[Row], str], label: Callable[[Row], str]
+) -> None:
     for name, own in _grouped(rows, title).items():
         by_word = _grouped(own, _word)
         lines: list[list[Any]] = []
         for word in filter(by_word.__contains__, _WORDS):
             lines.append([(word or "no clear change").upper(), *[None] * 5])
-            lines += ([label(row), *_numbers(row)] for row in by_word[word])
+            lines += ([label(row), *numbers(row)] for row in by_word[word])
         size = "tasks" if own[0]["is_paired"] else "runs"
         say()
         print_rows([name, size, "before", "after", "delta", "95% interval"], lines, Format.TABLE)
 
 
-def _numbers(row: Row) -> list[Any]:
+def numbers(row: Row) -> list[Any]:
     size = f"{row['baseline_runs']}/{row['candidate_runs']}"
     if row["is_paired"]:
         lost = row["tasks_baseline_only"]
@@ -147,7 +153,3 @@ def _grouped(rows: Iterable[Row], key: Callable[[Row], Any]) -> dict[Any, list[R
     for row in rows:
         groups[key(row)].append(row)
     return groups
-
-
-def _paragraph(text: str, indent: str = "") -> None:
-    say("\n".join(wrapped(text, text_width(), indent)))

@@ -4,6 +4,7 @@ import csv
 import shutil
 import sys
 from collections.abc import Iterable, Sequence
+from dataclasses import astuple, fields
 from decimal import Decimal
 from enum import StrEnum
 from typing import Any
@@ -14,6 +15,7 @@ from evalhouse.core.text import (
     number_text,
     printable,
     spreadsheet_text,
+    wrapped,
 )
 
 _CELL_LENGTH = 300
@@ -39,6 +41,10 @@ def text_width() -> int:
     return shutil.get_terminal_size((1000, 0)).columns
 
 
+def paragraph(text: str, indent: str = "") -> None:
+    say("\n".join(wrapped(text, text_width(), indent)))
+
+
 def print_rows(columns: Sequence[str], rows: Iterable[Sequence[Any]], format_: Format) -> None:
     match format_:
         case Format.JSON:
@@ -58,6 +64,11 @@ def print_rows(columns: Sequence[str], rows: Iterable[Sequence[Any]], format_: F
 def print_records(records: Sequence[dict[str, Any]], format_: Format) -> None:
     """Print one or more rows that have the same keys, in the same order."""
     print_rows(list(records[0]), [list(each.values()) for each in records], format_)
+
+
+def print_objects(kind: type, objects: Iterable[Any], format_: Format) -> None:
+    """Print any number of instances of one dataclass."""
+    print_rows([each.name for each in fields(kind)], map(astuple, objects), format_)
 
 
 def _print_json(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
