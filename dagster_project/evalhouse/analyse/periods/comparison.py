@@ -8,7 +8,7 @@ import numpy as np
 from evalhouse.analyse.deltas.comparison import verdict_in_a_word
 from evalhouse.analyse.deltas.production import mix_columns
 from evalhouse.analyse.incidents.detection import LEAST_RUNS
-from evalhouse.analyse.incidents.explanation import ranked
+from evalhouse.analyse.incidents.explanation import Strata, ranked
 from evalhouse.analyse.incidents.reading import (
     Series,
     read_conversations,
@@ -144,7 +144,7 @@ def _changes(
     spread = np.maximum(moments(sums[0]).spread, moments(sums[1]).spread)
     deviation = np.sqrt(np.maximum(spread, spread[0]))
     traffic = {each: own for each, own in strata.items() if each[0] not in (TOOL, *RELEASED)}
-    groups = {(each,): stratum for each, stratum in strata.items()}
+    groups: Strata = {(each,): stratum for each, stratum in strata.items()}
     scores = dict([*ranked(groups, 1), *ranked(groups, -1)]) if is_compared and spread[0] else {}
     for place, each in enumerate(slices):
         if not sums[:, 0, place].any():
