@@ -136,6 +136,11 @@ class Workspace:
         return self.private / "step_files.json"
 
     @property
+    def publication_note(self) -> Path:
+        """Disposable: it lets a build go back to the published warehouse."""
+        return self.private / "published.stamp"
+
+    @property
     def file_digests(self) -> Path:
         """Disposable: a digest of each loaded file's content."""
         return self.private / "digests.json"

@@ -89,10 +89,10 @@ def _load(workspace: Workspace, incoming: Incoming, fetches: list["Fetch"]) -> L
         for fetch in fetches:
             store_cursor(db, fetch.source, fetch.file_id, fetch.cursor)
         store(db, incoming.folder, first_id)
+        if withdrawn:  # dbt finds its work among new rows, and cannot see one that has gone
+            delete_derived(workspace)
         db.commit()
         new_records = records_after(db, first_id - 1)
-    if withdrawn:  # dbt finds its night's work among new rows, and cannot see one that has gone
-        delete_derived(workspace)
     return Load(new_records.pop("files"), new_records, len(rejections))
 
 

@@ -54,7 +54,7 @@ def publish(workspace: Workspace) -> int:
         row += astuple(Versions.of(workspace))
         row += [workspace.config.release.seed, workspace.config.release.settle_hours]
         row.append(step_store(workspace).publish(db))
-        row += db.execute("from raw.last_build").fetchall()[0]
+        row += db.execute("select build_id from raw.last_build").fetchall()[0]
         replace_table(db, "build_info", pa.table([[each] for each in row], schema=_BUILD_INFO))
         db.execute("checkpoint")
         [(is_sparse,)] = db.execute(_IS_SPARSE).fetchall()

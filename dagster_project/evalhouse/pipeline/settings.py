@@ -21,6 +21,7 @@ from evalhouse.ingest.inputs import SourceMatcher
 from evalhouse.ingest.redaction import redactor_of
 from evalhouse.ingest.redaction.redactor import Redactor
 from evalhouse.pipeline.cluster.workers import on_shards
+from evalhouse.pipeline.redone import write_redone
 from evalhouse.pipeline.removal import purge
 from evalhouse.pipeline.removal.ages import write_due_records
 from evalhouse.pipeline.removal.stored import enforce_privacy
@@ -42,7 +43,8 @@ def prepare_build(workspace: Workspace) -> str:
     last = None
     enforce_privacy(workspace)
     on_shards(workspace, enforce_privacy)
-    if not purge.is_pending(workspace):
+    is_purging_shards = workspace.shards and purge.is_pending(workspace)
+    if not (purge.requested_hashes(workspace) or is_purging_shards):
         with open_working(workspace) as db:
             last = read_build_info(db)
     aliases = task_aliases(workspace)
@@ -69,6 +71,7 @@ def prepare_build(workspace: Workspace) -> str:
         _write_rubric(db, workspace.config, redactor_of(workspace))
         _write_shown_names(db, redactor_of(workspace))
         write_due_records(db, workspace.config.retention)
+        write_redone(db)
         has_same_config = last is not None and last.versions == versions
         begin_analysis(db, has_results=last is not None, has_same_config=has_same_config)
     return "everything" if last is None else "all grades" if is_regrading else "new input"

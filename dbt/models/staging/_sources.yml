@@ -41,6 +41,7 @@ sources:
       - {name: field_values, description: One row per field that a source sets.}
       - {name: task_aliases, description: One row per redacted form of a task's id.}
       - {name: due_records, description: One row per record that is about to expire.}
+      - {name: redone, description: One row per run or trace that was erased or has changed outside any file.}
       - {name: links, description: One row per trace that is being joined to others as one run.}
       - {name: stale_runs, description: One row per run that those traces were until now.}
       - {name: shown_names, description: "One row per file name, with its redacted form."}

@@ -17,8 +17,9 @@ RUN_ALIASES = "internal.run_aliases"
 
 
 def start_batch(db: Connection) -> None:
-    """Start `CHANGED_RUNS` with the runs that have new input."""
+    """Start `CHANGED_RUNS` with the runs that have new input, or that a failed build kept in it."""
     db.execute(f"create or replace table {CHANGED_RUNS} as from scratch.main.int_changed_runs")
+    add_to_batch(db, "from raw.unpublished where run_id is not null")
 
 
 def add_to_batch(db: Connection, query: str) -> None:
@@ -26,3 +27,16 @@ def add_to_batch(db: Connection, query: str) -> None:
     db.execute(
         f"insert into {CHANGED_RUNS} select run_id from ({query}) except from {CHANGED_RUNS}"
     )
+
+
+def keep_in_batch(db: Connection, query: str) -> None:
+    """The same, and they stay in the batch until a build publishes.
+
+    Call it before changing raw rows about these runs. After a failure the change is still there,
+    and nothing else would tell the next build of it.
+    """
+    db.execute(
+        f"insert into raw.unpublished (run_id) select run_id from ({query}) "
+        "except select run_id from raw.unpublished"
+    )
+    add_to_batch(db, query)

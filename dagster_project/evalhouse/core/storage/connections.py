@@ -11,7 +11,7 @@ from typing import Any
 import duckdb
 
 from evalhouse.core.errors import EvalhouseError, UnusableFileError
-from evalhouse.core.files import replacing
+from evalhouse.core.files import replacing, sync
 from evalhouse.core.storage.keeping import kept_afterwards, release
 from evalhouse.core.storage.memory import memory_limit
 from evalhouse.core.workspace import Workspace
@@ -164,7 +164,19 @@ def rewrite_database(workspace: Workspace, path: Path) -> None:
         release()
 
 
+def bar_going_back(workspace: Workspace) -> None:
+    """From here until a build publishes, one that fails makes the next derive everything.
+
+    Call it before a change to the raw tables that no new file or row of `unpublished` tells of.
+    """
+    if workspace.publication_note.exists():
+        workspace.publication_note.unlink()
+        sync(workspace.private)
+
+
 def delete_derived(workspace: Workspace) -> None:
+    """Have everything derived again: by this build, or by the next if this one fails."""
+    bar_going_back(workspace)
     workspace.step_index.unlink(missing_ok=True)
     delete_database(workspace.derived_database)
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from evalhouse.core.config import Config
 from evalhouse.core.config.judge import Judge
-from evalhouse.core.storage.changes import CHANGED_RUNS, add_to_batch
+from evalhouse.core.storage.changes import CHANGED_RUNS, keep_in_batch
 from evalhouse.core.storage.connections import Connection
 from evalhouse.core.versions import UNKNOWN, ordered_versions
 from evalhouse.enrich.graders.rules import graders_for
@@ -180,7 +180,7 @@ class Selection:
             "from raw.judge_samples where judge_version = ?",
             [self.question.version],
         )
-        add_to_batch(self._db, _RESAMPLED_RUNS)
+        keep_in_batch(self._db, _RESAMPLED_RUNS)
         self._db.execute(_REPLACE_SAMPLE)
         return sizes
 

@@ -8,7 +8,7 @@ import msgspec
 import pyarrow as pa
 
 from evalhouse.core.config.judge import Judge
-from evalhouse.core.storage.changes import add_to_batch
+from evalhouse.core.storage.changes import keep_in_batch
 from evalhouse.core.storage.connections import Connection
 from evalhouse.enrich.judges.questions import Call
 from evalhouse.enrich.judges.verdicts import HTTP_ERROR, Reply
@@ -143,7 +143,7 @@ class Store:
         self._db.register("given_requests", pa.Table.from_pylist(rows, _REQUESTS))
         self._db.register("sent_keys", pa.table({"request_key": pa.array(sending, pa.string())}))
         self._db.execute(_NEW_REQUESTS)
-        add_to_batch(self._db, _AFFECTED_RUNS)
+        keep_in_batch(self._db, _AFFECTED_RUNS)
         self._db.execute(_REPLACE_REQUESTS)
 
     def add_replies(self, replies: Sequence[Stored]) -> None:

@@ -47,6 +47,12 @@ delete from {DUE_RECORDS} where record_id in (select record_id from due_together
 
 insert into {DUE_RECORDS} by name from due_together
 """
+_NOTE_UNPUBLISHED = f"""
+insert into raw.unpublished
+select null, trace_id from {DUE_RECORDS}
+union
+select run_id, null from stray_deadlines where due_at <= now()
+"""
 # Rebuilt runs that expired on earlier nights are cleared again, since a late span may have come.
 _EXPIRING = f"""
 create temp table expired_runs as
@@ -96,8 +102,8 @@ anti join expired_runs using (run_id)
 def expire_text(workspace: Workspace) -> int:
     """Expire what is due. Returns how many raw rows lost text; publishing rewrites the files.
 
-    What is kept is committed before any text goes. If the build dies in between, the next one
-    derives every run, and so goes over every expired trace again.
+    What is kept is committed before any text goes. If the build dies after that, the next one
+    finds these traces in `raw.unpublished`, and goes over them again.
     """
     with open_working(workspace) as db:
         if not (workspace.config.retention.ages or db.execute(_ANY_KEPT).fetchall()):
@@ -123,6 +129,7 @@ def _keep_and_expire_records(db: Connection, workspace: Workspace) -> int:
     db.execute(_WITH_WHOLE_RUNS)
 
     db.begin()
+    db.execute(_NOTE_UNPUBLISHED)
     keep_results(db)
     db.execute(_EXPIRING)
     count = clear(db, workspace, raw_remark_places())

@@ -1,7 +1,7 @@
 """Gets removed text out of the files' bytes, where DuckDB leaves deleted rows.
 
 A purge is announced in a file before anything is removed, and the file goes once the warehouse is
-published. A build that finds it derives everything again, so no crash can leave a purge half done.
+published. A build that finds it purges again, so no crash can leave a purge half done.
 """
 
 from collections.abc import Iterable

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from evalhouse.analyse.gates.log import Log
 from evalhouse.core.config.privacy import Privacy
-from evalhouse.core.storage.connections import Connection, open_raw
+from evalhouse.core.storage.connections import Connection, delete_derived, open_raw
 from evalhouse.core.workspace import Workspace
 from evalhouse.ingest.redaction import redactor_of
 from evalhouse.ingest.redaction.redactor import OWN_JSON, RULES_VERSION
@@ -71,6 +71,7 @@ def _redact_column(
             db.execute("insert into changes from changed")
     if db.execute("from changes limit 1").fetchall():
         purge.announce(workspace)
+        delete_derived(workspace)
         db.execute(
             f"update {table} set {column} = redacted{as_json} from changes "
             f"where {table}.rowid = place"

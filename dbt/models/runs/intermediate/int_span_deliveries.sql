@@ -37,6 +37,8 @@ new_traces as (
     select trace_id from spans semi join (from copies where is_new) using (digest)
     union
     select trace_id from {{ source('settings', 'due_records') }}
+    union
+    select trace_id from {{ source('settings', 'redone') }}
 ),
 
 changed_traces as (
