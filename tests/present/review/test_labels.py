@@ -27,7 +27,8 @@ def labelled(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("labels"), rubric=_RUBRIC)
     labels = [
         *(label("relabelled", "a", score, day) for score, day in ((1, "12-02"), (0, "12-01"))),
-        label("relabelled", "b", 0),
+        label("relabelled", "b", 1, "11-01"),
+        label("relabelled", "B", 0),
         label("relabelled", "c", "not enough evidence"),
         label("settled", "a", 1),
         label("settled", "b", 0),

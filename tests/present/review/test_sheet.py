@@ -126,6 +126,22 @@ def test_ids_that_a_spreadsheet_alters_or_that_name_a_version_get_aliases(id_):
     [
         ("I am bot_v2, not v20.", "I am bot_[hidden], not v20."),
         ("2 new items", "2 new items"),
+        ("I am V2.", "I am [hidden]."),
+        (
+            r'{"log": "start\nv2\tv2\u000av2"}',
+            r'{"log": "start\n[hidden]\t[hidden]\u000a[hidden]"}',
+        ),
+        (
+            r'"{\"Version\": \"2\"}" version:\n2',
+            r'"{\"Version\": \"[hidden]\"}" version:\n[hidden]',
+        ),
+        ("?q=bot%20v2&name=a%20%28b%29", "?q=bot%20[hidden]&name=[hidden]"),
+        ("/api/v2/orders by v2", "/api/v2/orders by [hidden]"),
+        (
+            "GET /v2/orders https://shop.example/v2/orders",
+            "GET /v2/orders https://shop.example/v2/orders",
+        ),
+        ("/prompts/v2/system.txt", "/prompts/[hidden]/system.txt"),
         ('{"agent_version": "2"}', '{"agent_version": "[hidden]"}'),
         ("a (b) is a name", "[hidden] is a name"),
     ],

@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass, replace
 
+from msgspec import structs
+
 from evalhouse.core.runs import InspectedRun, load_runs
 from evalhouse.core.runs.steps import Step, earlier_steps, story
+from evalhouse.core.runs.values import Label
 from evalhouse.core.storage.connections import Connection
 from evalhouse.core.storage.steps import UNPUBLISHED_STEPS
 from evalhouse.core.text import printable
@@ -27,6 +30,12 @@ class Entry:
     name: str = ""
     status: str = ""
 
+    @property
+    def has_failed(self) -> bool:
+        """Whether the trace itself says that the step went wrong or was stopped."""
+        is_well = self.status in ("", "ok", "allow") or self.status.endswith("granted")
+        return "error" in self.texts or not is_well
+
 
 @dataclass(frozen=True)
 class BlindRun:
@@ -36,6 +45,11 @@ class BlindRun:
     steps: list[Entry]
     ideal: str | None
     is_whole: bool
+
+    def step_of(self, span_id: str | None) -> tuple[int, Entry] | None:
+        """The step that a label points at, with its number. A span's last step stands for it."""
+        steps = [each for each in enumerate(self.steps, 1) if each[1].span_id == span_id]
+        return steps[-1] if span_id and steps else None
 
 
 def load_blind_runs(
@@ -51,6 +65,11 @@ def load_blind_runs(
         )
         for run_id, run in load_runs(db, run_ids, steps_only=True).items()
     }
+
+
+def blind_labels(labels: list[Label], blindfold: Blindfold) -> list[Label]:
+    """Others' labels as an adjudicator may see them."""
+    return [structs.replace(each, note=_shown(each.note or "", blindfold)) for each in labels]
 
 
 def _entries(run: InspectedRun) -> list[Entry]:

@@ -25,7 +25,7 @@ class Journal:
         self._redact = redact
         self.reviewer = self._redact(reviewer)
         self._folder = inbox / _FOLDER
-        self._suffix = f"-{hashlib.sha256(self.reviewer.encode()).hexdigest()[:8]}.jsonl"
+        self._suffix = f"-{hashlib.sha256(self.reviewer.lower().encode()).hexdigest()[:8]}.jsonl"
 
     def record(self, labels: Iterable[Label]) -> None:
         """Append the labels, redacted and dated. They are on disk when this returns."""
@@ -51,12 +51,21 @@ class Journal:
                 saved.insert(0, label)
         return saved
 
+    def standing(self, run_id: str, *, adjudicated: bool) -> list[Label]:
+        """The labels of one run that have been neither replaced nor withdrawn."""
+        latest: dict[str, Label] = {}
+        for label in self._newest_first(holding=msgspec.json.encode(run_id)):
+            if label.run_id == run_id and label.adjudicated == adjudicated:
+                latest.setdefault(label.criterion, label)
+        return [label for label in reversed(latest.values()) if not label.withdrawn]
+
     def withdraw(self, labels: Iterable[Label]) -> None:
         self.record(replace(label, withdrawn=True, note=None) for label in labels)
 
-    def _newest_first(self) -> Iterator[Label]:
+    def _newest_first(self, holding: bytes = b"") -> Iterator[Label]:
         for path in sorted(self._folder.glob(f"*{self._suffix}"), reverse=True):
-            yield from _labels(reversed(path.read_bytes().splitlines()))
+            lines = reversed(path.read_bytes().splitlines())
+            yield from _labels(line for line in lines if holding in line)
 
     def _line(self, label: Label) -> bytes:
         row = {key: value for key, value in asdict(label).items() if value not in (None, False)}

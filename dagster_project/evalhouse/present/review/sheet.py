@@ -5,9 +5,10 @@ import io
 import re
 from collections.abc import Iterator
 
+from evalhouse.core.runs.values import Label
 from evalhouse.core.storage.connections import Connection
 from evalhouse.core.text import number_text, printable, spreadsheet_text
-from evalhouse.present.review.blind_run import BlindRun, Entry, cut, load_blind_runs
+from evalhouse.present.review.blind_run import BlindRun, Entry, blind_labels, cut, load_blind_runs
 from evalhouse.present.review.blinding import Blindfold
 from evalhouse.present.review.worklist import Work, Worklist
 from evalhouse.readers.tables.aliases import alias_of
@@ -26,12 +27,11 @@ def review_sheet(
 ) -> tuple[bytes, int]:
     """Make the CSV, and count its runs. Its byte order mark tells Excel that it is UTF-8."""
     work = worklist.work(adjudicating=adjudicating)
-    rows = _rows(db, work, reviewer)
+    rows = _rows(db, work, reviewer, worklist if adjudicating else None)
     columns = ["run_id", "criterion", "question", "scale", "input", "steps", "answer", "ideal"]
     columns += ["score", "reviewer", "severity", "note", "span_id", "criterion_version"]
     if adjudicating:
         columns += ["scores_so_far", "adjudicated"]
-        rows = (row | _dispute(worklist, row["id"], row["criterion"]) for row in rows)
     stream = io.StringIO()
     writer = csv.writer(stream, quoting=csv.QUOTE_ALL)
     writer.writerow(columns)
@@ -46,20 +46,25 @@ def sheet_id(id_: str, blindfold: Blindfold) -> str:
     return id_ if is_kept and not id_.startswith("hidden-") else alias_of(id_)
 
 
-def _rows(db: Connection, work: Work, reviewer: str) -> Iterator[dict[str, str]]:
+def _rows(
+    db: Connection, work: Work, reviewer: str, disputes: Worklist | None
+) -> Iterator[dict[str, str]]:
     blindfold = Blindfold.over(db)
     runs = load_blind_runs(db, list(work), blindfold)
     for run_id, criteria in work.items():
         run = _context(runs[run_id], blindfold)
+        labels = blind_labels(disputes.labels_of(run_id), blindfold) if disputes else []
         for name, criterion in criteria.items():
+            scores = (_score_line(each, runs[run_id]) for each in labels if each.criterion == name)
             yield run | {
-                "id": run_id,
                 "run_id": sheet_id(run_id, blindfold),
                 "criterion": name,
                 "question": criterion.question,
                 "scale": f"Write {criterion.scale_in_words}, or: {NOT_ENOUGH_EVIDENCE}",
                 "reviewer": reviewer,
                 "criterion_version": f"version {criterion.version}",
+                "scores_so_far": "\n".join(scores),
+                "adjudicated": "yes",
             }
 
 
@@ -85,13 +90,10 @@ def _line(step: Entry, blindfold: Blindfold) -> str:
     return f"{heading}{span}: {texts}".removesuffix(": ")
 
 
-def _dispute(worklist: Worklist, run_id: str, criterion: str) -> dict[str, str]:
-    lines = [
-        f"{label.reviewer}: {number_text(label.score) or NOT_ENOUGH_EVIDENCE} {label.note or ''}"
-        for label in worklist.labels_of(run_id)
-        if label.criterion == criterion
-    ]
-    return {"scores_so_far": "\n".join(map(str.strip, lines)), "adjudicated": "yes"}
+def _score_line(label: Label, run: BlindRun) -> str:
+    score = number_text(label.score) or NOT_ENOUGH_EVIDENCE
+    place = f" (step {step[0]})" if (step := run.step_of(label.span_id)) else ""
+    return f"{label.reviewer}: {score}{place} {label.note}".strip()
 
 
 def _cell(text: str) -> str:

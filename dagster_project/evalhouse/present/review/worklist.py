@@ -34,7 +34,7 @@ built as (
 contested as (
     from (from unbuilt union all by name from built semi join unbuilt using (run_id))
     qualify row_number() over (
-        partition by run_id, criterion, reviewer, adjudicated order by labeled_at desc
+        partition by run_id, criterion, lower(reviewer), adjudicated order by labeled_at desc
     ) = 1
 )
 
@@ -43,21 +43,22 @@ union all by name
 from contested where not withdrawn
 """
 
-_TO_LABEL = """
+_OPEN_RUNS = """
 with reviews as (
     select
         run_id,
-        count(distinct reviewer) as reviewer_count,
-        bool_or(adjudicated or reviewer = ?) as is_finished,
+        count(distinct lower(reviewer)) as reviewer_count,
+        bool_or(adjudicated) as is_settled,
+        bool_or(lower(reviewer) = lower(?)) as is_mine,
     from current_labels
     group by run_id
 )
 
-select run_id
+select run_id, is_mine is true as is_mine
 from review_queue
 left join reviews using (run_id)
 semi join (from agent_runs where 'messages' not in expired_fields) using (run_id)
-where coalesce(reviewer_count, 0) < reviews_wanted and is_finished is not true
+where coalesce(reviewer_count, 0) < reviews_wanted and is_settled is not true
 order by queue_position
 """
 
@@ -93,14 +94,17 @@ class Worklist:
 
     def work(self, *, adjudicating: bool) -> Work:
         if not adjudicating:
-            rows = self._db.execute(_TO_LABEL, [self._reviewer]).fetchall()
-            return {run_id: self._rubric for (run_id,) in rows}
+            return {run_id: self._rubric for run_id, is_mine in self._open_runs() if not is_mine}
         disputed: Work = {}
         query = f"select run_id, criterion from ({disagreements_in('current_labels')})"
         for run_id, name in self._db.execute(query).fetchall():
             if name in self._rubric:
                 disputed.setdefault(run_id, {})[name] = self._rubric[name]
         return disputed
+
+    def waiting_for_others(self) -> int:
+        """How many runs this reviewer has labelled that want one more review."""
+        return sum(is_mine for _, is_mine in self._open_runs())
 
     def labels_of(self, run_id: str) -> list[Label]:
         rows = self._db.execute(
@@ -113,7 +117,10 @@ class Worklist:
     def done_today(self, *, adjudicated: bool) -> int:
         [(count,)] = self._db.execute(
             "select count(distinct run_id) from current_labels "
-            "where reviewer = ? and adjudicated = ? and labeled_at >= today()",
+            "where lower(reviewer) = lower(?) and adjudicated = ? and labeled_at >= today()",
             [self._reviewer, adjudicated],
         ).fetchall()
         return int(count)
+
+    def _open_runs(self) -> list[tuple[str, bool]]:
+        return self._db.execute(_OPEN_RUNS, [self._reviewer]).fetchall()

@@ -12,10 +12,10 @@ from starlette.routing import Route
 
 from evalhouse import __version__
 from evalhouse.core.errors import EvalhouseError
-from evalhouse.core.text import number_text
+from evalhouse.core.text import counted, number_text
 from evalhouse.present.pages.serving import guarded_site, has_token, posted_fields
 from evalhouse.present.review.page import form
-from evalhouse.present.review.page.desk import Desk
+from evalhouse.present.review.page.desk import Desk, LabelledAlreadyError
 from evalhouse.readers.tables.aliases import alias_of, id_of
 
 _FOLDER = Path(__file__).parent
@@ -26,7 +26,7 @@ _templates = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.filters.update(alias=alias_of, number=number_text)
+_templates.filters.update(alias=alias_of, counted=counted, number=number_text)
 _templates.globals.update(form=form, release=__version__)
 
 
@@ -49,15 +49,20 @@ def application(desk: Desk) -> Starlette:
             if not has_token(fields, desk.token):
                 problem = "This form is from another review. Nothing was saved."
                 return render("problem.html", 403, problem=problem)
-            act(fields)
+            try:
+                act(fields)
+            except LabelledAlreadyError as conflict:
+                return render("conflict.html", 409, conflict=conflict, fields=fields)
+            except OSError as error:
+                problem = f"Nothing is confirmed as saved: {error}"
+                return render("problem.html", 500, problem=problem, action=name, fields=fields)
             return RedirectResponse(f"/?after={name}", 303)
 
         return Route(f"/{name}", post, methods=["POST"])
 
     async def explain(request: Request, error: Exception) -> Response:
-        if isinstance(error, OSError):
-            return render("problem.html", 500, problem=f"Nothing is confirmed as saved: {error}")
-        return render("problem.html", 400, problem=str(error))
+        status = 500 if isinstance(error, OSError) else 400
+        return render("problem.html", status, problem=str(error))
 
     routes = [
         Route("/", show),

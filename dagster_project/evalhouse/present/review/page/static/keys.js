@@ -2,26 +2,47 @@
 "use strict";
 
 const SAME_AS = { y: "1", n: "0" }; // on a question of yes or no
+const SCROLLS = { ArrowDown: 40, ArrowUp: -40 };
 let criteria = [];
-let active = null;
+let active = null; // takes the next score
+let detailed = null; // takes a severity, a step and a note: the one just scored, else `active`
+let failure = -1;
 
-function activate(criterion, scroll = true) {
-  active = criterion;
-  for (const each of criteria) each.classList.toggle("active", each === active);
+function highlight(forScore, forDetails = forScore) {
+  [active, detailed] = [forScore, forDetails];
+  for (const each of criteria) {
+    each.classList.toggle("active", each === active);
+    each.classList.toggle("detailed", each === detailed);
+  }
   showMeantStep();
-  if (!scroll) return;
-  active.scrollIntoView({ block: "nearest" });
-  document.activeElement.blur();
-  active.querySelector("[type=number]")?.focus();
 }
 
-function move(by) {
-  activate(criteria[criteria.indexOf(active) + by] ?? active);
+function activate(forScore, forDetails = forScore) {
+  document.activeElement.blur();
+  forScore.querySelector("[type=number]")?.focus();
+  highlight(forScore, forDetails);
+  active.scrollIntoView({ block: "nearest" });
+}
+
+function neighbour(by) {
+  return criteria[criteria.indexOf(active) + by] ?? active;
+}
+
+function startNote() {
+  const [forScore, forDetails] = [active, detailed];
+  detailed.querySelector(".note").focus();
+  highlight(forScore, forDetails);
+}
+
+function showNextFailure() {
+  const failed = document.querySelectorAll(".step.failed");
+  failure = (failure + 1) % (failed.length || 1);
+  failed[failure]?.scrollIntoView();
 }
 
 function showMeantStep() {
   document.querySelector(".step.meant")?.classList.remove("meant");
-  const { number } = active.querySelector(".meant").selectedOptions[0].dataset;
+  const { number } = detailed.querySelector(".meant").selectedOptions[0].dataset;
   const step = document.querySelector(`[data-step="${number}"]`);
   step?.classList.add("meant");
   return step;
@@ -32,7 +53,7 @@ function cycle(select, by) {
 }
 
 function chooseStep(by) {
-  cycle(active.querySelector(".meant"), by);
+  cycle(detailed.querySelector(".meant"), by);
   showMeantStep()?.scrollIntoView({ block: "nearest" });
 }
 
@@ -47,29 +68,34 @@ function score(key) {
   const choice = choices.find((each) => each.dataset.scoreKey === wanted);
   if (!choice) return false;
   choice.click();
-  move(1);
+  activate(neighbour(1), active);
   return true;
 }
 
 const ACTIONS = {
-  j: () => move(1),
-  k: () => move(-1),
-  s: () => cycle(active.querySelector(".severity"), 1),
+  j: () => activate(neighbour(1)),
+  k: () => activate(neighbour(-1)),
+  s: () => cycle(detailed.querySelector(".severity"), 1),
   "]": () => chooseStep(1),
   "[": () => chooseStep(-1),
-  c: () => active.querySelector(".note").focus(),
+  c: startNote,
+  f: showNextFailure,
 };
 
 // Says whether the key was used.
 function press({ key, target, repeat }) {
   if (target.matches(".note")) {
     if (key !== "Escape" && key !== "Enter") return false;
-    activate(active);
+    activate(active, detailed);
+    return true;
+  }
+  if (Object.hasOwn(SCROLLS, key) && target.matches("input")) {
+    scrollBy(0, SCROLLS[key]); // the browser would change the score
     return true;
   }
   if (key === "Enter" && target.matches("a, button")) return false;
   if (key === "Enter" && target.matches("[type=number]") && active !== criteria.at(-1)) {
-    move(1);
+    activate(neighbour(1), active);
     return true;
   }
   if (active && Object.hasOwn(ACTIONS, key)) {
@@ -85,17 +111,17 @@ function press({ key, target, repeat }) {
 
 function watch(form) {
   criteria = [...form.querySelectorAll(".criterion")];
-  activate(criteria[0], false);
+  highlight(criteria.find((each) => !isAnswered(each)) ?? criteria[0]);
   active.querySelector("[type=number]")?.focus({ preventScroll: true });
   form.addEventListener("focusin", ({ target }) => {
-    if (target.closest(".criterion")) activate(target.closest(".criterion"), false);
+    if (target.closest(".criterion")) highlight(target.closest(".criterion"));
   });
   form.addEventListener("input", ({ target }) => {
     const criterion = target.closest(".criterion");
     if (target.type === "checkbox") criterion.querySelector("[type=number]").value = "";
     if (target.type === "number") criterion.querySelector("[type=checkbox]").checked = false;
     criterion.classList.remove("missing");
-    showMeantStep();
+    highlight(target.type === "number" ? criterion : active, criterion);
   });
   form.addEventListener("submit", (event) => {
     const missing = criteria.filter((each) => !isAnswered(each));
@@ -105,9 +131,14 @@ function watch(form) {
     document.getElementById("status").textContent = "Not saved: every criterion needs an answer.";
     activate(missing[0]);
   });
+  document.querySelector(".failures")?.addEventListener("click", (event) => {
+    event.preventDefault();
+    event.currentTarget.blur(); // or Enter would follow the link, and not save
+    showNextFailure();
+  });
   for (const step of document.querySelectorAll("[data-step]")) {
     step.querySelector(".heading").addEventListener("click", () => {
-      active.querySelector(`[data-number="${step.dataset.step}"]`).selected = true;
+      detailed.querySelector(`[data-number="${step.dataset.step}"]`).selected = true;
       showMeantStep();
     });
   }
