@@ -89,6 +89,8 @@ def _entry(step: Step, run: InspectedRun) -> Entry | None:
         is_repeat, known = run.messages and step.kind != "other", (run.input, run.final_output)
         texts = {key: text for key, text in texts.items() if not is_repeat and text not in known}
     texts |= {"documents": step.documents, "error": step.error}
+    if step.output == step.error:
+        texts.pop("output", None)
     shown = {caption: text for caption, text in texts.items() if text}
     if step.is_wrapper and not shown and not step.flag:
         return None
