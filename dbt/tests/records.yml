@@ -135,6 +135,7 @@ unit_tests:
     model: int_grade_metrics
     overrides: *batch_of_a_and_b
     given:
+      - {input: "source('settings', 'scored_graders')", rows: []}
       - *changed_runs
       - {input: ref('agent_runs'), rows: []}
       - input: ref('run_grades')

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 
 import pyarrow as pa
 
-from evalhouse.analyse.metrics import CATALOG, Direction, Metric, catalog
+from evalhouse.analyse.metrics import CATALOG, Metric, catalog
+from evalhouse.core.config.release import Release
 from evalhouse.core.storage.connections import Connection, has_table
 from evalhouse.core.storage.tables import described, replace_table
 
@@ -19,9 +20,14 @@ _SCHEMA = described(
 )
 
 
-def stored_catalog(db: Connection, directions: Mapping[str, Direction]) -> dict[str, Metric]:
-    """Every metric by name. A build's first call finds them, and stores the table."""
-    metrics = catalog(db, directions)
+def stored_catalog(db: Connection, release: Release) -> dict[str, Metric]:
+    """The metrics to analyse, by name. A build's first call finds them, and stores the table."""
+    gated = {gate.metric for gate in release.gates}
+    metrics = {
+        name: metric
+        for name, metric in catalog(db, release.directions).items()
+        if name in gated or not metric.repeats_a_verdict
+    }
     if not has_table(db, CATALOG):
         replace_table(db, CATALOG, catalog_table(metrics))
     return metrics

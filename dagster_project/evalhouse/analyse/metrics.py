@@ -16,6 +16,8 @@ QUANTILES = {"latency_ms": {"latency_ms.p50": 0.5, "latency_ms.p95": 0.95}}
 SUCCESS_METRICS = frozenset(
     {"grade.task", "outcome.success", "outcome.completed", "outcome.reward", "outcome.utility"}
 )
+SCORE = ".score"
+"""Ends the name of the metric that holds a grader's score, beside its pass rate."""
 
 _HIGHER = SUCCESS_METRICS | {
     "feedback.thanks",
@@ -86,6 +88,11 @@ class Metric:
     @property
     def is_judged(self) -> bool:
         return self.name.startswith("judge.")
+
+    @property
+    def repeats_a_verdict(self) -> bool:
+        """Whether this is the score of a grader that gives no other than 1 and 0."""
+        return self.is_pass_fail and self.name.startswith("grade.") and self.name.endswith(SCORE)
 
     @property
     def scorer_labels(self) -> tuple[str, ...]:

@@ -17,6 +17,7 @@ from evalhouse.core.storage.connections import (
 )
 from evalhouse.core.storage.tables import replace_table
 from evalhouse.core.workspace import Workspace
+from evalhouse.enrich.graders.rules import scored_graders
 from evalhouse.ingest.inputs import SourceMatcher
 from evalhouse.ingest.redaction import redactor_of
 from evalhouse.ingest.redaction.redactor import Redactor
@@ -66,6 +67,8 @@ def prepare_build(workspace: Workspace) -> str:
             db, workspace.config, SourceMatcher(workspace.root, workspace.config.sources)
         )
         write_setting(db, "task_aliases", aliases, alias=_TEXT, task_id=_TEXT, file_id=_INTEGER)
+        scored = [(name,) for name in scored_graders(workspace.config)]
+        write_setting(db, "scored_graders", scored, grader=_TEXT)
         _write_span_roles(db, workspace.config)
         _write_prices(db, workspace.config)
         _write_rubric(db, workspace.config, redactor_of(workspace))

@@ -126,7 +126,7 @@ def _expire(workspace: Workspace) -> Done:
 def _replace(workspace: Workspace) -> Done:
     """The suite runs that no longer count, because their version ran again with other code."""
     with open_working(workspace) as db:
-        stored_catalog(db, workspace.config.release.directions)
+        stored_catalog(db, workspace.config.release)
         rows = update_replaced_runs(db, workspace.config.release)
     return Done(tables={"replaced_runs": {"rows": rows}})
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from evalhouse.analyse.metrics import Metric, stored_name
+from evalhouse.analyse.metrics import SCORE, Metric, stored_name
 from evalhouse.core.text import number_text
 
 HEADLINES = {
@@ -37,6 +37,7 @@ _FAMILIES = {
     "agreement": "Judge agrees",
     "feedback": "Feedback",
     "outcome": "Outcome",
+    "custom": "Custom",
 }
 _TRIALS = re.compile(r"\.pass([@^])(\d+)$")
 
@@ -101,6 +102,8 @@ def _label(name: str) -> str:
     if (trials := _TRIALS.search(name)) and stored_name(name) != name:
         which = "any" if trials[1] == "@" else "all"
         return f"{_label(stored_name(name))}, {which} of {trials[2]} trials"
+    if name.startswith("grade.") and name.endswith(SCORE):
+        return f"{_label(name.removesuffix(SCORE))}, score"
     family, _, own = name.partition(".")
     words = f"{_FAMILIES[family]}: {own}" if family in _FAMILIES else name.capitalize()
     return words.replace("_", " ")

@@ -22,7 +22,7 @@ with shown_metrics as (
     from {{ changed(ref('run_metrics')) }} as metrics
     anti join (from {{ ref('judge_versions') }} where preference > 1) as older
         on metrics.metric = 'judge.' || older.criterion and metrics.scorer_version = older.judge_version
-    where value is not null and contains(metric, '.')
+    where value is not null and contains(metric, '.') and metric not like 'grade.%.score'
 ),
 
 -- Joining the members as text takes a third of the time of going through a map.

@@ -46,5 +46,6 @@ sources:
       - {name: stale_runs, description: One row per run that those traces were until now.}
       - {name: shown_names, description: "One row per file name, with its redacted form."}
       - {name: rubric, description: One row per criterion with its version and scale.}
+      - {name: scored_graders, description: One row per grader whose score is a metric.}
       - {name: span_roles, description: One row per name or pattern under `spans` with its role.}
       - {name: prices, description: One row per model in the price table.}

@@ -47,7 +47,7 @@ def update_analysis(
     db: Connection, pairs: Sequence[tuple[str, str]], release: Release
 ) -> dict[str, Work]:
     """`pairs` are the (baseline, candidate) to store. Returns the work done, by table."""
-    metrics, seed = stored_catalog(db, release.directions), release.seed
+    metrics, seed = stored_catalog(db, release), release.seed
     changes = find_changes(db, release)
     if not changes.keeps_results:
         tables = {

@@ -7,11 +7,19 @@ from typing import Any
 from msgspec.structs import replace
 
 from evalhouse.analyse.gates.evidence import Rule, Scope
-from evalhouse.analyse.metrics import QUANTILES, SUCCESS_METRICS, Metric, direction, stored_name
+from evalhouse.analyse.metrics import (
+    QUANTILES,
+    SCORE,
+    SUCCESS_METRICS,
+    Metric,
+    direction,
+    stored_name,
+)
 from evalhouse.core.config import Config
 from evalhouse.core.config.release import Gate
 from evalhouse.core.errors import EvalhouseError, suggest
 from evalhouse.enrich.graders.catalog import RESERVED_NAMES
+from evalhouse.enrich.graders.rules import scored_graders
 
 POLICY = "grade.policy"
 INSTRUMENTATION = "grade.instrumentation"
@@ -139,4 +147,5 @@ def _built_in_metrics(config: Config) -> Iterator[str]:
     yield from ("retry_count", "retried", "looped")
     yield from (name for quantiles in QUANTILES.values() for name in quantiles)
     yield from (f"grade.{n}" for n in (*RESERVED_NAMES, *config.graders))
+    yield from (f"grade.{name}{SCORE}" for name in scored_graders(config))
     yield from (f"{family}.{name}" for family in ("human", "judge") for name in config.rubric)

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from evalhouse.analyse.gates.evidence import Evidence, Rule, Score
 from evalhouse.analyse.gates.policy import pass_k_of
 from evalhouse.analyse.gates.wording import FALLEN_BASELINE
-from evalhouse.analyse.metrics import stored_name
+from evalhouse.analyse.metrics import SCORE, stored_name
 from evalhouse.analyse.pairing.selection import REPLACED_RUNS
 from evalhouse.analyse.versions.notes import WORSE, has_declined
 from evalhouse.core.config import Config
@@ -41,7 +41,7 @@ def distrust(
         judges.add((rule.metric.removeprefix("judge."), rule.judge_version))
     for grader in graders:
         metrics = f"grade.{grader.name}", f"grade.{grader.config.dimension}"
-        if grader.criterion and stored_name(rule.metric) in metrics:
+        if grader.criterion and stored_name(rule.metric).removesuffix(SCORE) in metrics:
             judges.update(db.execute(_IN_USE, [grader.criterion]).fetchall())
     found = [shortfall(db, *judge, config) for judge in sorted(judges)]
     return " ".join(filter(None, found)) or None

@@ -114,6 +114,7 @@ class Grader(Section):
         judge: A criterion of the rubric.
         pass_at: The lowest score that passes, in place of the top of the criterion's scale or
             the file's `pass_threshold`.
+        production: Also grade the runs that have no task, whatever `grading_rules` says.
     """
 
     python: str | None = None
@@ -121,6 +122,7 @@ class Grader(Section):
     judge: str | None = None
     pass_at: float | None = None
     dimension: Dimension = "task"
+    production: bool = False
 
     def __post_init__(self) -> None:
         if sum(map(bool, (self.python, self.file, self.judge))) != 1:

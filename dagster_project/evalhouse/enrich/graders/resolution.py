@@ -148,10 +148,12 @@ class Resolver:
         config = grader.config
         source = grader.modules(root)
         pass_at = self._pass_at(grader) if grader.criterion else None
+        how = msgspec.structs.asdict(config)
+        del how["production"]  # it says which runs are graded, and changes no grade
         return {
             "grader": grader.name,
             "dimension": config.dimension,
-            "version": _version(_encode([config, grader.saved, source, pass_at])),
+            "version": _version(_encode([how, grader.saved, source, pass_at])),
             "is_plain": False,
             "expects": None if pass_at is None else f"Expected a score of at least {pass_at:g}.",
             "criterion": grader.criterion,

@@ -60,7 +60,10 @@ class OwnGrader(NamedTuple):
 
 
 def graders_for(config: Config, task_id: str | None) -> tuple[str, ...]:
-    """The names in `graders` that apply. A run with no task gets none that grades the task."""
+    """The names in `graders` that apply.
+
+    A run with no task gets those with `production`, and no other that grades the task.
+    """
     rules = config.grading_rules
     if prefixes := [each for each in rules.prefixes if task_id and task_id.startswith(each)]:
         names = rules.prefixes[max(prefixes, key=len)]
@@ -69,11 +72,15 @@ def graders_for(config: Config, task_id: str | None) -> tuple[str, ...]:
     else:
         named = {name for names in rules.prefixes.values() for name in names}
         names = tuple(name for name in config.graders if name not in named)
-    return tuple(
-        name
-        for name in dict.fromkeys(names)
-        if task_id is not None or config.graders[name].dimension != "task"
-    )
+    if task_id is None:
+        names = tuple(name for name in names if config.graders[name].dimension != "task")
+        names += tuple(name for name, grader in config.graders.items() if grader.production)
+    return tuple(dict.fromkeys(names))
+
+
+def scored_graders(config: Config) -> list[str]:
+    """The graders whose score is a metric, since it can say more than pass or fail."""
+    return ["similarity", *config.graders]
 
 
 def config_files(config: Config, root: Path) -> list[Path]:
@@ -107,7 +114,7 @@ def load_graders(config: Config, root: Path) -> dict[str, OwnGrader]:
 
 def _load(name: str, config: Config, root: Path) -> OwnGrader:
     grader, where = config.graders[name], f"evalhouse.yml: the grader '{name}'"
-    if name in RESERVED_NAMES:
+    if name in RESERVED_NAMES or name.endswith(".score"):
         raise EvalhouseError(f"{where} has the name of a built-in grade. Rename it.")
     if grader.judge and grader.judge not in config.rubric:
         raise EvalhouseError(

@@ -15,6 +15,12 @@ metrics as (
 
     union all
 
+    select run_id, 'grade.' || grader || '.score', score
+    from grades
+    semi join {{ source('settings', 'scored_graders') }} using (grader)
+
+    union all
+
     select run_id, 'grade.' || dimension, {{ all_passed }}
     from grades
     group by run_id, dimension

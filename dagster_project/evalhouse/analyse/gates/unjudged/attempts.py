@@ -35,6 +35,10 @@ measured as (
     )
     group by run_id, name
     union all
+    select run_id, 'grade.' || grader || '.score', score
+    from run_grades
+    semi join earlier using (run_id)
+    union all
     select run_id, 'outcome.' || key, coalesce(try_cast(value as double), word_value)
     from (select run_id, unnest(map_entries(outcomes), max_depth := 2) from earlier)
     left join (select unnest($words::varchar[]) as word, unnest($values::double[]) as word_value)
