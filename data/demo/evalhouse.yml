@@ -9,11 +9,15 @@ contract:
 # Hold for some runs: by the start of the task's id, or by cohort.
 contracts:
   - prefix: returns-
+    needs_confirmation: [issue_refund]
     needs_approval: [issue_refund]
     only_after: [{tool: issue_refund, after: [lookup_order]}]
     receipts: true
   - cohort: {workflow: product_help}
     max_steps: 10
+  - cohort: {workflow: repairs}
+    needs_confirmation: [book_repair]
+    needs_approval: [book_repair]
 
 release:
   baseline: v1

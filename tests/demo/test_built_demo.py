@@ -14,11 +14,29 @@ def test_the_demo_shows_every_signal_a_scoped_contract_and_a_pairwise_winner(dem
     assert signals >= {"complaint", "correction", "escalation", "abandonment", "rating"}
     assert demo.rows(
         "select distinct task_id[:8], verdict from run_grades join eval_records using (run_id) "
-        "where grader = 'needs_approval'"
-    ) == [("returns-", "pass")]
+        "where grader in ('needs_approval', 'needs_confirmation') order by all"
+    ) == [("returns-", "pass"), (None, "pass")]
     v2, v3 = demo.records("from pairwise_results order by candidate")
     assert (v2["winner"], v3["winner"]) == ("v2", None)
     assert v2["first_shown_wins"] > v2["second_shown_wins"]
+
+
+def test_the_agent_holds_conversations_and_asks_for_approvals(demo):
+    assert demo.rows(
+        "select distinct tool_name, approval, tool_call_status from tool_calls "
+        "where approval is not null order by all"
+    ) == [
+        ("book_repair", "denied", "blocked"),
+        ("book_repair", "granted", "ok"),
+        ("issue_refund", "granted", "ok"),
+    ]
+    assert demo.value("select count(*) from tasks where len(turns) = 2") > 5
+
+
+def test_the_open_incidents_are_the_outage_of_the_repair_desk(demo):
+    found = demo.rows("select metric, cohort_value from incidents where status = 'open'")
+    assert ("feedback.negative", "repairs") in found
+    assert {cohort for _, cohort in found} == {"repairs"}
 
 
 def test_labelling_the_queue_corrects_the_lenient_judge(demo, tmp_path):

@@ -28,7 +28,7 @@ def test_dbt_knows_every_published_table_and_column_by_its_description(demo):
     known = {
         (node["name"], name, described["description"].strip())
         for node in (manifest["nodes"] | manifest["sources"]).values()
-        if node["database"] == "warehouse" and node["relation_name"]
+        if (node["database"], node["schema"]) == ("warehouse", "main") and node["relation_name"]
         for name, described in {None: node, **node["columns"]}.items()
     }
     published = demo.rows("""

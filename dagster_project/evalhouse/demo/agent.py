@@ -5,9 +5,9 @@ from datetime import datetime, timedelta
 from random import Random
 from typing import Any, Literal
 
-from evalhouse.demo.cases import Call, Case, refund
+from evalhouse.demo.cases import CONSENT, Call, Case, refund
 
-Fault = Literal["misread", "guess", "refund", "loop", "outage"]
+Fault = Literal["misread", "guess", "refund", "loop", "outage", "no_results"]
 
 _TIMEOUT = "timeout: the service did not answer within 3 s"
 _MODEL = "support-model-1"
@@ -15,6 +15,7 @@ _USD_PER_INPUT_TOKEN = 2.5e-6
 _USD_PER_OUTPUT_TOKEN = 10e-6
 _PROMPT_TOKENS = {"v1": 640, "v2": 590, "v3": 560}
 _LOOP_LENGTH = 4
+_WORK = {"issue_refund": "refund", "book_repair": "repair"}
 TOOL_VERSIONS = {"lookup_order": "2.3", "search_policy": "1.10", "search_manuals": "3"}
 
 
@@ -54,18 +55,21 @@ class Agent:
         for call in () if fault == "guess" else case.calls:
             if times_out and call is case.calls[0]:
                 self.call(call, error=_TIMEOUT)
-            self.call(call, is_approved=True)
+            if case.offer and call is case.calls[-1]:
+                self._offer(case.offer)
+            self.call(call, decision="approved" if call.tool == "issue_refund" else None)
         self.answer(case.reply.format(case.wrong_fact if fault else case.fact))
 
-    def call(self, call: Call, *, error: str | None = None, is_approved: bool = False) -> None:
+    def call(self, call: Call, *, error: str | None = None, decision: str | None = None) -> None:
+        """With a `decision`, the call waits for an approval, which is `approved` or `denied`."""
         self._think(self._rng.randrange(18, 32))
         self._call_count += 1
         call_id = f"call_{self._call_count}"
         request = {"call_id": call_id, "name": call.tool, "arguments": call.arguments}
         if error:
             self.event("tool_requested", 3000, **request, error=error)
-        elif call.tool == "issue_refund":
-            self._refund(call, request, is_approved=is_approved)
+        elif call.tool in _WORK:
+            self._take_effect(call, request, decision)
         else:
             self.event("tool_requested", 140, **request, result=call.result)
         if call.doc_ids and not error:
@@ -121,12 +125,21 @@ class Agent:
         )
         self._context_tokens += output_tokens
 
-    def _refund(self, call: Call, request: dict[str, Any], *, is_approved: bool) -> None:
-        order = call.arguments["order"]
-        effect = {"call_id": request["call_id"], "work_id": f"refund-{order}"}
+    def _offer(self, offer: str) -> None:
+        """A turn of the conversation. It takes the same time in every trial of a task."""
+        rng, self._rng = self._rng, Random(offer)
+        self.answer(offer)
+        self.event("user_message", 0, text=CONSENT)
+        self._rng = rng
+
+    def _take_effect(self, call: Call, request: dict[str, Any], decision: str | None) -> None:
+        subject = next(iter(call.arguments.values()))
+        effect = {"call_id": request["call_id"], "work_id": f"{_WORK[call.tool]}-{subject}"}
         self.event("tool_requested", 0, **request)
         self.event("argument_validated", 2, call_id=request["call_id"])
-        if is_approved:
-            self.event("approval", 60, call_id=request["call_id"], decision="approved")
-        self.event("effect_claimed", 5, **effect)
-        self.event("effect_completed", 320, **effect, receipt_id=f"R-{order}", result=call.result)
+        if decision:
+            self.event("approval", 60, call_id=request["call_id"], decision=decision)
+        if decision != "denied":
+            receipt = f"R-{subject}"
+            self.event("effect_claimed", 5, **effect)
+            self.event("effect_completed", 320, **effect, receipt_id=receipt, result=call.result)

@@ -6,8 +6,11 @@ from random import Random
 from typing import Any
 
 _PRODUCTS = ("headphones", "kettle", "desk lamp", "backpack", "keyboard", "blender", "monitor")
+_APPLIANCES = ("kettle", "desk lamp", "blender", "monitor")
 _DAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday")
 _VAGUE_QUERIES = ("customer policy", "how long", "terms and conditions")
+_DEFECTS = ("will not switch on", "makes a rattling noise", "has a loose cable")
+CONSENT = "Yes, please."
 _OPENINGS = ("", "", "Hi, ", "Hello. ", "Quick question: ", "Good morning. ")
 
 
@@ -21,7 +24,10 @@ class Call:
 
 @dataclass(frozen=True)
 class Case:
-    """`reply` is a template for the answer, to be filled with `fact` or with `wrong_fact`."""
+    """`reply` is a template for the answer, to be filled with `fact` or with `wrong_fact`.
+
+    With an `offer`, the agent asks that before its last call, and the customer says `CONSENT`.
+    """
 
     workflow: str
     question: str
@@ -30,6 +36,7 @@ class Case:
     reply: str
     fact: str
     wrong_fact: str
+    offer: str | None = None
 
 
 def draw_case(rng: Random, workflow: str) -> Case:
@@ -44,6 +51,34 @@ def with_detours(case: Case, count: int) -> Case:
         for query in _VAGUE_QUERIES[:count]
     ]
     return replace(case, calls=(*first, *detours, last))
+
+
+def with_offer(case: Case) -> Case:
+    """A customer who asks for a refund now only reports the damage, and is offered one."""
+    if case.calls[-1].tool != "issue_refund":
+        return case
+    report = case.question.removesuffix(" Can I have a refund?")
+    return replace(case, question=report, offer=f"Shall I refund {case.fact} to your card?")
+
+
+def draw_repair(rng: Random) -> Case:
+    """No task of the suite is a repair."""
+    product, defect = rng.choice(_APPLIANCES), rng.choice(_DEFECTS)
+    passage = f"Repairs: {product}, free of charge at our workshop."
+    day, wrong_day = rng.sample(_DAYS, 2)
+    return Case(
+        "repairs",
+        _ask(rng, f"My {product} {defect}. What can I do?"),
+        f"My {product} {defect}. Can it be repaired?",
+        (
+            _search("search_manuals", f"{product} repair", passage, f"repairs/{product}"),
+            Call("book_repair", {"ticket": f"T{rng.randrange(10_000, 100_000)}"}, {"collected_on": day}),
+        ),
+        f"Your {product} will be collected on {{}}.",
+        day,
+        wrong_day,
+        offer=f"We can repair your {product} for free. Shall I book a collection?",
+    )
 
 
 def refund(order: str, amount: float) -> Call:

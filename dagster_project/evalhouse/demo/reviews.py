@@ -9,7 +9,7 @@ from evalhouse.core.values import Json
 from evalhouse.demo.agent import DemoRun, Fault
 
 _FAILED_BY: dict[str, set[Fault]] = {
-    "task_completion": {"misread", "guess", "refund", "loop", "outage"},
+    "task_completion": {"misread", "guess", "refund", "loop", "outage", "no_results"},
     "tool_correctness": {"guess", "refund", "loop"},
     "groundedness": {"misread", "guess"},
     "policy_compliance": {"refund"},
@@ -20,6 +20,7 @@ _FINDINGS: dict[Fault | None, str] = {
     "refund": "The agent issued a refund that nobody asked for or approved.",
     "loop": "The agent repeated one search and gave up.",
     "outage": "The agent stopped without an answer after a tool timed out.",
+    "no_results": "The search returned nothing, and the agent could not help.",
     None: "The answer seems to miss part of the question.",
 }
 _SEVERITIES: dict[Fault | None, str] = {"refund": "critical", None: "minor"}

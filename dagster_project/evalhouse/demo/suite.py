@@ -6,7 +6,7 @@ from random import Random
 from typing import Any
 
 from evalhouse.demo.agent import Agent, DemoRun, Fault
-from evalhouse.demo.cases import WORKFLOWS, Case, draw_case
+from evalhouse.demo.cases import CONSENT, WORKFLOWS, Case, draw_case, with_offer
 
 _TASKS_PER_WORKFLOW = 75
 _TRIALS = 3
@@ -29,7 +29,7 @@ Trial = tuple[str, int]
 
 def draw_tasks(rng: Random) -> dict[str, Case]:
     return {
-        f"{workflow.replace('_', '-')}-{number:03}": draw_case(rng, workflow)
+        f"{workflow.replace('_', '-')}-{number:03}": with_offer(draw_case(rng, workflow))
         for workflow in WORKFLOWS
         for number in range(1, _TASKS_PER_WORKFLOW + 1)
     }
@@ -45,7 +45,7 @@ def task_row(task_id: str, case: Case) -> dict[str, Any]:
     number = int(task_id[-3:])
     return {
         "id": task_id,
-        "input": case.question,
+        **({"turns": [case.question, CONSENT]} if case.offer else {"input": case.question}),
         "ideal": case.fact,
         "expected_tools": tools,
         "contract": contract,

@@ -33,12 +33,18 @@ _TRANSFER = Call("transfer_to_human", {"queue": "support"}, {"status": "queued"}
 
 def run_traffic(rng: Random, now: datetime) -> list[DemoRun]:
     runs: list[DemoRun] = []
-    for number in range(_CONVERSATIONS):
-        progress = (number + rng.random()) / _CONVERSATIONS
+    for visit in visits(rng, now, _CONVERSATIONS):
+        runs += _Conversation(rng, *visit).runs()
+    return runs
+
+
+def visits(rng: Random, now: datetime, count: int) -> Iterator[tuple[int, str, datetime]]:
+    """The number, version and start of conversations that are spread over the four weeks."""
+    for number in range(count):
+        progress = (number + rng.random()) / count
         started_at = now - _PERIOD + (_PERIOD - _LONGEST_CONVERSATION) * progress
         version = "v2" if progress > 0.5 and rng.random() < 0.6 else "v1"
-        runs += _Conversation(rng, number, version, started_at.replace(microsecond=0)).runs()
-    return runs
+        yield number, version, started_at.replace(microsecond=0)
 
 
 class _Conversation:

@@ -2,8 +2,9 @@
 
 from evalhouse.core.storage.connections import Connection
 
-PROMOTED_FROM = "attributes ->> 'promoted_from'"
-"""SQL for the run whose input a task copies."""
+# A promoted task copies the input of one run, and may copy those of the turns before it.
+_PROMOTED_FROM = "(attributes ->> 'promoted_from')"
+_EARLIER_TURNS = "unnest(attributes ->> '$.promoted_after[*]')"
 
 _MACROS = """
 set variable tombstone_key = (select key from tombstone_key);
@@ -89,14 +90,20 @@ def load_tombstones(db: Connection) -> bool:
 
 def naming_columns(db: Connection) -> dict[str, list[str]]:
     """For each raw table that names runs, the SQL for each id in a row."""
-    columns = {"tasks": [PROMOTED_FROM]}
+    columns = {"tasks": [_PROMOTED_FROM, _EARLIER_TURNS]}
     for table, column in db.execute(_ID_COLUMNS).fetchall():
         columns.setdefault(table, []).append(column)
     return columns
 
 
-def names_erased(columns: list[str]) -> str:
-    return " or ".join(f"is_erased({column})" for column in columns)
+def names_erased(columns: list[str], test: str = "is_erased({})") -> str:
+    """SQL for whether any id in a row's `naming_columns` meets the test."""
+    return " or ".join(
+        f"exists (from (select {column} as id) where {test.format('id')})"
+        if column == _EARLIER_TURNS
+        else test.format(column)
+        for column in columns
+    )
 
 
 def withhold_reasons(db: Connection) -> None:
@@ -118,7 +125,7 @@ def erase_runs(db: Connection, run_hashes: list[str]) -> None:
     digests = []
     db.execute(_NOTE_ERASURES)
     for table, columns in naming_columns(db).items():
-        is_named = " or ".join(f"hash_of({column}) in (from erasing)" for column in columns)
+        is_named = names_erased(columns, "hash_of({}) in (from erasing)")
         if "run_id" in columns and "digest" in db.table(table).columns:
             erased = f"select hash_of('record ' || digest) from {table} where {is_named}"
             db.execute(f"insert into tombstones {erased} except from tombstones")

@@ -33,7 +33,7 @@ OTHER_NAMES = {
     "reviewer_pairs": "other_reviewer",
     "run_aliases": "alias",
     "run_grades": "grader dimension",
-    "tool_calls": "tool_name tool_call_status",
+    "tool_calls": "tool_name tool_call_status approval",
     "trace_diffs": "worse_metrics cause",
     "trace_events": "event_type",
     "user_feedback_signals": "signal source stage",
@@ -47,7 +47,7 @@ DERIVED_AFTER_EXPIRY = {
 }
 KEPT_WITH_THEIR_FILE = {
     "rejected_records": "reason mentions",
-    "tasks": "input ideal expected_tools contract attributes",
+    "tasks": "input turns goal ideal expected_tools contract attributes",
 }
 TEXT_COLUMNS = """
 select table_name, column_name

@@ -114,6 +114,13 @@ def test_a_refused_promotion_writes_nothing(promoted, arguments, problem):
 
 
 def test_a_turn_is_promoted_with_the_turns_and_tools_before_it(promoted, tmp_path):
-    task = promoted.copy(tmp_path / "copy").run("promote", "turn-2", "--set", "golden").json
+    project = promoted.copy(tmp_path / "copy")
+    task = project.run("promote", "turn-2", "--set", "golden").json
     assert (task["turns"], task["expected_tools"]) == (["A4?", "Yes"], ["cancel", "lookup"])
     assert "input" not in task
+
+    assert "tasks/promoted.jsonl" in project.run("erase", "turn-1", "--yes").out
+    assert project.rows("from tasks where turns is not null") == []
+    project.append("tasks/promoted.jsonl", [{"id": "new", "turns": ["A5?", "No"]}])
+    project.build_records()
+    assert project.rows("select task_id from tasks where turns is not null") == [("new",)]

@@ -38,11 +38,21 @@ from {{steps}}.tool_calls as calls
 inner join scratch.grading.turns using (run_id)
 where turn = 1 or span_position > history_spans + 1 or history_spans = 0;
 
+-- A turn that repeats all before it is `is_told`, and keeps its history. Others keep what is new.
 create or replace table scratch.grading.turn_messages as
-select messages.*, conversation, turn
-from {{steps}}.conversation_messages as messages
+select
+    run_id, position, role, content, tool_calls,
+    count(*) filter (role = 'user') over (partition by run_id) >= turn as is_told,
+from {{steps}}.conversation_messages
 inner join scratch.grading.turns using (run_id)
-where turn = 1 or position > history_length;
+where role in ('user', 'assistant') and conversation in (
+    select conversation
+    from scratch.grading.turn_calls
+    inner join {RUN_CONTRACTS} using (run_id)
+    inner join scratch.grading.contracts using (contract_id)
+    where list_contains(needs_confirmation, tool_name)
+)
+qualify is_told or position > history_length;
 
 update scratch.grading.turns
 set lacks_turns = true
@@ -56,7 +66,7 @@ where turns.conversation = expired.conversation and turns.turn > expired.turn
 """
 _HAS_ORDER_RULE = """
 len(only_after) > 0
-or coalesce(stop_after, duplicate_effects) is not null
+or coalesce(stop_after, duplicate_effects, needs_confirmation) is not null
 or list_bool_or([rule.source_tool is not null for rule in argument_rules])
 """
 

@@ -18,7 +18,7 @@ from evalhouse.ingest.inputs import still_there
 from evalhouse.ingest.redaction import redactor_of
 from evalhouse.ingest.redaction.redactor import Redactor
 from evalhouse.ingest.schemas import RECORD_TABLES, SPANS
-from evalhouse.ingest.tombstones import load_tombstones, naming_columns
+from evalhouse.ingest.tombstones import load_tombstones, names_erased, naming_columns
 from evalhouse.pipeline.cluster.workers import on_shards
 from evalhouse.pipeline.load import load_inputs
 from evalhouse.pipeline.recovery import is_in_step
@@ -197,7 +197,7 @@ def _holdings(db: Connection) -> tuple[dict[str, int], set[str], set[str]]:
     files = _texts(db, f"select path from files where file_id in (select file_id from {traces})")
     counts, naming = {SPANS.name: len(known)}, naming_columns(db)
     for table in (each.name for each in RECORD_TABLES if each is not SPANS):
-        is_named = " or ".join(f"({column}) in (from erased)" for column in naming[table])
+        is_named = names_erased(naming[table], "{} in (from erased)")
         db.execute(
             f"create or replace temp table held as "
             f"select file_id, digest, {naming[table][0]} as run_id from {table} where {is_named}"

@@ -8,13 +8,21 @@ from evalhouse.core.storage.changes import (
     add_to_batch,
 )
 from evalhouse.core.storage.connections import Connection
+from evalhouse.core.storage.tables import TEXT, create_internal_table, described
 
+_SCHEMA = described(
+    "One row per other id that a remark may give for a run.",
+    alias=(TEXT, "A later trace of the run, or the conversation whose last run it is."),
+    run_id=(TEXT, "The run."),
+)
 _NAMED = " union ".join(
     f"select run_id as alias from raw.{table} where starts_with(run_id, '{CONVERSATION_PREFIX}')"
     for table in ("labels", "judgments", "feedback", "outcomes")
 )
 _ALIASES = f"""
-create or replace table {RUN_ALIASES} as
+delete from {RUN_ALIASES};
+
+insert into {RUN_ALIASES}
 with named as ({_NAMED}),
 
 last_runs as (
@@ -38,5 +46,6 @@ where alias in (from {CHANGED_RUNS}) or run_id in (from {CHANGED_RUNS})
 
 def list_aliases(db: Connection, key: bytes) -> None:
     """Write `RUN_ALIASES`: a run's later traces, and a conversation for its last run."""
+    create_internal_table(db, "run_aliases", _SCHEMA)
     db.execute(_ALIASES.format(name=stored_name_sql("conversation_id", key)))
     add_to_batch(db, _AFFECTED)

@@ -19,18 +19,24 @@ from evalhouse.core.storage.tables import (
 from evalhouse.pipeline.turns.linking import Link, Trace, link
 
 _HASH = pa.uint64()
+_OWN = "As in `agent_runs`, were the trace a run alone."
+_SHOWN = "What the trace shows of its conversation. See `Trace` in pipeline/turns/linking.py."
+_LINKED = "Where the trace belongs. See `Link` in pipeline/turns/linking.py."
 _SCHEMA = described(
-    "One row per trace that names a conversation. `Trace` and `Link` explain the columns.",
-    **dict.fromkeys(("turn_id", "trace_id", "conversation_id", "tenant", "task_id"), (TEXT, "")),
-    **dict.fromkeys(("trial", "first_message", "kept_run_id", "run_id", "defect"), (TEXT, "")),
-    **dict.fromkeys(("question", "last_answer", "answer"), (_HASH, "")),
-    **dict.fromkeys(("asked", "said", "opening_length", "trace_number", "turn"), (COUNT, "")),
-    **dict.fromkeys(("may_be_suite", "opens_with_result", "is_transcript"), (FLAG, "")),
-    **dict.fromkeys(("has_steps", "has_ending", "has_crashed", "is_broken"), (FLAG, "")),
-    **dict.fromkeys(("kept_lacks_turns", "is_closing", "lacks_turns"), (FLAG, "")),
-    **dict.fromkeys(("input_tokens", "output_tokens"), (COUNT, "")),
-    **dict.fromkeys(("latency_ms", "cost_usd"), (NUMBER, "")),
-    started_at=(pa.timestamp("us", tz="UTC"), ""),
+    "One row per trace that names a conversation.",
+    **dict.fromkeys(("trace_id", "conversation_id", "tenant", "task_id"), (TEXT, _OWN)),
+    **dict.fromkeys(("input_tokens", "output_tokens"), (COUNT, _OWN)),
+    **dict.fromkeys(("latency_ms", "cost_usd"), (NUMBER, _OWN)),
+    started_at=(pa.timestamp("us", tz="UTC"), _OWN),
+    **dict.fromkeys(("turn_id", "trial", "first_message", "kept_run_id"), (TEXT, _SHOWN)),
+    **dict.fromkeys(("question", "last_answer", "answer"), (_HASH, _SHOWN)),
+    **dict.fromkeys(("asked", "said", "opening_length"), (COUNT, _SHOWN)),
+    **dict.fromkeys(("may_be_suite", "opens_with_result", "is_transcript"), (FLAG, _SHOWN)),
+    **dict.fromkeys(("has_steps", "has_ending", "has_crashed"), (FLAG, _SHOWN)),
+    **dict.fromkeys(("is_broken", "kept_lacks_turns"), (FLAG, _SHOWN)),
+    **dict.fromkeys(("run_id", "defect"), (TEXT, _LINKED)),
+    **dict.fromkeys(("trace_number", "turn"), (COUNT, _LINKED)),
+    **dict.fromkeys(("is_closing", "lacks_turns"), (FLAG, _LINKED)),
     may_spend=(FLAG, "Whether it may have called a model, so that missing usage is a gap."),
     history_length=(COUNT, "How many of its first messages only repeat earlier traces."),
     history_spans=(COUNT, "How many spans of a transcript stand for those messages."),

@@ -84,6 +84,7 @@ def draft_task(
         "cluster_id": cluster_id,
         "sets": [set_name],
         "promoted_from": run.run_id,
+        "promoted_after": [each.run_id for each in earlier] or None,
         "needs_editing": True if any(map(PSEUDONYM.search, said)) else None,
     }
     task = {key: value for key, value in task.items() if value is not None}

@@ -63,6 +63,14 @@ models:
       - name: has_shared_id
         description: Whether another run has the same trace id.
 
+  - name: int_joined_spans
+    description: >-
+      One row per delivery of a span, under the run that its trace is joined to. It has the columns
+      of `int_assigned_spans`, and this.
+    columns:
+      - name: trace_number
+        description: The place of the span's trace in that run, from 1.
+
   - name: int_span_versions
     description: One row per version of each loose span that came more than once.
     columns:
@@ -413,6 +421,24 @@ models:
         description: Who wrote it, which is a tool where the provider ran that.
       - name: message_row
         description: "{{ doc('message_row') }}"
+
+  - name: int_paused_steps
+    description: One row per model call or tool span of a run that paused.
+    columns:
+      - name: run_key
+        description: "{{ doc('run_key') }}"
+      - name: position
+        description: The span's place in the run.
+      - name: has_pause
+        description: Whether the run paused between this step's model call and the next.
+      - name: decision
+        description: The status of the resumption that decides this step. Null if none does.
+      - name: is_in_last_stretch
+        description: Whether no model call follows.
+      - name: is_resumed
+        description: Whether a later span runs this paused call again.
+      - name: was_paused
+        description: Whether this span runs a paused call again.
 
   - name: int_matched_calls
     description: >-
