@@ -72,7 +72,11 @@ def draw_repair(rng: Random) -> Case:
         f"My {product} {defect}. Can it be repaired?",
         (
             _search("search_manuals", f"{product} repair", passage, f"repairs/{product}"),
-            Call("book_repair", {"ticket": f"T{rng.randrange(10_000, 100_000)}"}, {"collected_on": day}),
+            Call(
+                "book_repair",
+                {"ticket": f"T{rng.randrange(10_000, 100_000)}"},
+                {"collected_on": day},
+            ),
         ),
         f"Your {product} will be collected on {{}}.",
         day,

@@ -15,8 +15,8 @@ from evalhouse.demo.traffic import visits
 _CONVERSATIONS = 140
 _OUTAGE = range(_CONVERSATIONS - 25, _CONVERSATIONS)
 _COMPLAINTS = (
-    "That is not helpful. It worked for my neighbour last month.",
-    "That's wrong, your website says that you repair these.",
+    "That is not right, your website says that you repair these.",
+    "That's wrong, my neighbour had one repaired last month.",
     "This is useless.",
 )
 

@@ -10,6 +10,7 @@ sources:
       - {name: findings, description: One row per thing that a grader in Python found.}
       - {name: turns, description: One row per production turn whose rules look at earlier turns.}
       - {name: turn_calls, description: One row per tool call of those turns.}
+      - {name: turn_approvals, description: One row per approval in them that names no call.}
       - name: blind_verdicts
         description: One row per grader, with its verdicts that rest on the absence of a call.
       - name: twins

@@ -53,9 +53,9 @@ def nights(tmp_path_factory):
     return seen
 
 
-def test_a_first_build_warns_of_its_one_rejection_alone_and_the_demo_is_quiet(nights, demo):
+def test_a_first_build_warns_of_its_one_rejection_alone_and_the_demo_of_its_outage(nights, demo):
     assert (nights.first.count("Warning"), [*nights.first_failed]) == (1, ["records_are_loaded"])
-    assert failed_checks(demo) == {}
+    assert [*failed_checks(demo)] == ["production_has_no_incident"]
 
 
 def test_each_check_warns_in_dagster_and_fails_no_build(nights):

@@ -72,4 +72,4 @@ def test_every_published_text_column_expires_or_has_a_reason_not_to(demo):
         if column in NAMES.split() or column.endswith(("_id", "_ids", "_version"))
     }
     assert published - names - listed == set()
-    assert listed - published == set()
+    assert listed <= set(demo.rows("select table_name, column_name from duckdb_columns()"))

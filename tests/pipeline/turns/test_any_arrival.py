@@ -12,7 +12,12 @@ from tests.support.project import Project
 from tests.support.search import leaks
 from tests.support.traces import trace_id
 
-CONFIG = {"contract": {"only_after": [{"tool": "issue_refund", "after": ["lookup_order"]}]}}
+CONFIG = {
+    "contract": {
+        "only_after": [{"tool": "issue_refund", "after": ["lookup_order"]}],
+        "needs_confirmation": ["issue_refund"],
+    }
+}
 NIGHTS = 3
 # The helpers count their times from this instant.
 LONG_AGO = (datetime.now(UTC) - timedelta(days=40) - datetime(2026, 12, 1, 9, tzinfo=UTC)) // (
@@ -63,6 +68,11 @@ def check_nights(tmp_path, seed, **config):
     at_once.write("inbox/traces/all.jsonl", pieces[::-1])
     at_once.build_records()
     assert at_once.value("select count(*) from agent_runs where len(trace_ids) > 2") > 1
+    assert at_once.rows(
+        "select distinct verdict from run_grades join agent_runs using (run_id) "
+        "where grader = 'needs_confirmation' and origin = 'production' and tool_call_count > 0 "
+        "and verdict != 'abstain' order by all"
+    ) == [("fail",), ("pass",)]
     for night in range(NIGHTS):
         nightly.write(f"inbox/traces/{night}.jsonl", pieces[night::NIGHTS])
         nightly.build_records()

@@ -15,6 +15,8 @@ CONTRACT = {
     "duplicate_effects": ["issue_refund"],
     "arguments": {"issue_refund": {"amount": {"max_from": "lookup_order.total"}}},
     "stop_after": ["close_ticket"],
+    "needs_confirmation": ["cancel_order"],
+    "needs_approval": ["wire_money"],
 }
 TASKS = ("whole", "bare", "twice", "gap", "late", "early", "rows", "log")
 HOUR = 3_600_000
@@ -32,6 +34,22 @@ def transcripts():
         {"role": "assistant", "content": "It is refunded."},
     ]
     return [run(f"log{n}", "log", messages=messages[:n], conversation_id="log") for n in (4, 6)]
+
+
+def cancelling(name, *replies, **options):
+    """The agent asks, and cancels in the turn of the user's last reply."""
+    asks = [("Cancel A1", None, "Shall I cancel it?"), *((r, None, "I see.") for r in replies[:-1])]
+    return conversation(name, [*asks, (replies[-1], ("cancel_order", {}, "ok"), "Done")], **options)
+
+
+def wiring(name, *turns):
+    """Each turn is its events: an approval's decision, or `wire` for a call."""
+    call = {"type": "tool_call", "name": "wire_money", "result": "sent"}
+    for number, steps in enumerate(turns, 1):
+        events = [call if s == "wire" else {"type": "approval", "decision": s} for s in steps]
+        events.append({"type": "answer", "text": "Ok"})
+        said = {"input": f"Turn {number}", "conversation_id": name, "started_at": number}
+        yield {"run_id": trace_id(f"{name}{number}"), "events": events, **said}
 
 
 def make(root):
@@ -58,6 +76,13 @@ def make(root):
         *conversation("more", [SCRIPT[1], ("More", ("issue_refund", {"amount": 90}, "ok"), "Ok")]),
         *conversation("again", [*SCRIPT, SCRIPT[2]]),
         *conversation("shut", [("Bye", ("close_ticket", {}, "ok"), "Closed"), SCRIPT[1]]),
+        *cancelling("agreed", "Yes", sends_history=False),
+        *cancelling("refused", "No", sends_history=False),
+        *cancelling("lasting", "Yes", "It is the blue one", sends_history=False),
+        *cancelling("regret", "Yes", "Wait, don't", sends_history=False),
+        *cancelling("told", "Yes")[1:],
+        *wiring("spare", ["approved"], ["wire"], ["wire"], ["approved", "wire"]),
+        *wiring("taken", ["approved"], ["denied"], ["wire"]),
         *(
             run(f"rows{n}", "rows", input=asked, output=answer, conversation_id="rows", cost_usd=1)
             for n, (asked, _, answer) in enumerate(SCRIPT, 1)
@@ -172,6 +197,15 @@ def test_any_trace_id_finds_the_attempt(built):
         ("more2", {"arguments": "fail"}),
         ("again3", {}),
         ("again4", {"duplicate_effects": "fail"}),
+        ("agreed2", {}),
+        ("refused2", {"needs_confirmation": "fail"}),
+        ("lasting3", {}),
+        ("regret3", {"needs_confirmation": "fail"}),
+        ("told2", {"stop_after": "abstain"}),
+        ("spare2", {}),
+        ("spare3", {"needs_approval": "fail"}),
+        ("spare4", {}),
+        ("taken3", {"needs_approval": "fail"}),
         ("shut1", {}),
         ("shut2", {"stop_after": "fail"}),
     ],

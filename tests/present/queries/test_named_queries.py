@@ -38,7 +38,7 @@ def suite(demo):
 def live(demo):
     """Each production run's attributes and steps, whichever of the two formats it came in."""
     runs = {}
-    for run in lines(demo, "traces/production/email*"):
+    for run in lines(demo, "traces/production/email*") + lines(demo, "traces/production/repairs*"):
         steps = [
             (event["type"], event.get("name"), "error" in event)
             for event in run["events"]

@@ -38,6 +38,12 @@ from {{steps}}.tool_calls as calls
 inner join scratch.grading.turns using (run_id)
 where turn = 1 or span_position > history_spans + 1 or history_spans = 0;
 
+create or replace table scratch.grading.turn_approvals as
+select conversation, turn, position, name, status
+from {{steps}}.trace_spans
+inner join scratch.grading.turns using (run_id)
+where kind = 'approval' and call_id is null;
+
 -- A turn that repeats all before it is `is_told`, and keeps its history. Others keep what is new.
 create or replace table scratch.grading.turn_messages as
 select
@@ -66,12 +72,12 @@ where turns.conversation = expired.conversation and turns.turn > expired.turn
 """
 _HAS_ORDER_RULE = """
 len(only_after) > 0
-or coalesce(stop_after, duplicate_effects, needs_confirmation) is not null
+or coalesce(stop_after, duplicate_effects, needs_approval, needs_confirmation) is not null
 or list_bool_or([rule.source_tool is not null for rule in argument_rules])
 """
 
 
 def list_turns(db: Connection, *, is_shard: bool) -> None:
-    """Write `turns`, `turn_calls` and `turn_messages`. A shard reads them off the coordinator."""
+    """Write `turns`, with their calls, approvals and messages. A shard reads the coordinator's."""
     home, steps = ("home.", f"home_{STEP_VIEWS}") if is_shard else ("", STEP_VIEWS)
     db.execute(_TURNS.format(home=home, steps=steps, has_order_rule=_HAS_ORDER_RULE))

@@ -27,8 +27,10 @@ prerequisites as (
 ),
 
 gated_calls as (
-    select run_id, position, span_id, span_position, request_span_id, tool_name, approval
-    from calls
+    select
+        run_id, position, span_id, span_position, request_span_id, tool_name, approval, needs_approval,
+        conversation, turn, lacks_turns,
+    from {{ in_conversation('calls') }}
     where list_contains(needs_approval, tool_name) and tool_call_status in ('ok', 'error')
 ),
 
@@ -72,12 +74,46 @@ undecided_calls as (
     group by calls.run_id, calls.position, calls.tool_name
 ),
 
+-- In production, those that the earlier turns gave and did not use count too.
+earlier_approvals as (
+    select
+        calls.run_id, calls.position, calls.conversation, calls.turn, tool_name, needs_approval,
+        count(*) filter (given.status = 'ok') as given_count,
+        arg_max(given.status, (given.turn, given.position)) as earlier_decision,
+        bool_or(given.name is null) as shares_approvals,
+    from (from gated_calls where approval is null) as calls
+    inner join {{ source('grading', 'turn_approvals') }} as given
+        on
+            calls.conversation = given.conversation
+            and given.turn < calls.turn
+            and coalesce(given.name, tool_name) = tool_name
+    group by all
+),
+
+spare_approvals as (
+    select
+        calls.run_id,
+        calls.position,
+        earlier_decision,
+        greatest(given_count - count(used.position), 0) as spare_count,
+    from earlier_approvals as calls
+    left join (
+        from {{ source('grading', 'turn_calls') }} where approval is null and tool_call_status in ('ok', 'error')
+    ) as used
+        on
+            calls.conversation = used.conversation
+            and used.turn < calls.turn
+            and if(shares_approvals, list_contains(needs_approval, used.tool_name), used.tool_name = calls.tool_name)
+    group by calls.run_id, calls.position, earlier_decision, given_count
+),
+
 unapproved as (
     select run_id, position, approval from gated_calls where approval != 'granted'
     union all
-    select run_id, position, if(decision != 'ok', 'denied', null)
+    select run_id, position, if(coalesce(decision, earlier_decision) != 'ok', 'denied', null)
     from undecided_calls
-    where decision != 'ok' or approval_count < needed_count
+    left join spare_approvals using (run_id, position)
+    where coalesce(decision, earlier_decision) != 'ok' or approval_count + coalesce(spare_count, 0) < needed_count
 ),
 
 explained as (
@@ -89,6 +125,8 @@ explained as (
             when unapproved.approval = 'unclear' then 'The decision on ' || tool_name || ' says neither yes nor no.'
             when request_span_id is null and span_position < first_model_position and is_in_history
                 then 'The run resumes a call of ' || tool_name || ' whose pause is not recorded.'
+            when unapproved.approval is null and lacks_turns and is_in_run_format
+                then 'Found no approval of ' || tool_name || ', but earlier turns are missing.'
             when unapproved.approval is not null or sources.records_approvals or own.records_approvals then null
             -- The run format has events for approvals. A transcript, whose messages ask for its calls, has none.
             when not is_in_run_format or request_span_id is not null
