@@ -2,9 +2,9 @@
 
 python -m benchmarks.conversations [--turns 2000]
 
-Each turn is a trace with a question, a tool call and an answer, and repeats no history, so the input
-grows as the turns do. The contract has every rule that looks at earlier turns. The figures are CPU
-seconds. If time follows length, each further turn costs the same at every length.
+Each turn is a trace with a question, a tool call and an answer. It repeats no history, so the
+input grows as the turns do. The contract has every rule that looks at earlier turns. If time
+follows length, each further turn costs the same CPU time at every length.
 """
 
 import argparse
