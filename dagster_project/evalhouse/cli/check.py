@@ -66,6 +66,7 @@ def check(
     from evalhouse.pipeline.check.checking import Check
     from evalhouse.pipeline.check.pacing import verdict_of
     from evalhouse.pipeline.check.rounds import Plan
+    from evalhouse.pipeline.notify.telling import tell_news
 
     if version is not None:
         check_version_name(version)
@@ -92,6 +93,7 @@ def check(
         tell=warn,
     )
     outcome = checking.of_code() if version is None else checking.of_version(version)
+    tell_news(workspace, outcome.card)
     warn("")
     warn_of_notices(workspace)
     view = _closing(workspace, outcome)

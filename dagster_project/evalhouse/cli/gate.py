@@ -44,6 +44,7 @@ def gate(
 
     Example: evalhouse gate v1 v2 --junit reports/gate.xml
     """
+    from evalhouse.pipeline.notify.telling import tell_news
     from evalhouse.pipeline.verdict import published_verdict
 
     if len(versions) > 2:
@@ -51,6 +52,8 @@ def gate(
     workspace = open_workspace(folder)
     _bring_up_to_date(workspace, may_build=may_build)
     card = published_verdict(workspace, versions)
+    if card.verdict == "block":
+        tell_news(workspace, card)
     for kind, path in (("json", json_file), ("junit", junit_file), ("markdown", markdown_file)):
         if path:
             with writing_to(path):

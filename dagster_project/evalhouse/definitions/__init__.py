@@ -11,7 +11,7 @@ import dagster as dg
 
 from evalhouse.core.errors import EvalhouseError
 from evalhouse.core.workspace import Workspace
-from evalhouse.definitions.assets import build_assets
+from evalhouse.definitions.assets import BY_COMMAND, build_assets
 from evalhouse.definitions.embedding import workspace_definitions
 from evalhouse.definitions.instance import open_instance
 from evalhouse.definitions.journal import earlier_builds
@@ -43,7 +43,7 @@ def run_job(workspace: Workspace) -> None:
     job = definitions_for(workspace).resolve_job_def(JOB_NAME)
     quiet = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
     with open_instance(workspace) as instance:
-        job.execute_in_process(quiet, instance=instance)
+        job.execute_in_process(quiet, instance=instance, tags={BY_COMMAND: "true"})
 
 
 def _nightly(job: Any, cron: str) -> dg.ScheduleDefinition:

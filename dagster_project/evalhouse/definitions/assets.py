@@ -1,17 +1,23 @@
 """Each step of a build as one op, and the health checks as another."""
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 
 import dagster as dg
 
 from evalhouse.core.storage.connections import delete_derived
+from evalhouse.core.workspace import Workspace
 from evalhouse.definitions.lineage import Lineage
 from evalhouse.definitions.privacy import WARNED, forget_naming_pages, forget_quoting_runs
 from evalhouse.definitions.resources import WorkspaceParam
 from evalhouse.definitions.results import Results, results_of, selected_keys
 from evalhouse.definitions.selection import refuse_part_of_a_build
+from evalhouse.pipeline.notify.telling import tell_news, telling_of_failure
 from evalhouse.pipeline.outcomes import HEALTH, check_health, run_step
 from evalhouse.pipeline.steps import DbtStep, PythonStep
+
+BY_COMMAND = "evalhouse/by_command"
+"""The tag of a run that a command started, and whose news that command tells."""
 
 _SETTINGS = "settings"
 _SETTINGS_CONFIG = {
@@ -34,16 +40,29 @@ def _step_op(step: PythonStep | DbtStep, lineage: Lineage) -> dg.AssetsDefinitio
     )
     def op(context: dg.AssetExecutionContext, workspace: WorkspaceParam) -> Results:
         refuse_part_of_a_build(context, lineage)
-        if step.name == _SETTINGS and context.op_execution_context.op_config["full_refresh"]:
-            delete_derived(workspace)
-        for outcome in run_step(step, workspace):
-            if step.name == _SETTINGS:  # it is now known whether this build erases or redacts anew
-                forget_quoting_runs(context.instance, workspace)
-            if step.name == "expired_text":
-                forget_naming_pages(context.instance, workspace)
-            yield from results_of(outcome, lineage, selected_keys(context))
+        tells = BY_COMMAND not in context.run.tags
+        with telling_of_failure(workspace) if tells else nullcontext():
+            yield from _results(context, step, lineage, workspace)
+        if tells and step is lineage.steps[-1]:
+            tell_news(workspace)
 
     return op
+
+
+def _results(
+    context: dg.AssetExecutionContext,
+    step: PythonStep | DbtStep,
+    lineage: Lineage,
+    workspace: Workspace,
+) -> Results:
+    if step.name == _SETTINGS and context.op_execution_context.op_config["full_refresh"]:
+        delete_derived(workspace)
+    for outcome in run_step(step, workspace):
+        if step.name == _SETTINGS:  # it is now known whether this build erases or redacts anew
+            forget_quoting_runs(context.instance, workspace)
+        if step.name == "expired_text":
+            forget_naming_pages(context.instance, workspace)
+        yield from results_of(outcome, lineage, selected_keys(context))
 
 
 def _health_op(lineage: Lineage) -> dg.AssetsDefinition:

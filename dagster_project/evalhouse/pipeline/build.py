@@ -11,6 +11,7 @@ from evalhouse.core.failures import explained
 from evalhouse.core.storage.connections import delete_derived, open_published, open_raw
 from evalhouse.core.workspace import Workspace
 from evalhouse.ingest.inputs import listed_once
+from evalhouse.pipeline.notify.telling import tell_news, telling_of_failure
 from evalhouse.pipeline.recovery import is_in_step, publication, refuse_newer_format
 from evalhouse.pipeline.state import server_with_news, staleness
 
@@ -31,6 +32,7 @@ def build(
     *,
     full_refresh: bool = False,
     force: bool = False,
+    tells_news: bool = True,
 ) -> Build | None:
     """Bring the warehouse up to date. None if it already was, which is found out quickly.
 
@@ -38,6 +40,7 @@ def build(
         run_steps: Runs the steps of `pipeline.steps`, by itself or through Dagster.
         full_refresh: Derive everything again from the raw tables.
         force: Run the steps even if the warehouse is up to date.
+        tells_news: Whether `notify` is told what the warehouse shows. It is told of any failure.
     """
     if any(character in str(workspace.root) for character in "#?"):
         raise EvalhouseError(
@@ -45,24 +48,34 @@ def build(
             "path. Rename the folder."
         )
     refuse_newer_format(workspace)
-    with _saying_what_is_left(workspace), workspace.locked(), listed_once(workspace):
-        # Some steps follow publishing, so a current warehouse does not show that the job ended.
-        unfinished = workspace.private / "unfinished"
-        is_due = full_refresh or force or unfinished.exists()
-        if not is_due and is_in_step(workspace) and not _is_outdated(workspace):
-            return None
-        published_up_to = publication(workspace).last_file_id
-        unfinished.touch()
-        from evalhouse.ingest.counts import records_after
-        from evalhouse.pipeline.incoming import reading_ahead
+    with _saying_what_is_left(workspace), workspace.locked():
+        with telling_of_failure(workspace), listed_once(workspace):
+            done = _build_if_due(workspace, run_steps, full_refresh=full_refresh, force=force)
+        if tells_news:
+            tell_news(workspace)
+        return done
 
-        with reading_ahead(workspace):  # Dagster and dbt take seconds to start, on one core
-            if full_refresh:
-                delete_derived(workspace)
-            run_steps(workspace)
-        unfinished.unlink()
-        with open_raw(workspace, read_only=True) as db:
-            return Build(records_after(db, published_up_to))
+
+def _build_if_due(
+    workspace: Workspace, run_steps: Callable[[Workspace], None], *, full_refresh: bool, force: bool
+) -> Build | None:
+    # Some steps follow publishing, so a current warehouse does not show that the job ended.
+    unfinished = workspace.private / "unfinished"
+    is_due = full_refresh or force or unfinished.exists()
+    if not is_due and is_in_step(workspace) and not _is_outdated(workspace):
+        return None
+    published_up_to = publication(workspace).last_file_id
+    unfinished.touch()
+    from evalhouse.ingest.counts import records_after
+    from evalhouse.pipeline.incoming import reading_ahead
+
+    with reading_ahead(workspace):  # Dagster and dbt take seconds to start, on one core
+        if full_refresh:
+            delete_derived(workspace)
+        run_steps(workspace)
+    unfinished.unlink()
+    with open_raw(workspace, read_only=True) as db:
+        return Build(records_after(db, published_up_to))
 
 
 def _is_outdated(workspace: Workspace) -> bool:

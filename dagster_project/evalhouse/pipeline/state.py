@@ -39,6 +39,7 @@ class Versions:
     @classmethod
     def of(cls, workspace: Workspace) -> "Versions":
         sections = msgspec.to_builtins(workspace.config, order="deterministic")
+        del sections["notify"]  # which changes no result
         cluster, has_step_days = sections.pop("cluster"), bool(sections["warehouse"]["step_days"])
         layout = cluster["shards"] if cluster else has_step_days
         runs = _hash([code_version(), layout, [sections.pop(name) for name in _RUN_SECTIONS]])

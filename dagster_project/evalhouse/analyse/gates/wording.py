@@ -84,7 +84,7 @@ def gate_text(row: Row) -> str:
     places += [f"task {scope.task}"] if scope.task else []
     places += [production_text(row.rule)] if scope.origin == "production" else []
     places += [] if row.part == ALL else [part_text(row.part)]
-    return ", ".join([_rule_text(row.rule), *places])
+    return ", ".join([rule_text(row.rule), *places])
 
 
 def part_text(part: Cohort) -> str:
@@ -127,7 +127,7 @@ def _cause_texts(row: Row) -> tuple[str | None, str | None]:
             meaning = _worst_text(row), _change_meaning(row, change.reason), _remedy(row, change)
             return _change_found(row), _sentences(*meaning)
         case causes.FirstVersion():
-            found = _level_text(row.rule, row.candidate_mean or 0)
+            found = level_text(row.rule, row.candidate_mean or 0)
             return f"{found} on {_tasks_text(row)}.", repeat_wording.first_text(row)
         case causes.TaskChange() as task:
             return f"{_levels_text(row)} in {counted(task.trials, 'trial')}.", _task_meaning(task)
@@ -208,7 +208,7 @@ def _doubt_text(doubt: causes.Doubt, rule: Rule) -> str | None:
                 "fail it. Wait for them, or raise `release.settle_hours`."
             )
         case causes.LatestDay() | causes.OutsidePeriod():
-            return failing_runs_text(doubt, _level_text(rule, doubt.level))
+            return failing_runs_text(doubt, level_text(rule, doubt.level))
         case causes.NoTimes():
             return NO_TIMES
     assert_never(doubt)
@@ -236,7 +236,7 @@ def _all_clear_text(rule: Rule, count: int) -> str:
 def _worst_part_text(rule: Rule, worst: causes.Worst | None) -> str | None:
     if worst is None:
         return None
-    levels = (_level_text(rule, each) for each in (worst.before, worst.after) if each is not None)
+    levels = (level_text(rule, each) for each in (worst.before, worst.after) if each is not None)
     size = _size_text(rule, worst.tasks)
     return f"The worst is {part_text(worst.part)}: {' → '.join(levels)} on {size}."
 
@@ -245,7 +245,7 @@ def _level_found(row: Row, level: causes.Level) -> str:
     rule = row.rule
     if row.rule.is_atomic:
         return f"{level.failed_runs:,} of {counted(level.runs, 'run')} failed."
-    found = f"{_level_text(rule, row.candidate_mean or 0)} on {_size_text(rule, row.tasks)}"
+    found = f"{level_text(rule, row.candidate_mean or 0)} on {_size_text(rule, row.tasks)}"
     side = "below" if rule.kind == "min" else "above"
     return f"{found}, {side} the committed level." if level.verdict == "block" else f"{found}."
 
@@ -259,7 +259,7 @@ def _level_meaning(row: Row, level: causes.Level) -> str:
         gaps = _UNBOUNDED
     else:
         remedy = "" if level.verdict == "pass" else ", so run or grade what is missing"
-        gaps = f"At worst that makes it {_level_text(row.rule, row.worst_case)}{remedy}."
+        gaps = f"At worst that makes it {level_text(row.rule, row.worst_case)}{remedy}."
     outside = f"The judge's sample leaves out {_size_text(row.rule, level.left_out)}."
     return _sentences(gaps, outside if level.left_out else None)
 
@@ -323,7 +323,7 @@ def _task_meaning(task: causes.TaskChange) -> str | None:
     return undecided if task.is_bounded else _UNBOUNDED
 
 
-def _rule_text(rule: Rule) -> str:
+def rule_text(rule: Rule) -> str:
     if rule.kind == "no_drop":
         return f"{rule.metric} does not clearly drop"
     share = f"{rule.threshold * 100:g}%"
@@ -336,10 +336,10 @@ def _rule_text(rule: Rule) -> str:
 
 def _levels_text(row: Row) -> str:
     levels = row.baseline_mean, row.candidate_mean
-    return " → ".join(_level_text(row.rule, level or 0) for level in levels)
+    return " → ".join(level_text(row.rule, level or 0) for level in levels)
 
 
-def _level_text(rule: Rule, value: float) -> str:
+def level_text(rule: Rule, value: float) -> str:
     """A level to three digits, or to more if three would hide which side of the limit it is on."""
     scale, unit = (100, "%") if rule.bounds else (1, "")
     text = number_text(value * scale)

@@ -56,6 +56,10 @@
 # health:
 #   stale_after_hours: 48
 
+# Who is told of incidents, blocked releases, stale input and failed builds.
+# notify:
+#   - url: ${SLACK_WEBHOOK}
+
 # How many days of spans, tool calls and messages warehouse.duckdb carries. By default, all.
 # warehouse:
 #   step_days: 14

@@ -8,6 +8,7 @@ from evalhouse.core.config.agent import Agent
 from evalhouse.core.config.feedback import Feedback
 from evalhouse.core.config.grading import Contract, Grader, GradingRules, ScopedContract
 from evalhouse.core.config.judge import Judge
+from evalhouse.core.config.notify import Recipient
 from evalhouse.core.config.privacy import Privacy, Retention
 from evalhouse.core.config.release import Release
 from evalhouse.core.config.review import Review
@@ -62,6 +63,7 @@ class Config(Section):
     retention: Retention = field(default_factory=Retention)
     release: Release = field(default_factory=Release)
     health: Health = field(default_factory=Health)
+    notify: tuple[Recipient, ...] = ()
     warehouse: Warehouse = field(default_factory=Warehouse)
     cluster: Cluster | None = None
 

@@ -1,6 +1,5 @@
 """The `agent` section: how `run` and `check` call the user's agent."""
 
-import shlex
 from typing import Annotated
 from urllib.parse import urlsplit
 
@@ -8,7 +7,7 @@ from msgspec import Meta
 from msgspec.structs import asdict
 
 from evalhouse.core.config.judge import Judge
-from evalhouse.core.config.section import Amount, Name, Section
+from evalhouse.core.config.section import Amount, Command, Name, Section, words_of
 
 
 class User(Section):
@@ -36,7 +35,7 @@ class Agent(Section):
     """The agent to call: one of a Python function, a command and a URL."""
 
     python: Name | None = None
-    command: Name | Annotated[tuple[str, ...], Meta(min_length=1)] | None = None
+    command: Command | None = None
     url: Name | None = None
     headers: dict[str, str] = {}
 
@@ -62,6 +61,4 @@ class Agent(Section):
 
     @property
     def arguments(self) -> tuple[str, ...]:
-        """The command's words. A text is split as a shell would, and no shell runs it."""
-        command = self.command or ()
-        return tuple(shlex.split(command)) if isinstance(command, str) else command
+        return words_of(self.command)

@@ -112,7 +112,7 @@ class Check:
     def _build_if_due(self) -> None:
         if reason_to_build(self._workspace):
             with redirect_stdout(sys.stderr):  # users' own readers and graders may print
-                build(self._workspace, self._run_steps)
+                build(self._workspace, self._run_steps, tells_news=False)  # a look is no verdict
 
     def _refuse_edits(self, code: CodeState | None) -> None:
         """Rounds before and after an edit may have run different code, so no verdict fits both."""
