@@ -22,6 +22,7 @@ from evalhouse.cli import (
     demo,
     diff,
     erase,
+    explore,
     export,
     gate,
     incidents,
@@ -61,6 +62,7 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     decisions.resolve,
     decisions.replay,
     report.report,
+    explore.open_,
     diff.diff,
     incidents.incidents,
     runs.runs,
@@ -75,7 +77,7 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     ui.ui,
 )
 for command in _COMMANDS:
-    app.command()(command)
+    app.command(command.__name__.rstrip("_"))(command)
 
 
 def _print_version(is_asked: bool) -> None:

@@ -31,14 +31,21 @@ class Choice(NamedTuple):
 
 def default_baseline(db: Connection, workspace: Workspace, candidate: str) -> Choice:
     """The candidate's baseline, from the build's verdicts and people's resolutions since."""
+    found = default_baselines(db, workspace, with_next=candidate == NEXT_VERSION)
+    return next(choice for version, choice in found if version == candidate)
+
+
+def default_baselines(
+    db: Connection, workspace: Workspace, *, with_next: bool = False
+) -> Iterator[tuple[str, Choice]]:
+    """Each version, oldest first, with its `default_baseline`."""
     log, stored = Log(workspace.decisions), read_stored(db)
 
     def has_passed(pair: Pair) -> bool:
         verdict, evidence_id, has_trials = _verdict(db, workspace, stored, pair)
         return has_trials and log.has_passed(*pair, verdict, evidence_id)
 
-    found = baselines(db, workspace, has_passed, with_next=candidate == NEXT_VERSION)
-    return next(choice for version, choice in found if version == candidate)
+    return baselines(db, workspace, has_passed, with_next=with_next)
 
 
 def recorded_baseline(db: Connection, workspace: Workspace, candidate: str) -> str | None:

@@ -29,6 +29,7 @@ STATES = {
 }
 ANY = "any"
 DIMENSIONS = ("policy", "task", "efficiency", "instrumentation")
+FAILS_A_GRADE = f"least({', '.join(f'grade_{each}' for each in DIMENSIONS)}) = 0"
 
 _SCORE = re.compile(r"\s*(.+?)\s*(<=|>=|!=|==?|<|>)\s*([-+]?(?:\d+\.?\d*|\.\d+))\s*(%?)\s*")
 _COHORT = re.compile(r"(.+?)(!?)=(.*)", re.DOTALL)
@@ -157,8 +158,7 @@ class Conditions:
         graders = [each[len("grade.") :] for each in self._metrics if each.startswith("grade.")]
         name = one_of("grade", name.removeprefix("grade."), {ANY, *DIMENSIONS, *graders})
         if name == ANY or name in DIMENSIONS:
-            failures = (f"grade_{each} = 0" for each in DIMENSIONS if name in (each, ANY))
-            return f"({' or '.join(failures)})"
+            return FAILS_A_GRADE if name == ANY else f"grade_{name} = 0"
         return self.valued(self.metric(f"grade.{name}"), "= 0")
 
     def _feedback(self, signal: str) -> str:

@@ -26,14 +26,14 @@ def conditions(sql: Conditions, wanted: RunFilter) -> Iterator[str]:
         ["true", *sql.of(RunFilter(version=tuple(versions), origin=wanted.origin))]
         + [STATES["counted"]] * bool(wanted.against)
     )
-    is_measured = _is_measured(sql, wanted.measured, sides) if wanted.measured else "true"
-    yield f"{sides} and {is_measured}"
+    has_value = is_measured(sql, wanted.measured, sides) if wanted.measured else "true"
+    yield f"{sides} and {has_value}"
     trials = int(found[1]) if (found := _LEAST_TRIALS.search(wanted.measured)) else 1
     if is_paired or trials > 1:
         having = " and ".join(
             f"count(*) filter (agent_version = {sql.bound(each)}) >= {trials}" for each in versions
         )
-        yield _on_tasks(f"{sides} and {is_measured} group by all having {having or 'true'}")
+        yield _on_tasks(f"{sides} and {has_value} group by all having {having or 'true'}")
     if is_paired:  # a task is in a cohort if any of its runs is, on either side
         yield from (_on_tasks(f"{sides} and {sql.cohort(each)}") for each in wanted.cohort)
     elif wanted.against:
@@ -44,10 +44,13 @@ def _on_tasks(condition: str) -> str:
     return f"{TASK} in (select {TASK} from eval_records where {condition})"
 
 
-def _is_measured(sql: Conditions, name: str, sides: str) -> str:
-    """A run is measured if it has a value, or if it crashed and that counts as a failure."""
+def is_measured(sql: Conditions, name: str, sides: str, *, in_use: bool = False) -> str:
+    """A run is measured if it has a value, or if it crashed and that counts as a failure.
+
+    A judge's value is that of the version which scored the most `sides`, or of the one `in_use`.
+    """
     metric = sql.metric(stored_name(name))
-    has_value = sql.valued(metric, "is not null", _scorer(sql, metric, sides))
+    has_value = sql.valued(metric, "is not null", None if in_use else _scorer(sql, metric, sides))
     has_crashes = sql.db.execute("select 1 from eval_records where has_crashed limit 1").fetchall()
     if not (metric.is_failed_by_crash and has_crashes):
         return has_value

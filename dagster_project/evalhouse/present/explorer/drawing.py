@@ -1,0 +1,56 @@
+"""The explorer's templates, with what they may call."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache, wraps
+
+import jinja2
+from markupsafe import Markup, escape
+
+from evalhouse.analyse.incidents import wording
+from evalhouse.core.storage.steps import UNPUBLISHED_STEPS
+from evalhouse.present.explorer import addresses, grid, texts, views
+from evalhouse.present.measures import Measure
+from evalhouse.present.pages.drawing import environment
+from evalhouse.present.runs.filters import RunFilter
+from evalhouse.present.runs.listing import NEWEST, faults
+
+
+def render(template: str, **values: object) -> str:
+    return _environment().get_template(template).render(values)
+
+
+def whole(make: Callable[..., str]) -> Callable[..., Markup]:
+    """A text that is escaped and never cut, as an address or a command must not be."""
+    return wraps(make)(lambda *given, **named: escape(make(*given, **named)))
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    made = environment(__package__)
+    made.filters.update(
+        cost=Measure("cost_usd", is_rate=False).level,
+        duration=Measure("latency_ms", is_rate=False).level,
+        label=lambda name: Measure(name, is_rate=False).label,
+        marked=texts.with_words_marked,
+        prose=texts.prose,
+        readable=texts.readable,
+        whole=escape,
+    )
+    made.globals.update(
+        address=whole(addresses.address),
+        item=whole(addresses.item),
+        behind_gate=addresses.behind_gate,
+        behind_incident=addresses.behind_incident,
+        faults=faults,
+        incident_wording=wording,
+        replace=replace,
+        runs_with=RunFilter,
+        LONGEST=texts.LONGEST,
+        MOST_TRIALS=grid.MOST_TRIALS,
+        NEWEST=NEWEST,
+        NO_NEW_STEP=grid.NO_NEW_STEP,
+        PAGE_SIZE=views.PAGE_SIZE,
+        UNPUBLISHED_STEPS=UNPUBLISHED_STEPS,
+    )
+    return made

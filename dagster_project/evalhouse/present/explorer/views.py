@@ -1,0 +1,106 @@
+"""What each address answers: a template's name, and the values for it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from starlette.datastructures import QueryParams
+
+from evalhouse.core.errors import EvalhouseError
+from evalhouse.core.runs import load_conversation
+from evalhouse.present.explorer import comparison, grid
+from evalhouse.present.explorer.facets import facets
+from evalhouse.present.explorer.home import home
+from evalhouse.present.explorer.published import Build
+from evalhouse.present.explorer.run_page import run_page
+from evalhouse.present.explorer.timeline import timeline
+from evalhouse.present.runs.filters import RunFilter
+from evalhouse.present.runs.listing import NEWEST, cautions, list_page
+
+PAGE_SIZE, STEPS_AT_ONCE, TASKS_IN_COMPARISON = 50, 300, 10
+View = tuple[str, Mapping[str, Any]]
+
+
+class NotFoundError(EvalhouseError):
+    """The address names a run or a conversation that the warehouse lacks."""
+
+
+def overview(build: Build, asked: QueryParams) -> View:
+    return "home.html", {"home": build.remembered(home, "all" in asked)}
+
+
+def runs(build: Build, asked: QueryParams) -> View:
+    """A filter that cannot be read is reported beside the form, which keeps what was typed."""
+    wanted, sort, page = filter_of(asked), sort_of(asked), _number(asked, "page")
+    values = {"wanted": wanted, "sort": sort, "page": page, "facets": build.remembered(facets)}
+    try:
+        skip = (page - 1) * PAGE_SIZE
+        size, found = list_page(build.db, wanted, sort, size=PAGE_SIZE, skip=skip)
+    except EvalhouseError as error:
+        return "runs.html", values | {"problem": str(error)}
+    notes = cautions(build.db, wanted, size.runs)
+    return "runs.html", values | {"size": size, "found": found, "notes": notes}
+
+
+def run(build: Build, asked: QueryParams) -> View:
+    try:
+        page = run_page(build, asked["id"], asked.get("beside", ""))
+    except EvalhouseError as error:
+        raise NotFoundError(str(error)) from None
+    chosen = _number(asked, "step") if "step" in asked else None
+    first = (min(chosen or 1, len(page.timeline.steps) or 1) - 1) // STEPS_AT_ONCE * STEPS_AT_ONCE
+    shown = page.timeline.steps[first : first + STEPS_AT_ONCE]
+    return "run.html", {"page": page, "steps": shown, "chosen": chosen, "asked": asked}
+
+
+def conversation(build: Build, asked: QueryParams) -> View:
+    if not (found := load_conversation(build.db, asked["id"])):
+        return run(build, asked)  # a run may have its conversation's id
+    rubric, page = build.workspace.config.rubric, _number(asked, "page")
+    turns = [(r, timeline(r, {}, rubric)) for r in found[(page - 1) * PAGE_SIZE :][:PAGE_SIZE]]
+    values = {"id": asked["id"], "turns": turns, "total": len(found), "page": page}
+    return "conversation.html", values
+
+
+def compare(build: Build, asked: QueryParams) -> View:
+    newest = build.remembered(home, False).newest if not asked.get("candidate") else None
+    if not (candidate := asked.get("candidate") or (newest and newest.ruling.candidate)):
+        return overview(build, asked)
+    found = build.remembered(comparison.of_versions, asked.get("baseline") or None, candidate)
+    baseline = found.ruling.baseline if found.ruling.baseline in build.baselines else None
+    choice = grid.GridChoice(versions=tuple(filter(None, [baseline, candidate])))
+    return "compare.html", {
+        "found": found,
+        "paths": baseline and build.remembered(comparison.path_changes, baseline, candidate),
+        "grid": build.remembered(grid.task_grid, choice, TASKS_IN_COMPARISON, 0),
+    }
+
+
+def tasks(build: Build, asked: QueryParams) -> View:
+    choice = grid.GridChoice(
+        versions=tuple(dict.fromkeys(filter(None, asked.getlist("version")))),
+        cohort=tuple(filter(None, asked.getlist("cohort"))),
+        **{name: asked.get(name, "") for name in ("metric", "show", "cause")},
+    )
+    page = _number(asked, "page")
+    return "tasks.html", {
+        "choice": choice,
+        "page": page,
+        "grid": build.remembered(grid.task_grid, choice, PAGE_SIZE, (page - 1) * PAGE_SIZE),
+        "versions": grid.suite_versions(build),
+        "facets": build.remembered(facets),
+    }
+
+
+def filter_of(asked: QueryParams) -> RunFilter:
+    return RunFilter.of(pair for pair in asked.multi_items() if pair[0] not in ("sort", "page"))
+
+
+def sort_of(asked: QueryParams) -> str:
+    return asked.get("sort") or NEWEST
+
+
+def _number(asked: QueryParams, name: str) -> int:
+    text = asked.get(name) or "1"
+    if not (text.isascii() and text.isdigit() and len(text) < 10 and int(text)):
+        raise EvalhouseError(f"`{name}` is '{text}'. It must be a whole number from 1 up.")
+    return int(text)
