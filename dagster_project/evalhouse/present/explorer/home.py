@@ -53,7 +53,7 @@ class Home:
 def home(build: Build, shows_all: bool) -> Home:
     db, workspace = build.db, build.workspace
     counts = {row["agent_version"]: row for row in records(db, _COUNTS)}
-    newest_first = sorted(reversed(build.baselines), key=lambda name: name == UNKNOWN)
+    newest_first = sorted(build.baselines, key=lambda name: name != UNKNOWN)[::-1]
     names = [name for name in newest_first if name in counts]
     names_shown = capped(names, len(names) if shows_all else MOST_VERSIONS)
     stored = read_stored(db)
