@@ -73,7 +73,7 @@ def application(root: Path) -> Starlette:
         task, advice = draft_task(build.db, build.workspace, run, set_name, fields.get("id"))
         add_task(build.workspace, task)
         values = {"run": run, "task": json.dumps(task), "advice": advice, "file": TASK_FILE}
-        return answer("promoted.html", build, **values)
+        return answer("promoted.html", build, 200, **values)
 
     async def style(request: Request) -> Response:
         return Response(look(), media_type="text/css")
