@@ -87,3 +87,17 @@
         )
     )
 {%- endmacro %}
+
+
+{#
+  Whether a tool found nothing: `[]`, `{}`, "No results", or a flat object with an empty list of
+  results. A blank or null is what tools without a result return, so it is not one. Expiry has the
+  same pattern, `EMPTY_RESULT` in pipeline/removal/places.py.
+#}
+{% macro is_empty_result(result) -%}
+    if(
+        strlen({{ result }}) > 1000,
+        false,
+        regexp_matches({{ result }}, '(?i)^[\s"]*(\[\s*\]|\{\s*\}|no (results|matches|documents)( found)?\.?|\{[^\[\]{}]*\W(results?|items|data|hits|matches|documents|records|rows)\W\s*:\s*\[\s*\][^\[\]{}]*\})[\s"]*$')
+    )
+{%- endmacro %}

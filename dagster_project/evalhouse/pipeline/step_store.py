@@ -4,8 +4,8 @@ dbt writes the rebuilt runs' steps to the step tables. The rest of a build reads
 views in `scratch.steps`, which show every run in any layout. Publishing decides what users get.
 """
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import date, timedelta
 from functools import partial
 from pathlib import Path
@@ -61,6 +61,13 @@ class StepStore:
 
     def show_batch(self, db: Connection) -> None:
         """Let `scratch.steps` leave out runs that are not in the batch, where that saves time."""
+
+    @contextmanager
+    def batch_shown(self, db: Connection) -> Iterator[None]:
+        """`show_batch` for the length of the block."""
+        self.show_batch(db)
+        yield
+        self.show_all(db)
 
     def publish(self, db: Connection) -> date | None:
         """Leave in the step tables what users get. Returns its first day, if there is a limit."""

@@ -11,6 +11,7 @@ from evalhouse.analyse.calibration import tables as calibration_tables
 from evalhouse.analyse.catalog import stored_catalog
 from evalhouse.analyse.deltas.update import update_analysis
 from evalhouse.analyse.diffs.nightly import update_diffs
+from evalhouse.analyse.failures.nightly import update_failure_modes
 from evalhouse.analyse.gates.baseline import recorded_baseline
 from evalhouse.analyse.gates.nightly import compared_pairs, release_tables
 from evalhouse.analyse.incidents.nightly import update_incidents
@@ -35,6 +36,7 @@ from evalhouse.pipeline.removal.identifiers import private_cohorts
 from evalhouse.pipeline.removal.names import forget_lost_names
 from evalhouse.pipeline.settings import prepare_build
 from evalhouse.pipeline.state import Versions
+from evalhouse.pipeline.step_store import step_store
 from evalhouse.present.report import markdown
 from evalhouse.present.report.contents import contents_of
 from evalhouse.present.report.folder import remove_reports, report_path, write_report
@@ -190,6 +192,12 @@ def _watch(workspace: Workspace) -> Done:
         return Done(update_incidents(db, workspace, basis=basis, private=private))
 
 
+def _group_failures(workspace: Workspace) -> Done:
+    """The failed runs, grouped by what they share and successful runs lack."""
+    with open_working(workspace) as db, step_store(workspace).batch_shown(db):
+        return Done(update_failure_modes(db))
+
+
 def _notice(workspace: Workspace) -> Done:
     """What this build has to say: rejected files, stale input, what the judge left out."""
     with open_working(workspace) as db:
@@ -326,6 +334,13 @@ STEPS: tuple[PythonStep | DbtStep, ...] = (
         _watch,
         makes=("incidents",),
         reads=(*_RECORDS, "tool_calls", "user_feedback_signals", "metric_catalog"),
+    ),
+    PythonStep(
+        "failure_modes",
+        "analysis",
+        _group_failures,
+        makes=("failure_modes", "failure_mode_runs"),
+        reads=(*_RECORDS, *_STEPS_OF_RUNS, "trace_events", "run_grades", "replaced_runs"),
     ),
     PythonStep(
         "notices",

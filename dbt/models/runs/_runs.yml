@@ -279,6 +279,10 @@ models:
           is tied to this call.
       - name: result
         description: What the tool returned. Null if not recorded.
+      - name: is_empty
+        description: >-
+          Whether it found nothing: the result is `[]`, `{}`, "No results" or such as
+          `{"results": []}`. Null unless the call was `ok` and its result is recorded.
       - name: error
         description: The error message. Null if none.
       - name: is_retry

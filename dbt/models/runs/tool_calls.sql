@@ -189,6 +189,7 @@ select
     tool_call_status,
     {{ approval_word('coalesce(named_status, resume_status)') }} as approval,
     result,
+    if(tool_call_status = 'ok', {{ is_empty_result('result') }}, null) as is_empty,
     error,
     is_retry is true as is_retry,
     started_at,

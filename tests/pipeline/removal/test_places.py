@@ -39,6 +39,9 @@ OTHER_NAMES = {
     "user_feedback_signals": "signal source stage",
 }
 DERIVED_AFTER_EXPIRY = {
+    "failure_modes": "description also trend",
+    "failure_sums": "traits examples",
+    "run_traits": "traits",
     "incidents": "other_cohort other_value scale also_changed",
     "notices": "message remedy snippet examples level",
     "release_scorecard": "reason",

@@ -26,6 +26,12 @@ _DUMP_NAME = (
 )
 _DUMP_VALUE = r'^"?(\{|\[\s*[{\[])'
 _ERROR_NAME = "(?i)error|exception|traceback"
+EMPTY_RESULT = (
+    r'(?i)^[\s"]*(\[\s*\]|\{\s*\}|no (results|matches|documents)( found)?\.?|\{[^\[\]{}]*\W'
+    r"(results?|items|data|hits|matches|documents|records|rows)\W\s*:\s*\[\s*\][^\[\]{}]*\})"
+    r'[\s"]*$'
+)
+"""What dbt's macro `is_empty_result` matches."""
 
 _WITH_COHORTS = f"""(
     select run_id, cluster_id as own_cluster, cohorts::map(varchar, varchar) as own_cohorts
@@ -54,9 +60,13 @@ create or replace temp macro calls_after(calls, fields, is_raw) as if(
     calls::varchar
 );
 
--- A failed call's error and its result are often one text.
-create or replace temp macro result_after(text, fields, has_failed) as
-    after(text, fields, if(has_failed, ['tool_results', 'errors'], ['tool_results']));
+-- A failed call's error and its result are often one text. An empty result stays empty.
+create or replace temp macro result_after(text, fields, has_failed) as case
+    when has_failed then after(text, fields, ['tool_results', 'errors'])
+    when text is null or not list_contains(fields, 'tool_results') then text
+    when strlen(text) <= 1000 and regexp_matches(text, '{EMPTY_RESULT}') then '[]'
+    else '{EXPIRED}'
+end;
 
 create or replace temp macro attribute_causes(name, value) as list_concat(
     ['attributes'],

@@ -45,6 +45,13 @@ placed as materialized (
         as said_in on signals.said_in_run_id = said_in.run_id and signals.message_position is null
 ),
 
+empty_calls as (
+    select run_id, position as call_position, is_empty as has_empty_result
+    from {{ ref('tool_calls') }}
+    semi join signals using (run_id)
+    where is_empty
+),
+
 steps as (
     select
         run_id,
@@ -60,9 +67,10 @@ steps as (
             else 'tool'
         end as stage,
         guardrail_action in ('block', 'modify') as has_intervened,
-        len(retrieved_doc_ids) = 0 as is_empty,
+        coalesce(len(retrieved_doc_ids) = 0, has_empty_result) as is_empty,
     from {{ ref('trace_events') }}
     semi join signals using (run_id)
+    left join empty_calls using (run_id, call_position)
     where event_type in ('guardrail', 'retrieval', 'tool_requested')
 ),
 
