@@ -1,7 +1,7 @@
 """Chooses the traits that mark failure, and leaves out those that say the same again."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from evalhouse.analyse.failures.traits import KINDS
@@ -37,11 +37,15 @@ def z_score(hits: int, runs: int, other_hits: int, other_runs: int) -> float:
     return (hits / runs - other_hits / other_runs) / error
 
 
-def candidates(counts: Mapping[str, Count], total: Count) -> list[str]:
+def candidates(counts: Mapping[str, Count], total: Count, known: Container[str] = ()) -> list[str]:
     """The traits that failed runs have at least twice as often as successful ones, and not by luck.
 
     A fault that no successful run has needs no more evidence. Faults come first, by kind, and then
     paths, the most telling first.
+
+    Args:
+        known: Faults that mark failure over a longer time. They need no evidence either, since in
+            the midst of an outage the successful runs have its fault too.
     """
 
     def z_of(trait: str) -> float:
@@ -50,6 +54,8 @@ def candidates(counts: Mapping[str, Count], total: Count) -> list[str]:
 
     def marks_failure(trait: str) -> bool:
         count = counts[trait]
+        if count.failed and _is_fault(trait) and trait in known:
+            return True
         if not count.failed or (
             count.failed * total.successful < _LEAST_RATIO * count.successful * total.failed
         ):

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from evalhouse.analyse.failures.grouping import Count, candidates, groups_of, kind_of, z_score
 from evalhouse.analyse.failures.sums import EXAMPLES, PRODUCTION_SUMS, sums_since
-from evalhouse.analyse.failures.table import FailureMode, largest_first
+from evalhouse.analyse.failures.table import FailureMode, largest_first, read_failure_modes
 from evalhouse.analyse.failures.traits import KINDS, OTHER, WHOLE, groups_with
 from evalhouse.core.storage.connections import Connection, records
 from evalhouse.core.storage.tables import temporary
@@ -64,11 +64,14 @@ group by all
 def find_modes(db: Connection, since: datetime | None = None) -> list[FailureMode]:
     """The failure modes of production and of each version's suite runs, largest first."""
     counts: dict[tuple[str, str | None], dict[str, Count]] = defaultdict(dict)
+    known: dict[tuple[str, str | None], set[str]] = defaultdict(set)
+    for mode in read_failure_modes(db) if since else ():
+        known[mode.origin, mode.agent_version].add(mode.trait)
     with temporary(db, "chosen_sums", sums_since(since)):
         for origin, version, trait, *count in db.execute(_COUNTS).fetchall():
             counts[origin, version][trait] = Count(*count)
         return largest_first(
-            [mode for key, each in counts.items() for mode in _modes_of(db, *key, each)]
+            [mode for key, each in counts.items() for mode in _modes_of(db, *key, each, known[key])]
         )
 
 
@@ -79,13 +82,13 @@ def describe(trait: str) -> str:
 
 
 def _modes_of(
-    db: Connection, origin: str, version: str | None, counts: dict[str, Count]
+    db: Connection, origin: str, version: str | None, counts: dict[str, Count], known: set[str]
 ) -> Iterator[FailureMode]:
     total, own = counts.pop(_ANY), {"origin": origin, "version": version}
     if not total.failed:
         return
     counts |= _skipped(counts)
-    ranked = candidates(counts, total)
+    ranked = candidates(counts, total, known)
     rows = db.execute(_COMBINATIONS, own | {"traits": ranked}).fetchall()
     groups = groups_of(ranked, {frozenset(traits): runs for traits, runs in rows})
     also = {group.trait: list(map(describe, group.also)) for group in groups}
@@ -132,8 +135,8 @@ def _skipped(counts: dict[str, Count]) -> dict[str, Count]:
 
 
 def _trend(runs: list[int], measured: list[int]) -> str | None:
-    """From the counts of the last week and the one before. None unless both weeks have runs."""
-    if not all(measured):
+    """From the counts of the last week and the one before. None if there is nothing to compare."""
+    if not (all(measured) and any(runs)):
         return None
     z = z_score(runs[0], measured[0], runs[1], measured[1])
     return "steady" if abs(z) < _LEAST_Z_OF_TREND else "rising" if z > 0 else "falling"

@@ -5,7 +5,13 @@ from dataclasses import asdict
 import pyarrow as pa
 
 from evalhouse.analyse.failures.modes import find_modes
-from evalhouse.analyse.failures.sums import DAY, PRODUCTION_RUNS, PRODUCTION_SUMS, SUITE_RUNS, sums_of
+from evalhouse.analyse.failures.sums import (
+    DAY,
+    PRODUCTION_RUNS,
+    PRODUCTION_SUMS,
+    SUITE_RUNS,
+    sums_of,
+)
 from evalhouse.analyse.failures.table import (
     RUNS_SCHEMA,
     RUNS_TABLE,

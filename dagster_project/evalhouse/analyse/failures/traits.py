@@ -167,7 +167,9 @@ found (run, kind, name, position, span_id) as (
     inner join runs using (run_id)
     where verdict = 'fail'
     union all
-    select run, 'ending', terminal_state, 0, last_span_id from runs where terminal_state != 'answered'
+    select run, 'ending', terminal_state, 0, last_span_id
+    from runs
+    where terminal_state != 'answered'
     union all
     select run, 'attack', '', 0, last_span_id from runs where is_attacked
     union all
