@@ -97,6 +97,41 @@ sources:
     - {name: ci_high, description: Upper end of the 95% interval. Null with too little data.}
     - {name: clusters, description: 'Independent units behind the interval: task clusters or tasks in a suite, conversations or runs in production.'}
     - {name: method, description: How the interval was made. Null when nothing was measured.}
+  - name: failure_mode_runs
+    description: One row per failure mode and failed run in it.
+    config:
+      meta:
+        dagster:
+          asset_key: [failure_mode_runs]
+    columns:
+    - {name: mode_id, description: The row of `failure_modes`.}
+    - {name: run_id, description: The run.}
+    - {name: span_id, description: The span that shows what the group shares. Null if that is a lack.}
+  - name: failure_modes
+    description: One row per kind of failure, in production or in one version's suite runs.
+    config:
+      meta:
+        dagster:
+          asset_key: [failure_modes]
+    columns:
+    - {name: mode_id, description: 'A hash of its origin, version, kind and name, so it is the same every night.'}
+    - {name: origin, description: '`suite` or `production`.'}
+    - {name: agent_version, description: 'The version. Null in production, whose versions are grouped together.'}
+    - {name: kind, description: 'What its runs share, such as `tool_error`. `other` has the runs of no group.'}
+    - {name: name, description: 'The tool, grader, guardrail, ending or defect. Empty if the kind has none.'}
+    - {name: description, description: The same in words.}
+    - {name: also, description: Descriptions of other faults that nearly the same runs have.}
+    - {name: is_model_labelled, description: Whether it rests on a judge's word about a sample of the runs.}
+    - {name: runs, description: The failed runs that have it. A run can be in several groups.}
+    - {name: failed_runs, description: All failed runs of its origin and version.}
+    - {name: successful_runs_with_it, description: The successful runs that have it. Null if not looked for.}
+    - {name: successful_runs, description: All successful runs of its origin and version.}
+    - {name: last_week_runs, description: Its runs in production's last 7 days. Null in the suite.}
+    - {name: former_week_runs, description: Its runs in the 7 days before those. Null in the suite.}
+    - {name: trend, description: 'Its share of runs over the two weeks: `rising`, `falling`, `steady` or null.'}
+    - {name: first_seen_on, description: 'The day of its first run, in UTC. Null if none has a time.'}
+    - {name: last_seen_on, description: The day of its last run.}
+    - {name: example_run_ids, description: Its five newest runs.}
   - name: incidents
     description: One row per lasting change for the worse in a metric of production.
     config:

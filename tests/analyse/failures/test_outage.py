@@ -56,8 +56,8 @@ def test_the_outage_is_the_first_group_and_all_failed_runs_are_accounted_for(out
 def test_each_count_leads_to_its_runs_and_their_spans(outage):
     listed = "select mode_id, count(*) from failure_mode_runs group by all"
     assert dict(outage.rows(listed)) == dict(outage.rows("select mode_id, runs from failure_modes"))
-    calls = "select run_id from failure_mode_runs join tool_calls using (run_id, span_id) where is_empty"
-    assert sorted(run for (run,) in outage.rows(calls)) == sorted(HIT)
+    calls = "from failure_mode_runs join tool_calls using (run_id, span_id) where is_empty"
+    assert sorted(run for (run,) in outage.rows(f"select run_id {calls}")) == sorted(HIT)
 
 
 def test_since_counts_from_the_very_minute(outage):

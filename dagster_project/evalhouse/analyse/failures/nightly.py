@@ -10,6 +10,7 @@ from evalhouse.analyse.failures.sums import (
     PRODUCTION_RUNS,
     PRODUCTION_SUMS,
     SUITE_RUNS,
+    SUMS_SCHEMA,
     sums_of,
 )
 from evalhouse.analyse.failures.table import (
@@ -20,19 +21,21 @@ from evalhouse.analyse.failures.table import (
     FailureMode,
     read_failure_modes,
 )
-from evalhouse.analyse.failures.traits import BATCH_TRAITS, OTHER, RUN_TRAITS, groups_with
+from evalhouse.analyse.failures.traits import (
+    BATCH_TRAITS,
+    OTHER,
+    RUN_TRAITS,
+    RUN_TRAITS_SCHEMA,
+    groups_with,
+)
 from evalhouse.core.storage.changes import CHANGED_RUNS
 from evalhouse.core.storage.connections import Connection, has_table
-from evalhouse.core.storage.tables import replace_table
+from evalhouse.core.storage.tables import create_internal_table, replace_table
 
 _IN_BATCH = f"run_id in (select run_id from {CHANGED_RUNS})"
 _IS_TOUCHED = "exists (from touched_days where touched_day is not distinct from {})"
 _STORE_BATCH = f"""
 create temp table batch_traits as {BATCH_TRAITS};
-
-create schema if not exists internal;
-create table if not exists {RUN_TRAITS} as from batch_traits limit 0;
-create table if not exists {PRODUCTION_SUMS} as {sums_of(PRODUCTION_RUNS)};
 
 create temp table touched_days as
 select {DAY} as touched_day from ({PRODUCTION_RUNS} and {_IN_BATCH})
@@ -94,6 +97,8 @@ inner join {TABLE} as modes
 def update_failure_modes(db: Connection) -> dict[str, int]:
     """Write `failure_modes` and `failure_mode_runs`, and return some counts of the work."""
     former = _in_production(read_failure_modes(db))
+    create_internal_table(db, "run_traits", RUN_TRAITS_SCHEMA)
+    create_internal_table(db, "failure_sums", SUMS_SCHEMA)
     db.execute(f"begin; {_STORE_BATCH}; commit")
     modes = find_modes(db)
     replace_table(db, TABLE, pa.Table.from_pylist(list(map(asdict, modes)), SCHEMA))

@@ -2,11 +2,27 @@
 
 from datetime import UTC, datetime
 
+import pyarrow as pa
+
 from evalhouse.analyse.failures.traits import RUN_TRAITS
 from evalhouse.analyse.pairing.selection import IS_REPLACED
+from evalhouse.core.storage.tables import COUNT, FLAG, TEXT, described
 
 PRODUCTION_SUMS = "internal.failure_sums"
 """The sums of production. The suite's are not stored, since its runs can be replaced."""
+_EXAMPLE = pa.struct(
+    {"started_at": pa.timestamp("us", "UTC"), "shuffle": pa.uint64(), "run_id": TEXT}
+)
+SUMS_SCHEMA = described(
+    "One row per day of production, verdict and set of traits.",
+    origin=(TEXT, "`production`."),
+    agent_version=(TEXT, "Null, since its versions are grouped together."),
+    day=(pa.date32(), "The day, in UTC. Null for runs without a time."),
+    is_failed=(FLAG, "Whether the runs failed."),
+    traits=(pa.list_(TEXT), "All their traits."),
+    runs=(COUNT, "How many they are."),
+    examples=(pa.list_(_EXAMPLE), "The newest of them, if they failed."),
+)
 EXAMPLES = 5
 DAY = "(started_at at time zone 'UTC')::date"
 

@@ -6,11 +6,23 @@ of a run's words.
 
 from typing import NamedTuple
 
+import pyarrow as pa
+
 from evalhouse.analyse.metrics import SUCCESS_METRICS
 from evalhouse.core.storage.changes import CHANGED_RUNS
+from evalhouse.core.storage.tables import FLAG, TEXT, described
 
 RUN_TRAITS = "internal.run_traits"
-"""One row per run that is known to have failed or succeeded, with its traits."""
+RUN_TRAITS_SCHEMA = described(
+    "One row per run that is known to have failed or succeeded.",
+    run_id=(TEXT, "The run."),
+    origin=(TEXT, "`suite` or `production`."),
+    agent_version=(TEXT, "The version. Null in production."),
+    started_at=(pa.timestamp("us", "UTC"), "When it started."),
+    is_failed=(FLAG, "Whether it failed or drew a complaint."),
+    traits=(pa.list_(TEXT), "Its traits, sorted."),
+    span_ids=(pa.list_(TEXT), "The span that shows each. Null for a successful run."),
+)
 
 
 class Kind(NamedTuple):
