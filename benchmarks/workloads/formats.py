@@ -16,6 +16,7 @@ import pyarrow.parquet as pq
 from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 
 from benchmarks.workloads.otlp import write_otlp
+from tests.support import formats
 
 EXPORTS = Path(__file__).parents[2] / "tests" / "fixtures" / "sdk-exports"
 
@@ -135,6 +136,46 @@ def _langfuse_row(number: int) -> dict[str, Any]:
     }
 
 
+def _trajectory(number: int) -> dict[str, Any]:
+    steps = [formats.user_step(f"Where is order A{number}?", timestamp=formats.at(0))]
+    for second, tool in enumerate(("lookup_order", "track_parcel", "read_policy"), 1):
+        result = {"source_call_id": f"c-{tool}", "content": f"Order A{number} has shipped."}
+        steps.append(formats.agent_step("", tool, results=[result], timestamp=formats.at(second)))
+    steps.append(formats.agent_step("It arrives on Friday.", timestamp=formats.at(4)))
+    return dict(formats.trajectory(f"run-{number}", *steps))
+
+
+def _claude_code(size: int) -> Input:
+    def session(number: int) -> list[bytes]:
+        noted = {"cwd": "/home/me/shop", "gitBranch": "main", "userType": "external"}
+        log = formats.Session(f"{number:032x}", **noted).user(f"Fix the test of order A{number}.")
+        for turn, tool in enumerate(("Read", "Grep", "Edit", "Bash")):
+            log.says(f"r{turn}", "Let me look.").calls(f"r{turn}", tool)
+            log.result(tool, f"def test_order_{number}(): ...")
+        return list(map(_compact, log.says("last", "It passes now.").lines))
+
+    return _lines(_copies(size, session))
+
+
+def _tau2(size: int) -> Input:
+    simulations = _generated(lambda number: formats.simulation(str(number)), size).documents
+    return _lines([_compact(formats.tau2_results(simulations=[*map(json.loads, simulations)]))])
+
+
+def _flat_spans(size: int) -> Input:
+    def spans(line: bytes) -> Iterator[dict[str, Any]]:
+        for span in json.loads(line)["resourceSpans"][0]["scopeSpans"][0]["spans"]:
+            plain = {pair["key"]: next(iter(pair["value"].values())) for pair in span["attributes"]}
+            yield span | {"attributes": plain}
+
+    return _lines([_compact(span) for line in _otlp(size).documents for span in spans(line)])
+
+
+def _message_list(name: str, size: int) -> Input:
+    messages = json.loads(_export(f"../formats/message-lists/{name}.json")[0])
+    return _generated(lambda number: {"run_id": f"run-{number}", "messages": messages}, size)
+
+
 def _otlp(size: int) -> Input:
     with TemporaryDirectory() as folder:
         write_otlp(path := Path(folder, "spans.jsonl"), runs=max(2, size // 11_000))
@@ -232,6 +273,7 @@ INPUTS: dict[str, Callable[[int], Input]] = {
     "tempo": _tempo,
     "jaeger": _jaeger,
     "otel-console": partial(_repeated, "otel-console/spans.txt"),
+    "otel-spans": _flat_spans,
     "phoenix": partial(_repeated, "phoenix/dataframe.jsonl"),
     "phoenix, Parquet": _phoenix_parquet,
     "openai-agents": partial(_repeated, "openai-agents-chat/traces.jsonl"),
@@ -244,6 +286,10 @@ INPUTS: dict[str, Callable[[int], Input]] = {
     "langfuse, Parquet": partial(_as_parquet, _langfuse_row),
     "agentdojo": partial(_generated, _agentdojo_run),
     "tau-bench": partial(_generated, _tau_bench_run),
+    "tau2-bench": _tau2,
+    "atif": partial(_generated, _trajectory),
+    "claude-code": _claude_code,
+    "promptfoo": partial(_repeated, "../formats/promptfoo/results.jsonl"),
     "model-calls": partial(_repeated, "openai-chat-calls/calls.jsonl"),
     "runs, flat": partial(_generated, _flat_run),
     "runs, flat, Parquet": partial(_as_parquet, _flat_run),
@@ -252,5 +298,7 @@ INPUTS: dict[str, Callable[[int], Input]] = {
     "runs, Chat Completions": partial(_repeated, "openai-chat/transcripts.jsonl"),
     "runs, Responses": partial(_repeated, "openai-responses/transcripts.jsonl"),
     "runs, Anthropic": partial(_repeated, "anthropic-messages/transcripts.jsonl"),
+    "runs, pydantic-ai": partial(_message_list, "pydantic-ai"),
+    "runs, LangChain": partial(_message_list, "langchain-to-dict"),
 }
 """For each format and variant, a function from a rough size in bytes to an input."""

@@ -7,7 +7,8 @@ from typing import BinaryIO, NamedTuple
 
 from evalhouse.ingest.inputs import InputFile
 from evalhouse.ingest.opening import open_bytes
-from evalhouse.readers.documents import has_independent_lines, starts_as_json
+from evalhouse.readers.documents import starts_as_json
+from evalhouse.readers.traces import can_be_cut
 
 JOB_BYTES = 16 << 20
 _BYTES_PER_FILE = 8 << 10  # opening a file costs about as much as reading this much
@@ -61,9 +62,7 @@ def _pieces(root: Path, file_id: int, file: InputFile) -> list[Piece]:
 def _can_be_cut(stream: BinaryIO) -> bool:
     """Whether the file has one record to a line. It reads little, as bytes may be downloaded."""
     head = stream.read(_SEARCH_BYTES)
-    return has_independent_lines(head) or (
-        starts_as_json(head) and has_independent_lines(head + stream.read(JOB_BYTES))
-    )
+    return can_be_cut(head) or (starts_as_json(head) and can_be_cut(head + stream.read(JOB_BYTES)))
 
 
 def _next_record(stream: BinaryIO, offset: int, size: int) -> int:

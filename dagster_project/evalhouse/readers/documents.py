@@ -298,7 +298,11 @@ def _can_start(character: bytes, *, is_indented: bool) -> bool:
 
 def _is_message(keys: Mapping[str, Raw]) -> bool:
     """Whether the object is a message, rather than a run that has a `role` too."""
-    return "role" in keys and keys.keys().isdisjoint(("run_id", "task_id", "messages", "input"))
+    if keys.keys() >= {"kind", "parts"}:  # pydantic-ai's, which has a `run_id` of its own
+        return True
+    is_langchains = keys.keys() == {"type", "data"} or "additional_kwargs" in keys or "lc" in keys
+    is_run = not keys.keys().isdisjoint(("run_id", "task_id", "messages", "input"))
+    return ("role" in keys or is_langchains) and not is_run
 
 
 def _end_of(pattern: re.Pattern[bytes], content: bytes, start: int) -> int:

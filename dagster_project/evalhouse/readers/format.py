@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import BinaryIO
+from typing import Any, BinaryIO, Generic, TypeVar
 
 from msgspec import Raw
 
-from evalhouse.core.records import Record
+from evalhouse.core.records import Record, Rejection
+
+Entry = TypeVar("Entry")
 
 Tally = Callable[[int], None]
 """Is told the unpacked size of each part that is read, so that ingest can bound its memory."""
@@ -34,6 +36,22 @@ class JsonFormat:
 
 
 @dataclass(frozen=True)
+class LogFormat(Generic[Entry]):
+    """A format of JSON objects that mean something only together, so its file is never cut.
+
+    Attributes:
+        recognises: As in `JsonFormat`.
+        entries: Given an object's bytes. It reports bad input as `JsonFormat.read` does.
+        join: Given all the entries of a file, in order.
+    """
+
+    name: str
+    recognises: Callable[[Mapping[str, Raw]], bool]
+    entries: Callable[[bytes], Iterable[Entry | Rejection]]
+    join: Callable[[list[Entry]], Iterable[Record]]
+
+
+@dataclass(frozen=True)
 class FileFormat:
     """A format that is read as a whole file, such as protobuf, zip or CSV.
 
@@ -48,4 +66,5 @@ class FileFormat:
     read: Callable[[BinaryIO, Tally], Iterable[Record]]
 
 
-Format = JsonFormat | FileFormat
+ObjectFormat = JsonFormat | LogFormat[Any]
+Format = ObjectFormat | FileFormat

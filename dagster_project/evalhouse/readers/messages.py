@@ -1,8 +1,8 @@
 """Chat messages in any provider's dialect, as `Message`s.
 
-The dialects (Chat Completions, Responses, Anthropic, LangChain, Gemini, Bedrock and their
-relatives) use different keys for the same few things and never one key for two, so no dialect has
-to be chosen.
+The dialects (Chat Completions, Responses, Anthropic, LangChain, pydantic-ai, Gemini, Bedrock and
+their relatives) use different keys for the same few things and never one key for two, so no dialect
+has to be chosen.
 """
 
 import re
@@ -12,6 +12,7 @@ from typing import Any
 from evalhouse.core.records import Message, Role, ToolRequest
 from evalhouse.core.values import Json, as_object, as_text, canonical_arguments, first
 from evalhouse.readers.message_pieces import joined_pieces
+from evalhouse.readers.pydantic_messages import is_pydantic_message, plain_messages
 from evalhouse.readers.tool_results import reports_failure
 
 _ROLE_NAMES: dict[Role, tuple[str, ...]] = {
@@ -100,6 +101,11 @@ def is_message(value: Any) -> bool:
     return _role(value) is not None or _is_item(value) or _unwrapped(value) is not None
 
 
+def replies_in(items: list[Any]) -> list[Json]:
+    """The assistant's messages in a list, each whole and out of its wrapper."""
+    return [item for item in joined_pieces(_items(items)) if _role(item) == "assistant"]
+
+
 def read_request(call: Json) -> ToolRequest:
     """One tool call, with its name and arguments at the top or under `function`."""
     function = call.get("function")
@@ -117,6 +123,9 @@ def _items(value: Any) -> Iterator[Json]:
         if len(value) == 2 and isinstance(value[0], str) and value[0] in _ROLES:
             yield {"role": value[0], "content": value[1]}
             return
+        if value and is_pydantic_message(value[0]):
+            yield from plain_messages(value)
+            return
         for item in value:
             if isinstance(item, dict) and ("role" in item or _is_item(item) or _is_bare(item)):
                 yield item
@@ -125,6 +134,8 @@ def _items(value: Any) -> Iterator[Json]:
     elif isinstance(value, dict):
         if (inner := _unwrapped(value)) is not None:
             yield inner
+        elif is_pydantic_message(value):
+            yield from plain_messages([value])
         elif is_message(value):
             yield value
         else:

@@ -23,6 +23,7 @@ from evalhouse.core.values import (
     parsed_object,
 )
 from evalhouse.readers.messages import first_choice, is_message, read_messages
+from evalhouse.readers.pydantic_messages import is_output_tool
 from evalhouse.readers.tool_results import fail_by_result
 
 _CALL_KEYS = frozenset({"args", "kwargs", "sanitize_inputs_outputs"})
@@ -33,10 +34,6 @@ _WORDS = re.compile(r'\w \w|"(?:text|content|arguments|args)":(?!null|""|\[\])')
 _HANDOFF = "handoff to "
 UNREAD = "unread_messages"
 """The attribute that marks a span whose `input` or `output` has messages in an unknown shape."""
-
-# pydantic-ai has the model hand in a structured answer by calling a tool that nothing runs:
-# `final_result`, or `final_result_Invoice` for one of several types.
-is_output_tool = re.compile(r"final_result(?:$|_[A-Z]|_(?:str|int|float|bool|list|dict)$)").match
 
 
 @lru_cache(maxsize=1024)

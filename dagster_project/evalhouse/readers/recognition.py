@@ -9,11 +9,12 @@ from msgspec import Raw
 
 from evalhouse.core.errors import BadRecordError, EvalhouseError, suggest
 from evalhouse.readers import exports, runs, spans
-from evalhouse.readers.format import Format, JsonFormat
+from evalhouse.readers.format import FileFormat, Format, ObjectFormat
 from evalhouse.readers.misplaced import table_kind
+from evalhouse.readers.spans.containers.flat import FLAT_SPANS
 
 # The first format that recognises a record reads it, so the most particular come first.
-FORMATS: tuple[Format, ...] = (*spans.FORMATS, *exports.FORMATS, *runs.FORMATS)
+FORMATS: tuple[Format, ...] = (*spans.FORMATS, *exports.FORMATS, FLAT_SPANS, *runs.FORMATS)
 
 
 @lru_cache(maxsize=64)
@@ -29,7 +30,7 @@ def formats_named(name: str | None) -> tuple[Format, ...]:
     return named
 
 
-def format_of(keys: Mapping[str, Raw]) -> JsonFormat | None:
+def format_of(keys: Mapping[str, Raw]) -> ObjectFormat | None:
     for candidate, is_certain in _candidates(tuple(keys)):
         if is_certain or candidate.recognises(keys):
             return candidate
@@ -52,7 +53,7 @@ def refusal(subject: str, names: list[str], *, shows_names: bool) -> BadRecordEr
 
 
 @lru_cache(maxsize=1024)
-def _candidates(names: tuple[str, ...]) -> list[tuple[JsonFormat, bool]]:
+def _candidates(names: tuple[str, ...]) -> list[tuple[ObjectFormat, bool]]:
     """The formats that these keys allow, and whether each is certain without seeing a value.
 
     A file has few distinct lists of keys, so most records are spared asking every format.
@@ -62,12 +63,12 @@ def _candidates(names: tuple[str, ...]) -> list[tuple[JsonFormat, bool]]:
     verdicts = (
         (each, _verdict(each, names))
         for each in FORMATS
-        if isinstance(each, JsonFormat) and each not in excluded
+        if not isinstance(each, FileFormat) and each not in excluded
     )
     return [(each, verdict is True) for each, verdict in verdicts if verdict is not False]
 
 
-def _verdict(candidate: JsonFormat, names: tuple[str, ...]) -> bool | None:
+def _verdict(candidate: ObjectFormat, names: tuple[str, ...]) -> bool | None:
     try:
         return candidate.recognises(_NamesOnly(dict.fromkeys(names)))
     except _ValueNeededError:

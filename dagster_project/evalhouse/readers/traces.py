@@ -1,7 +1,11 @@
 """Reads a trace file: finds its records, and hands each to the reader of its format."""
 
 import hashlib
+import io
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
 from typing import Any, BinaryIO
 
 import msgspec
@@ -9,9 +13,16 @@ from msgspec import Raw
 
 from evalhouse.core.errors import BadRecordError
 from evalhouse.core.records import Record, Rejection, Run
-from evalhouse.readers.documents import Document, Scanner, decode_keys, holds_json, starts_as_json
+from evalhouse.readers.documents import (
+    Document,
+    Scanner,
+    decode_keys,
+    has_independent_lines,
+    holds_json,
+    starts_as_json,
+)
 from evalhouse.readers.exports import langfuse, langsmith
-from evalhouse.readers.format import FileFormat, JsonFormat
+from evalhouse.readers.format import FileFormat, LogFormat
 from evalhouse.readers.mentions import mentions
 from evalhouse.readers.misplaced import header_names
 from evalhouse.readers.parts import UNREADABLE, reason_for
@@ -41,7 +52,9 @@ class TraceReader:
     def __init__(self, format_name: str | None = None) -> None:
         formats = formats_named(format_name)
         self._file_formats = [each for each in formats if isinstance(each, FileFormat)]
-        self._named = next((f for f in formats if format_name and isinstance(f, JsonFormat)), None)
+        named = (each for each in formats if format_name and not isinstance(each, FileFormat))
+        self._named = next(named, None)
+        self._logs: defaultdict[LogFormat[Any], list[Any]] = defaultdict(list)
         self.line: int | None = None
         self.lines_read = 0
         self.bytes_read = 0
@@ -109,18 +122,46 @@ class TraceReader:
                         yield record
             except Exception as error:
                 yield Rejection(reason_for(error), document.line, mentions(document.content))
+        while self._logs:
+            self.line = None
+            log, entries = self._logs.popitem()
+            for record in log.join(entries):
+                if type(record) is Run and record.run_id is None:
+                    yield UnnamedRun(_content_id(msgspec.json.encode(record.spans)), record.spans)
+                else:
+                    yield record
 
     def _records(self, document: Document) -> Iterable[Record]:
         if not (found := self._named or format_of(document.keys)):
             raise refusal("record", list(document.keys), shows_names=True)
+        if isinstance(found, LogFormat):
+            return self._gather(found, document.content)
         self.is_versioned_by_file |= found.is_versioned_by_file
         return found.read(document.content)
+
+    def _gather(self, log: LogFormat[Any], content: bytes) -> Iterator[Rejection]:
+        """Keep the object's entries until the file ends."""
+        for entry in log.entries(content):
+            if isinstance(entry, Rejection):
+                yield entry
+            else:
+                self._logs[log].append(entry)
 
     def _file_format(self, head: bytes) -> FileFormat | None:
         return next((each for each in self._file_formats if each.recognises(head)), None)
 
     def _count(self, size: int) -> None:
         self.bytes_read += size
+
+
+def can_be_cut(head: bytes) -> bool:
+    """Whether a file that starts so may be read in stretches of lines, each by itself."""
+    if not has_independent_lines(head):
+        return False
+    documents = (each for each in Scanner(io.BytesIO(head)) if isinstance(each, Document))
+    with suppress(*UNREADABLE):
+        return not any(isinstance(format_of(each.keys), LogFormat) for each in islice(documents, 5))
+    return True
 
 
 def _head(stream: BinaryIO) -> bytes:

@@ -44,7 +44,7 @@ def describe(span: Span, envelope: Json, skipped: Container[str] = ()) -> None:
     for key in ("run_id", "trace_id"):  # A bare `id` stays, since `fields` may name it.
         if rest.pop(key, None) is not None:
             break
-    attributes = _run_attributes(rest)
+    attributes = run_attributes(rest)
     if span.model:
         attributes["model_name"] = span.model
     span.attributes = attributes or None
@@ -58,7 +58,8 @@ def conclude(root: Span, envelope: Json, *, has_ended: bool) -> None:
     root.status = "error" if root.error else "ok" if is_over else "open"
 
 
-def _run_attributes(values: Json) -> Attributes:
+def run_attributes(values: Json) -> Attributes:
+    """A user's own keys as attributes, with those that are fields of a run checked."""
     for key, value in values.items():
         if type(value) is dict:
             if key in _NAMES:

@@ -4,10 +4,9 @@ from itertools import islice
 from typing import Any
 
 from evalhouse.core.records import Span
-from evalhouse.core.values import as_text
-from evalhouse.readers.message_pieces import joined_pieces
-from evalhouse.readers.messages import read_messages
-from evalhouse.readers.usage import set_provider_usage
+from evalhouse.core.values import as_object, as_text, first
+from evalhouse.readers.messages import read_messages, replies_in
+from evalhouse.readers.usage import set_provider_usage, usage_in
 
 
 def with_saved_usage(spans: list[Span], items: list[Any]) -> list[Span]:
@@ -15,11 +14,7 @@ def with_saved_usage(spans: list[Span], items: list[Any]) -> list[Span]:
 
     A response in which the provider ran a tool reads as several turns, which are one call.
     """
-    replies = [
-        item
-        for item in joined_pieces(items)
-        if type(item) is dict and item.get("role") == "assistant"
-    ]
+    replies = replies_in(items)
     turns = [span for span in spans if span.kind == "model"]
     lengths = [1] * len(replies) if len(replies) == len(turns) else [*map(_turn_count, replies)]
     if sum(lengths) != len(turns):
@@ -32,9 +27,10 @@ def with_saved_usage(spans: list[Span], items: list[Any]) -> list[Span]:
         for later in rest:
             turn.output_messages += later.output_messages
             continued.add(later.span_id)
-        if isinstance(usage := reply.get("usage"), dict):
+        if isinstance(usage := usage_in(reply), dict):
             set_provider_usage(turn, usage)
-            turn.model = as_text(reply.get("model"))
+            noted = as_object(reply.get("response_metadata"))  # LangChain's
+            turn.model = as_text(reply.get("model") or first(noted, "model_name", "model"))
     return [span for span in spans if span.span_id not in continued] if continued else spans
 
 

@@ -10,6 +10,7 @@ import msgspec
 from evalhouse.core.errors import BadRecordError
 from evalhouse.core.records import Rejection
 from evalhouse.readers import documents
+from evalhouse.readers.tables import adk
 
 Document = tuple[int, Any]
 """A decoded value and the line on which it starts."""
@@ -69,7 +70,7 @@ def _decoded(item: documents.Document | Rejection) -> Document | Rejection:
 
 def _wrapped_rows(document: documents.Document) -> documents.Scanner | None:
     """The rows in an object such as `{"tasks": [...]}`."""
-    if document.keys.keys().isdisjoint(_ID_KEYS):
+    if document.keys.keys().isdisjoint(_ID_KEYS) and not adk.is_early_case(document.keys):
         for key in LIST_KEYS:
             if _OBJECTS.match(rows := bytes(document.keys.get(key, b""))):
                 lines_before = document.content.count(b"\n", 0, document.content.index(rows))

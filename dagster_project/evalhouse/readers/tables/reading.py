@@ -9,7 +9,7 @@ from typing import Any
 
 from evalhouse.core.errors import BadRecordError
 from evalhouse.core.records import Feedback, Judgment, Label, Outcome, Rejection, Task
-from evalhouse.readers.tables import label_studio
+from evalhouse.readers.tables import adk, label_studio
 from evalhouse.readers.tables.cells import ALONE, Habits, is_blank
 from evalhouse.readers.tables.columns import Column, Schema, folded
 from evalhouse.readers.tables.delimited import delimited_table
@@ -221,6 +221,10 @@ def _object_rows(
                 value[path] = found
         if schema.kind == "labels" and label_studio.is_task(value):
             for row in label_studio.rows(value, schema.paths):
+                yield line, tuple(row), tuple(row.values())
+            continue
+        if schema.kind == "tasks" and (cases := adk.cases_in(value)) is not None:
+            for row in (adk.task_row(case, value) for case in cases):
                 yield line, tuple(row), tuple(row.values())
             continue
         if schema.kind == "tasks" and isinstance(value.get("item"), dict) and "input" not in value:

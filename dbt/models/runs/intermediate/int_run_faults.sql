@@ -119,7 +119,13 @@ faults as (
 
     union all
 
-    select run_key, span_id, 7, 'incomplete', 'The run stops with no answer, error or other ending.'
+    select
+        run_key, span_id, 7, 'incomplete',
+        if(
+            kind = 'agent' and depth > 0,
+            'The steps of a sub-agent stop, or have not arrived.',
+            'The run stops with no answer, error or other ending.'
+        )
     from steps
     anti join stopped_runs using (run_key)
     anti join results_rows using (run_key)

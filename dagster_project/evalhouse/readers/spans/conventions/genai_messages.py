@@ -10,7 +10,7 @@ from msgspec import Raw, Struct
 from evalhouse.core.records import Message, Role, ToolRequest
 from evalhouse.core.values import as_text, canonical_arguments, parsed
 from evalhouse.readers.messages import is_message, read_messages
-from evalhouse.readers.payloads import is_output_tool
+from evalhouse.readers.pydantic_messages import is_output_tool
 from evalhouse.readers.tool_results import reports_failure
 
 UNKNOWN = Message("system", "\0unknown")
