@@ -16,6 +16,9 @@ import pyarrow.parquet as pq
 from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 
 from benchmarks.workloads.otlp import write_otlp
+from evalhouse.core.records import Span
+from evalhouse.readers.runs import received
+from evalhouse.readers.traces import TraceReader
 from tests.support import formats
 
 EXPORTS = Path(__file__).parents[2] / "tests" / "fixtures" / "sdk-exports"
@@ -182,6 +185,12 @@ def _otlp(size: int) -> Input:
         return _lines(path.read_bytes().splitlines())
 
 
+def _runs_with_spans(size: int) -> Input:
+    records = TraceReader().read(io.BytesIO(_otlp(0).documents[0]))
+    spans = received.as_json([each for each in records if isinstance(each, Span)], is_whole=True)
+    return _generated(lambda number: _flat_run(number) | {received.KEY: spans}, size)
+
+
 def _tempo(size: int) -> Input:
     return _lines([each.replace(b"resourceSpans", b"batches") for each in _otlp(size).documents])
 
@@ -291,6 +300,7 @@ INPUTS: dict[str, Callable[[int], Input]] = {
     "claude-code": _claude_code,
     "promptfoo": partial(_repeated, "../formats/promptfoo/results.jsonl"),
     "model-calls": partial(_repeated, "openai-chat-calls/calls.jsonl"),
+    "runs-with-spans": _runs_with_spans,
     "runs, flat": partial(_generated, _flat_run),
     "runs, flat, Parquet": partial(_as_parquet, _flat_run),
     "runs, tool_calls": partial(_generated, _run_with_calls),
