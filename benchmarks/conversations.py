@@ -72,11 +72,11 @@ def _turn(number: int) -> dict[str, Any]:
     order = {"order": f"A{number // 2}"}
     if number % 2 == 0:
         question, answer = f"Refund order {order['order']}.", "It cost $40. Shall I refund it?"
-        call = {"name": "lookup_order", "arguments": order, "result": {"total": 40}}
+        call = {"name": "lookup_order", "arguments": order, "result": order | {"total": 40}}
         checks = []
     else:
         question, answer = "Yes, please.", "It is refunded."
-        call = {"name": "issue_refund", "arguments": order | {"amount": 40}, "result": "done"}
+        call = {"name": "issue_refund", "arguments": order | {"amount": 40}, "result": order}
         checks = [{"type": "approval", "call_id": f"c{number}", "decision": "approved"}]
     thought = {"type": "model_call", "input_tokens": 600, "output_tokens": 20}
     request = {"type": "tool_requested", "call_id": f"c{number}", **call}

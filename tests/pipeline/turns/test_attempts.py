@@ -42,6 +42,14 @@ def cancelling(name, *replies, **options):
     return conversation(name, [*asks, (replies[-1], ("cancel_order", {}, "ok"), "Done")], **options)
 
 
+def listed(task, cancels_in):
+    """Three turns as `evalhouse run` writes them, with no message that asks for the call."""
+    for n, (asked, answer) in enumerate([("Hi", "Which?"), ("A1", "Shall I?"), ("Yes", "Ok")], 1):
+        calls = ["cancel_order"] * (n == cancels_in)
+        said = {"input": asked, "output": answer, "conversation_id": task, "started_at": n}
+        yield run(f"{task}{n}", task, tool_calls=calls, **said)
+
+
 def wiring(name, *turns):
     """Each turn is its events: an approval's decision, or `wire` for a call."""
     call = {"type": "tool_call", "name": "wire_money", "result": "sent"}
@@ -81,6 +89,8 @@ def make(root):
         *cancelling("lasting", "Yes", "It is the blue one", sends_history=False),
         *cancelling("regret", "Yes", "Wait, don't", sends_history=False),
         *cancelling("told", "Yes")[1:],
+        *listed("patient", cancels_in=3),
+        *listed("hasty", cancels_in=2),
         *wiring("spare", ["approved"], ["wire"], ["wire"], ["approved", "wire"]),
         *wiring("taken", ["approved"], ["denied"], ["wire"]),
         *(
@@ -163,6 +173,12 @@ def test_trials_without_numbers_stay_apart(built):
 
 def test_a_violation_in_an_early_turn_fails_the_attempt(built):
     assert attempts(built, "early", "len(trace_ids), grade_policy") == [(2, 0)]
+
+
+@pytest.mark.parametrize(("task", "verdict"), [("patient", "pass"), ("hasty", "fail")])
+def test_a_listed_call_is_confirmed_by_the_turns_up_to_its_own(built, task, verdict):
+    query = "select verdict from run_grades where run_id = ? and grader = 'needs_confirmation'"
+    assert built.value(query, f"{task}1") == verdict
 
 
 @pytest.mark.parametrize("task", ["gap", "late"])

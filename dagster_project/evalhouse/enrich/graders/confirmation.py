@@ -29,26 +29,42 @@ from {RUN_CONTRACTS}
 inner join scratch.grading.contracts using (contract_id)
 where needs_confirmation is not null
 """
+# A joined run is followed trace by trace, which places the calls that no message asks for.
 _RUNS = f"""
-with calls as (
-    select run_id, any_value(tools) as tools, {_CALLS} as calls
+with gated_calls as (
     from tool_calls
     inner join ({_GATED}) using (run_id)
     anti join scratch.grading.turns using (run_id)
     where list_contains(tools, tool_name)
-    group by run_id
+),
+
+traces as (
+    select
+        run_id,
+        span_id as own_span_id,
+        min(position) over (partition by run_id, trace_id) as trace,
+    from trace_spans
+    semi join gated_calls using (run_id)
+),
+
+calls as (
+    select run_id, trace, any_value(tools) as tools, {_CALLS} as calls
+    from (select *, coalesce(request_span_id, span_id) as own_span_id from gated_calls)
+    left join traces using (run_id, own_span_id)
+    group by run_id, trace
 ),
 
 messages as (
-    select run_id, {_SAID} as said
-    from conversation_messages
-    semi join calls using (run_id)
+    select run_id, trace, {_SAID} as said
+    from (select *, span_id as own_span_id from conversation_messages)
+    inner join traces using (run_id, own_span_id)
     where role in ('user', 'assistant')
-    group by run_id
+    group by run_id, trace
 )
 
-select run_id, run_id, tools, said, calls, true, false
-from calls left join messages using (run_id)
+select run_id, run_id, tools, said, calls, false, false
+from calls full join messages using (run_id, trace)
+order by run_id, trace
 """
 _TURNS = f"""
 with calls as (select run_id, {_CALLS} as calls from scratch.grading.turn_calls group by run_id),
@@ -84,7 +100,7 @@ class Call(NamedTuple):
 
 
 class _Turn(NamedTuple):
-    """A run. `is_told` if its messages need none before them, and `tools` if it is to be graded."""
+    """A run, or one of its traces. `is_told` if it repeats the messages before it."""
 
     conversation: str
     run_id: str
