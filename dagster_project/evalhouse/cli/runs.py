@@ -37,6 +37,7 @@ def runs(
     state: Annotated[
         Many, _option("state", "crashed, broken, counted, drawn, queued or labelled.")
     ] = None,
+    mode: Annotated[str, _option("id", "In this failure mode of `evalhouse failures`.")] = "",
     measured: Annotated[str, _option("metric", "That count in this metric's estimate.")] = "",
     against: Annotated[str, _option("name", "That are compared with this baseline.")] = "",
     sort: Annotated[
@@ -59,7 +60,14 @@ def runs(
     """
     from evalhouse.core.storage.connections import open_published
     from evalhouse.present.runs.filters import RunFilter
-    from evalhouse.present.runs.listing import COLUMNS, cautions, faults, list_all, list_page
+    from evalhouse.present.runs.listing import (
+        COLUMNS,
+        as_rows,
+        cautions,
+        faults,
+        list_all,
+        list_page,
+    )
 
     words = " ".join(f'"{each}"' if " " in each and '"' not in each else each for each in q or ())
     given = {name: context.params[name] for name in vars(RunFilter())} | {"q": words}
@@ -72,7 +80,7 @@ def runs(
         size, found = list_page(db, wanted, sort, size=limit or SHOWN)
         if format_ is not Format.TABLE:
             every = found if limit else list_all(db, wanted, sort)
-            print_rows(COLUMNS, (list(run.values()) for run in every), format_)
+            print_rows(COLUMNS, as_rows(every), format_)
         elif found:
             rows = (
                 [

@@ -1,6 +1,7 @@
 """The address of every view, and the filter behind each kind of number."""
 
 from dataclasses import replace
+from datetime import datetime, timedelta
 from urllib.parse import quote, urlencode
 
 from evalhouse.analyse.gates.scorecard import Findings, Row
@@ -10,6 +11,7 @@ from evalhouse.analyse.metrics import stored_name
 from evalhouse.analyse.pairing.selection import ALL, Cohort
 from evalhouse.present.estimate import Estimate
 from evalhouse.present.runs.filters import RunFilter
+from evalhouse.present.runs.measured import BY
 
 BY_QUERY = "-"
 """Stands in a path for an id that a browser would change there, and which follows as `id`."""
@@ -54,21 +56,26 @@ def behind_gate(row: Row, findings: Findings) -> RunFilter:
     return _in_scope(wanted, row, findings)
 
 
-def behind_incident(incident: Incident) -> RunFilter:
-    """The measured runs of its slice, on its days."""
-    wanted = RunFilter(
-        origin="production", since=str(incident.started_on), until=str(incident.ended_on or "")
-    )
-    slices = [] if incident.is_mix_shift else incident.slices
-    return replace(wanted, measured="" if incident.metric == CRASHED else incident.metric).within(
-        each for each in slices if each != ALL
-    )
+def behind_incident(incident: Incident, closed_before: datetime) -> RunFilter:
+    """The measured runs of its slice, on those of its days that have been tested."""
+    last_day = incident.ended_on or closed_before.date() - timedelta(days=1)
+    wanted = RunFilter(origin="production", since=str(incident.started_on), until=str(last_day))
+    slices = [] if incident.is_mix_shift else [each for each in incident.slices if each != ALL]
+    return measuring(wanted, incident.metric, incident.scorer_version).within(slices)
+
+
+def measuring(wanted: RunFilter, metric: str, judge_version: str | None) -> RunFilter:
+    """The filter, narrowed to the runs that count in a metric. All do in the rate of crashes."""
+    measured = BY.join(filter(None, [metric, judge_version]))
+    return wanted if metric == CRASHED else replace(wanted, measured=measured)
 
 
 def _in_scope(wanted: RunFilter, row: Row, findings: Findings) -> RunFilter:
     parts: list[Cohort] = [each for each in row.cohorts if each[0] != "each"]
     wanted = replace(wanted, task=tuple(value for name, value in parts if name == "task"))
+    if wanted.measured:
+        wanted = measuring(wanted, wanted.measured, row.rule.judge_version)
     periods = next((r.periods for r in findings.rows if r.rule == row.rule and r.periods), None)
     if periods and (start := periods.candidate.start) and (end := periods.candidate.end):
-        wanted = replace(wanted, since=start.isoformat(), until=end.isoformat())
+        wanted = wanted.between(start, end)
     return wanted.within(each for each in parts if each[0] != "task")

@@ -1,5 +1,8 @@
 """The values that the run list's filters offer."""
 
+from collections.abc import Collection
+
+from evalhouse.analyse.failures.table import read_failure_modes
 from evalhouse.core.runs.steps import DECISIONS
 from evalhouse.present.explorer.published import Build
 from evalhouse.present.runs.conditions import ANY, DIMENSIONS, STATES
@@ -19,8 +22,8 @@ select tool_name from tool_calls group by all order by count(*) desc, tool_name 
 """
 
 
-def facets(build: Build) -> dict[str, list[str]]:
-    """By the name of the filter. Of many cohorts or tools, the commonest."""
+def facets(build: Build) -> dict[str, Collection[str]]:
+    """By the name of the filter. Of many cohorts or tools, the commonest. A mode has its words."""
 
     def family(name: str, first: list[str]) -> list[str]:
         members = (each.partition(".") for each in build.metrics)
@@ -30,12 +33,13 @@ def facets(build: Build) -> dict[str, list[str]]:
         return sorted(value for (value,) in build.db.execute(query).fetchall() if value)
 
     return {
-        "version": list(reversed(build.baselines)),
+        "version": build.newest_first,
         "origin": ["suite", "production"],
         "failed": family("grade", [ANY, *DIMENSIONS]),
         "feedback": family("feedback", [ANY, "negative"]),
         "cohort": values(_COHORTS),
         "tool": values(_TOOLS),
         "approval": list(DECISIONS.values()),
+        "mode": {each.mode_id: each.description for each in read_failure_modes(build.db)},
         "state": list(STATES),
     }

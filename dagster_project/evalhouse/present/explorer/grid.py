@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from evalhouse.analyse.metrics import SUCCESS_METRICS, Metric
 from evalhouse.core.errors import EvalhouseError
-from evalhouse.present.explorer.comparison import path_changes
+from evalhouse.present.explorer.addresses import measuring
 from evalhouse.present.explorer.published import Build
+from evalhouse.present.explorer.versions import path_changes
 from evalhouse.present.measures import HEADLINES, Measure, Measures
 from evalhouse.present.runs.conditions import Conditions, one_of
 from evalhouse.present.runs.filters import RunFilter
@@ -79,11 +80,11 @@ class Trial(NamedTuple):
 class TaskRow:
     """`change` is from the first version to the last, and `gain` has the sign of better."""
 
+    trials: list[Trial]
     task_id: str
     change: float | None
     gain: float | None
     input: str | None
-    trials: list[Trial]
 
     def of(self, version: str) -> list[Trial]:
         return [each for each in self.trials if each.version == version]
@@ -99,13 +100,10 @@ class Grid:
 
     def behind(self, row: TaskRow, version: str) -> RunFilter:
         """The trials that a cell counts."""
-        return RunFilter(
-            version=(version,),
-            origin="suite",
-            task=(row.task_id,),
-            state=("counted",),
-            measured=self.metric.name,
+        wanted = RunFilter(
+            version=(version,), origin="suite", task=(row.task_id,), state=("counted",)
         )
+        return _in_use(wanted, self.metric)
 
     def tone(self, trial: Trial) -> str:
         if trial.value is None:
@@ -143,7 +141,7 @@ def task_grid(build: Build, choice: GridChoice, size: int, skip: int) -> Grid | 
         shown += f" and task_id in (select unnest({sql.bound(tasks)}::varchar[]))"
     rows = sql.rows(
         _GRID.format(
-            is_measured=is_measured(sql, name, sides, in_use=True),
+            is_measured=is_measured(sql, _in_use(RunFilter(), metric).measured, sides),
             value=sql.value(metric),
             wanted=" and ".join([sides, *map(sql.cohort, choice.cohort)]),
             first=sql.bound(versions[0]) if versions[1:] else "null",
@@ -154,7 +152,7 @@ def task_grid(build: Build, choice: GridChoice, size: int, skip: int) -> Grid | 
             skip=skip,
         )
     )
-    found = [TaskRow(*row[1:5], [Trial(*each) for each in row[5]]) for row in rows]  # type: ignore[call-arg]
+    found = [TaskRow([Trial(*each) for each in trials], *rest) for _, *rest, trials in rows]
     return Grid(
         versions, metric, Measures(build.metrics, ())[name], rows[0][0] if rows else 0, found
     )
@@ -165,6 +163,10 @@ def suite_versions(build: Build) -> tuple[str, ...]:
     query = "select distinct agent_version from eval_aggregates where origin = 'suite'"
     found = {version for (version,) in build.db.execute(query).fetchall()}
     return tuple(version for version in build.baselines if version in found)
+
+
+def _in_use(wanted: RunFilter, metric: Metric) -> RunFilter:
+    return measuring(wanted, metric.name, metric.scorer_versions[0] if metric.is_judged else None)
 
 
 def _telling_metric(build: Build, version: str) -> str:

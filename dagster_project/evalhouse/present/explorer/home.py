@@ -2,14 +2,16 @@
 
 from dataclasses import dataclass
 
+from evalhouse.analyse.failures.table import FailureMode, read_failure_modes
 from evalhouse.analyse.gates.stored import read_stored
 from evalhouse.analyse.incidents.table import Incident, read_incidents
 from evalhouse.analyse.notices.notice import Notice, read_notices
 from evalhouse.core.storage.connections import Record, records
-from evalhouse.core.versions import UNKNOWN
-from evalhouse.present.explorer.comparison import Comparison, of_versions
 from evalhouse.present.explorer.published import Build
+from evalhouse.present.explorer.versions import compared
+from evalhouse.present.failures import current_modes
 from evalhouse.present.incidents import watch_notes
+from evalhouse.present.pages.comparison import Comparison
 from evalhouse.present.pages.people import Queue, queue
 from evalhouse.present.pages.rows import Capped, capped
 from evalhouse.present.pages.verdict import Ruling, ruling_on
@@ -46,6 +48,7 @@ class Home:
     versions: Capped[Version]
     open_incidents: list[Incident]
     watch_notes: list[str]
+    failure_modes: list[list[FailureMode]]
     queue: Queue
     notices: list[Notice]
 
@@ -53,8 +56,7 @@ class Home:
 def home(build: Build, shows_all: bool) -> Home:
     db, workspace = build.db, build.workspace
     counts = {row["agent_version"]: row for row in records(db, _COUNTS)}
-    newest_first = sorted(build.baselines, key=lambda name: name != UNKNOWN)[::-1]
-    names = [name for name in newest_first if name in counts]
+    names = [name for name in build.newest_first if name in counts]
     names_shown = capped(names, len(names) if shows_all else MOST_VERSIONS)
     stored = read_stored(db)
     versions = []
@@ -64,10 +66,11 @@ def home(build: Build, shows_all: bool) -> Home:
         versions.append(Version(name, ruling, counts[name]))
     has_production = any(row["production"] for row in counts.values())
     return Home(
-        newest=build.remembered(of_versions, None, names[0]) if names else None,
+        newest=build.remembered(compared, None, names[0]) if names else None,
         versions=Capped(versions, names_shown.left_out),
         open_incidents=[each for each in read_incidents(db) if each.status == "open"],
         watch_notes=watch_notes(db, workspace.config.release) if has_production else [],
+        failure_modes=current_modes(read_failure_modes(db), names[:1]),
         queue=queue(db, names[0] if names else ""),
         notices=read_notices(db),
     )

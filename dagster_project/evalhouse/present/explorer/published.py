@@ -9,8 +9,10 @@ from typing import Any, TypeVar
 
 from evalhouse.analyse.gates.baseline import Choice, default_baselines
 from evalhouse.analyse.gates.log import Log
+from evalhouse.analyse.incidents.closing import closed_before
 from evalhouse.analyse.metrics import Metric, catalog
 from evalhouse.core.storage.connections import Connection, open_published
+from evalhouse.core.versions import UNKNOWN
 from evalhouse.core.workspace import CONFIG_NAME, Workspace
 
 T = TypeVar("T")
@@ -31,8 +33,19 @@ class Build:
 
     @cached_property
     def built_at(self) -> datetime:
-        [(built_at,)] = self.db.execute("select built_at from build_info").fetchall()
-        return built_at  # type: ignore[no-any-return]
+        built_at: datetime = self.db.execute("select built_at from build_info").fetchall()[0][0]
+        return built_at
+
+    @cached_property
+    def closed_before(self) -> datetime:
+        """The start of the first day that the build did not test for incidents."""
+        [(started_at,)] = self.db.execute("select started_at from build_info").fetchall()
+        return closed_before(self.workspace.config.release, started_at)
+
+    @cached_property
+    def newest_first(self) -> list[str]:
+        """The versions, with the runs that name none at the end."""
+        return sorted(self.baselines, key=lambda name: name != UNKNOWN)[::-1]
 
     @cached_property
     def baselines(self) -> dict[str, Choice]:

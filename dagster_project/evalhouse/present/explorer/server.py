@@ -24,7 +24,7 @@ from evalhouse.present.pages.drawing import look
 from evalhouse.present.pages.serving import guarded_site, has_token, posted_fields
 from evalhouse.present.promotion.tasks import TASK_FILE, add_task, draft_task
 from evalhouse.present.runs.conditions import one_of
-from evalhouse.present.runs.listing import COLUMNS, list_all, list_page
+from evalhouse.present.runs.listing import COLUMNS, as_rows, list_all, list_page
 from evalhouse.present.terminal.output import Format, print_rows
 
 MOST_EXPORTED = 100_000
@@ -32,6 +32,8 @@ SETS = ("incident", "golden", "exploration")
 _PAGES = {
     "/": views.overview,
     "/compare": views.compare,
+    "/periods": views.two_periods,
+    "/failures": views.failures,
     "/tasks": views.tasks,
     "/runs": views.runs,
     "/runs/{id:path}": views.run,
@@ -98,7 +100,7 @@ def application(root: Path) -> Starlette:
 
 def _exported(build: Build, asked: QueryParams, format_: Format) -> str:
     """What `evalhouse runs` prints in this format."""
-    wanted, sort = views.filter_of(asked), views.sort_of(asked)
+    wanted, sort = views.list_choice(build, asked)
     size, _ = list_page(build.db, wanted, sort, size=0)
     if size.runs > MOST_EXPORTED:
         raise EvalhouseError(
@@ -106,6 +108,5 @@ def _exported(build: Build, asked: QueryParams, format_: Format) -> str:
             f"list, or run `{wanted.command} --format {format_}`, which has no limit."
         )
     with redirect_stdout(io.StringIO()) as text:
-        found = list_all(build.db, wanted, sort)
-        print_rows(COLUMNS, (list(run.values()) for run in found), format_)
+        print_rows(COLUMNS, as_rows(list_all(build.db, wanted, sort)), format_)
     return text.getvalue()

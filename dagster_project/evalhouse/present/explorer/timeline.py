@@ -1,6 +1,6 @@
 """A run's steps as a tree on a timeline, and the places where it went wrong."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -33,11 +33,10 @@ class Placed:
 
 
 class Failure(NamedTuple):
-    """Something that went wrong. `step` is None if it is about the whole run."""
+    """What went wrong at a step, or with None in the whole run. `text` is the first reason."""
 
     step: Placed | None
-    kind: str
-    name: str
+    names: list[str]
     text: str | None
 
 
@@ -52,13 +51,8 @@ class Timeline:
     @property
     def failures(self) -> list[Failure]:
         """In the order of the steps, and then those of the whole run."""
-        found: list[Failure] = []
-        for placed in self.steps:
-            step = placed.node.step
-            if step.status == "error":
-                found.append(Failure(placed, "error", step.name or step.kind, step.error))
-            found += _failures(placed, placed.remarks)
-        return [*found, *_failures(None, self.remarks)]
+        found = [_failure(each, each.remarks) for each in self.steps if each.has_failed]
+        return [each for each in (*found, _failure(None, self.remarks)) if each.names]
 
 
 def timeline(
@@ -84,8 +78,18 @@ def timeline(
     )
 
 
-def _failures(step: Placed | None, remarks: list[Remark]) -> Iterator[Failure]:
-    return (Failure(step, note.kind, note.name, note.text) for note, is_bad in remarks if is_bad)
+def _failure(placed: Placed | None, remarks: list[Remark]) -> Failure:
+    found = [(_name(note), note.text) for note, is_bad in remarks if is_bad]
+    if placed and (step := placed.node.step).status == "error":
+        found.insert(0, (f"{step.name or step.kind} failed", step.error))
+    names = list(dict.fromkeys(name for name, _ in found))
+    return Failure(placed, names, next((text for _, text in found if text), None))
+
+
+def _name(note: Note) -> str:
+    if note.kind == "outcome":
+        return f"{note.name} is {note.score:g}"
+    return note.name if note.kind == "grade" else f"{note.name} ({note.kind})"
 
 
 def _is_bad(note: Note, rubric: Mapping[str, Criterion]) -> bool:

@@ -5,14 +5,19 @@ from typing import Any
 
 from starlette.datastructures import QueryParams
 
+from evalhouse.analyse.failures.table import read_failure_modes
+from evalhouse.analyse.incidents.table import read_incidents
+from evalhouse.analyse.metrics import stored_name
 from evalhouse.core.errors import EvalhouseError
 from evalhouse.core.runs import load_conversation
-from evalhouse.present.explorer import comparison, grid
+from evalhouse.present.explorer import grid, periods, versions
 from evalhouse.present.explorer.facets import facets
 from evalhouse.present.explorer.home import home
 from evalhouse.present.explorer.published import Build
 from evalhouse.present.explorer.run_page import run_page
 from evalhouse.present.explorer.timeline import timeline
+from evalhouse.present.failures import current_modes
+from evalhouse.present.measures import Measures
 from evalhouse.present.runs.filters import RunFilter
 from evalhouse.present.runs.listing import NEWEST, cautions, list_page
 
@@ -30,8 +35,10 @@ def overview(build: Build, asked: QueryParams) -> View:
 
 def runs(build: Build, asked: QueryParams) -> View:
     """A filter that cannot be read is reported beside the form, which keeps what was typed."""
-    wanted, sort, page = filter_of(asked), sort_of(asked), _number(asked, "page")
+    (wanted, sort), page = list_choice(build, asked), _number(asked, "page")
     values = {"wanted": wanted, "sort": sort, "page": page, "facets": build.remembered(facets)}
+    values["own_sort"] = asked.get("sort", "")
+    values["sorted_by"] = Measures(build.metrics, ())[sort.lstrip("-")]
     try:
         skip = (page - 1) * PAGE_SIZE
         size, found = list_page(build.db, wanted, sort, size=PAGE_SIZE, skip=skip)
@@ -62,16 +69,39 @@ def conversation(build: Build, asked: QueryParams) -> View:
 
 
 def compare(build: Build, asked: QueryParams) -> View:
-    newest = build.remembered(home, False).newest if not asked.get("candidate") else None
-    if not (candidate := asked.get("candidate") or (newest and newest.ruling.candidate)):
+    if not (candidate := asked.get("candidate") or next(iter(build.newest_first), None)):
         return overview(build, asked)
-    found = build.remembered(comparison.of_versions, asked.get("baseline") or None, candidate)
+    found = build.remembered(versions.compared, asked.get("baseline") or None, candidate)
     baseline = found.ruling.baseline if found.ruling.baseline in build.baselines else None
     choice = grid.GridChoice(versions=tuple(filter(None, [baseline, candidate])))
     return "compare.html", {
         "found": found,
-        "paths": baseline and build.remembered(comparison.path_changes, baseline, candidate),
+        "paths": baseline and build.remembered(versions.path_changes, baseline, candidate),
         "grid": build.remembered(grid.task_grid, choice, TASKS_IN_COMPARISON, 0),
+    }
+
+
+def two_periods(build: Build, asked: QueryParams) -> View:
+    """With no period named, the last week against the one before, if there are runs in both."""
+    stated = {name: asked.get(name, "").strip() for name in ("before", "after", "version")}
+    is_usual = not (stated["before"] or stated["after"])
+    stated["after"] = "7d" if is_usual else stated["after"]
+    try:
+        found = build.remembered(periods.compared, *stated.values())
+    except EvalhouseError as error:
+        return "periods.html", {"stated": stated, "lack" if is_usual else "problem": str(error)}
+    return "periods.html", {"stated": stated, "found": found}
+
+
+def failures(build: Build, asked: QueryParams) -> View:
+    modes, version = read_failure_modes(build.db), asked.get("version", "")
+    failing = [each for each in build.newest_first if any(m.agent_version == each for m in modes)]
+    return "failures.html", {
+        "incidents": read_incidents(build.db),
+        "watch_notes": build.remembered(home, False).watch_notes,
+        "versions": failing,
+        "version": version or next(iter(failing), ""),
+        "failure_modes": current_modes(modes, [version] if version else failing[:1]),
     }
 
 
@@ -91,12 +121,12 @@ def tasks(build: Build, asked: QueryParams) -> View:
     }
 
 
-def filter_of(asked: QueryParams) -> RunFilter:
-    return RunFilter.of(pair for pair in asked.multi_items() if pair[0] not in ("sort", "page"))
-
-
-def sort_of(asked: QueryParams) -> str:
-    return asked.get("sort") or NEWEST
+def list_choice(build: Build, asked: QueryParams) -> tuple[RunFilter, str]:
+    """The filter and the order. The runs behind an estimate come worst first, others newest."""
+    wanted = RunFilter.of(pair for pair in asked.multi_items() if pair[0] not in ("sort", "page"))
+    metric = build.metrics.get(stored_name(wanted.measured))
+    usual = "-" * (metric.direction != "higher") + metric.name if metric else NEWEST
+    return wanted, asked.get("sort") or usual
 
 
 def _number(asked: QueryParams, name: str) -> int:

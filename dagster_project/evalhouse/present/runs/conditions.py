@@ -11,6 +11,7 @@ from evalhouse.analyse.pairing.selection import IS_REPLACED, IS_SETTLED, ORIGINS
 from evalhouse.core.errors import EvalhouseError, suggest
 from evalhouse.core.runs.steps import DECISIONS
 from evalhouse.core.storage.connections import Connection
+from evalhouse.present.failures import mode_named
 from evalhouse.present.runs.filters import RunFilter, moment
 
 # As the last build saw it, so that a list holds the runs that its numbers came from.
@@ -90,6 +91,9 @@ class Conditions:
         yield from map(self._feedback, wanted.feedback)
         yield from map(self._score, wanted.score)
         yield from (STATES[one_of("state", state, STATES)] for state in wanted.state)
+        if wanted.mode:
+            mode = self.bound(mode_named(self.db, wanted.mode, None).mode_id)
+            yield f"run_id in (select run_id from failure_mode_runs where mode_id = {mode})"
         yield from map(self._search, wanted.words)
 
     def cohort(self, text: str) -> str:

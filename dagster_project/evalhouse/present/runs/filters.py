@@ -4,14 +4,15 @@ import re
 import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any, Self
 from urllib.parse import urlencode
 
-from evalhouse.core.config.ages import parse_age
+from evalhouse.core.config.ages import parse_time
 from evalhouse.core.errors import EvalhouseError, suggest
 
 MOST_VALUES, MOST_WORDS = 40, 8
+_DAY = re.compile(r"\d{4}-?\d\d-?\d\d")
 _WORD = re.compile(r'"([^"]+)"|([^\s"]+)')
 
 
@@ -36,6 +37,7 @@ class RunFilter:
     feedback: tuple[str, ...] = ()
     score: tuple[str, ...] = ()
     state: tuple[str, ...] = ()
+    mode: str = ""
     measured: str = ""
     against: str = ""
 
@@ -86,6 +88,12 @@ class RunFilter:
         """The filter, narrowed to some cohorts."""
         return replace(self, cohort=(*self.cohort, *map("=".join, cohorts)))
 
+    def between(self, start: datetime, end: datetime) -> Self:
+        since, until = (
+            each.astimezone(UTC).replace(tzinfo=None).isoformat() for each in (start, end)
+        )
+        return replace(self, since=since, until=until)
+
     def without(self, pair: tuple[str, str]) -> Self:
         return self.of(each for each in self.pairs if each != pair)
 
@@ -94,14 +102,10 @@ def moment(name: str, text: str) -> datetime:
     """The instant that `since` or `until` names. As `until`, a day counts whole."""
     text = text.strip()
     try:
-        if len(text) < 8 and (age := parse_age(name, text.lower())):
-            return datetime.now(UTC) - age
-        stated = datetime.fromisoformat(text)
-        is_day = len(text) <= len(str(date.max))
-        stated += timedelta(days=is_day and name == "until")
+        is_day = _DAY.fullmatch(text) is not None
+        return parse_time(text) + timedelta(days=is_day and name == "until")
     except (ValueError, OverflowError):
         raise EvalhouseError(
             f"`{name}` is '{text}'. Write a day such as 2026-03-02, a time such as "
             "2026-03-02T14:00, or an age such as 7d. Times are in UTC."
         ) from None
-    return stated if stated.tzinfo else stated.replace(tzinfo=UTC)

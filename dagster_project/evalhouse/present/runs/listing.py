@@ -1,7 +1,7 @@
 """Reads the runs that a filter wants: how many there are, and some of them in order."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -49,10 +49,10 @@ class Size:
 def list_page(
     db: Connection, wanted: RunFilter, sort: str, *, size: int, skip: int = 0
 ) -> tuple[Size, list[Record]]:
-    """How many runs are wanted, and `size` of them after the first `skip`."""
+    """How many runs are wanted, and `size` of them after `skip`, each with its sort `key`."""
     sql = Conditions(db)
     key, order = _order(sql, sort)
-    [(runs, tasks, places)] = sql.rows(f"""
+    [(runs, tasks, page)] = sql.rows(f"""
         with found as materialized (
             select rowid as place, run_id, if(origin = 'suite', {TASK}, null) as task, {key} as key
             from eval_records
@@ -64,14 +64,14 @@ def list_page(
         select
             count(*),
             if(count(task) = count(*), count(distinct task), 0),
-            (select list(place order by {order}) from page),
+            (select list((place, key) order by {order}) from page),
         from found
     """)
-    if not places:
+    if not (keys := dict(page or ())):
         return Size(runs, tasks), []
-    chosen = f"select rowid, {_STORED} from eval_records where rowid in {(*places, -1)}"
+    chosen = f"select rowid, {_STORED} from eval_records where rowid in {(*keys, -1)}"
     rows = {place: row for place, *row in sql.rows(chosen)}
-    return Size(runs, tasks), [_record(rows[place]) for place in places]
+    return Size(runs, tasks), [_record(rows[place]) | {"key": keys[place]} for place in keys]
 
 
 def list_all(db: Connection, wanted: RunFilter, sort: str) -> Iterator[Record]:
@@ -112,6 +112,10 @@ def cautions(db: Connection, wanted: RunFilter, found: int) -> list[str]:
             unknown = (name for name in given if name not in known and "!=" not in name)
             notes += (f"No run has the {kind} '{name}'. {suggest(name, known)}" for name in unknown)
     return notes
+
+
+def as_rows(runs: Iterable[Record]) -> Iterator[list[Any]]:
+    return ([run[column] for column in COLUMNS] for run in runs)
 
 
 def faults(run: Record) -> list[str]:

@@ -10,6 +10,7 @@ from evalhouse.present.runs.conditions import SETTLED_BEFORE, STATES, Conditions
 from evalhouse.present.runs.filters import RunFilter
 
 TASK = "coalesce(task_id, run_id)"
+BY = " by "
 _LEAST_TRIALS = re.compile(r"\.pass[@^](\d+)$")
 
 
@@ -44,13 +45,14 @@ def _on_tasks(condition: str) -> str:
     return f"{TASK} in (select {TASK} from eval_records where {condition})"
 
 
-def is_measured(sql: Conditions, name: str, sides: str, *, in_use: bool = False) -> str:
+def is_measured(sql: Conditions, measured: str, sides: str) -> str:
     """A run is measured if it has a value, or if it crashed and that counts as a failure.
 
-    A judge's value is that of the version which scored the most `sides`, or of the one `in_use`.
+    A judge's version may follow the metric, after `BY`. Else it is the one that scored most `sides`.
     """
+    name, _, scorer = measured.partition(BY)
     metric = sql.metric(stored_name(name))
-    has_value = sql.valued(metric, "is not null", None if in_use else _scorer(sql, metric, sides))
+    has_value = sql.valued(metric, "is not null", scorer or _scorer(sql, metric, sides))
     has_crashes = sql.db.execute("select 1 from eval_records where has_crashed limit 1").fetchall()
     if not (metric.is_failed_by_crash and has_crashes):
         return has_value
