@@ -42,6 +42,7 @@ limit 1
 def multiply(warehouse: Path, runs: int) -> None:
     warehouse.chmod(0o644)
     with duckdb.connect(warehouse) as db:
+        db.execute("set enable_progress_bar = false")
         [(copies,)] = db.execute(
             "select ceil(? / count(*))::int from eval_records", [runs]
         ).fetchall()
@@ -64,7 +65,7 @@ def pages_of(warehouse: Path) -> dict[str, str]:
         "overview": "/",
         "all runs": "/runs",
         "page 200, by cost": "/runs?sort=-cost&page=200",
-        "a gate's failing runs": "/runs?version=v3&origin=suite&state=counted&score=grade.policy!=1",
+        "a gate's failures": "/runs?version=v3&origin=suite&state=counted&score=grade.policy!=1",
         "by cohort and tool": "/runs?cohort=workflow=billing&tool=issue_refund",
         "by grader": "/runs?failed=max_repeats",
         "behind a suite's cell": "/runs?version=v3&origin=suite&against=v1"

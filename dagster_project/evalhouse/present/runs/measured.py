@@ -48,7 +48,7 @@ def _on_tasks(condition: str) -> str:
 def is_measured(sql: Conditions, measured: str, sides: str) -> str:
     """A run is measured if it has a value, or if it crashed and that counts as a failure.
 
-    A judge's version may follow the metric, after `BY`. Else it is the one that scored most `sides`.
+    A judge's version may follow after `BY`. Else it is the one that scored the most `sides`.
     """
     name, _, scorer = measured.partition(BY)
     metric = sql.metric(stored_name(name))
