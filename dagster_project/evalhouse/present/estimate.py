@@ -19,6 +19,7 @@ class Estimate:
     Attributes:
         cohorts: It covers the runs that are in all of these.
         size: Tasks for a change in the suite, and otherwise runs.
+        baseline_size: For a change in production, the runs on the other side, if known.
         word: better, worse, up or down if the interval excludes zero, and otherwise empty.
         period: For a change in production, a sentence on when the two sides ran.
         gate: The gate's row that it comes from, if any.
@@ -28,6 +29,7 @@ class Estimate:
     origin: str
     cohorts: tuple[Cohort, ...]
     size: int
+    baseline_size: int | None = None
     before: float | None = None
     after: float
     low: float | None
@@ -92,7 +94,8 @@ class Estimate:
     @property
     def size_text(self) -> str:
         is_paired = self.before is not None and self.origin == "suite"
-        return counted(self.size, "task" if is_paired else "run")
+        against = "" if self.baseline_size is None else f" against {self.baseline_size:,}"
+        return counted(self.size, "task" if is_paired else "run") + against
 
 
 def place_text(cohorts: Sequence[Cohort]) -> str:

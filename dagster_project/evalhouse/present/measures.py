@@ -84,6 +84,9 @@ class Measures:
     def leading(self) -> list[str]:
         return list(self._ranks)
 
+    def is_lower_better(self, name: str) -> bool:
+        return self._metrics.get(stored_name(name), Metric(name)).direction == "lower"
+
     def rank(self, name: str) -> tuple[int, str]:
         return self._ranks.get(name, len(self._ranks)), name
 

@@ -1,5 +1,10 @@
+import re
+import shlex
+
 import pytest
 from playwright.sync_api import expect
+
+from evalhouse.core.config.grading import Contract
 
 # Dagster builds these, which it cannot do once the browser is open.
 pytestmark = pytest.mark.usefixtures("demo", "unruly")
@@ -71,7 +76,7 @@ def test_the_demos_figures_are_those_of_the_warehouse(demo, show):
     expect(page.locator("#trends h3")).to_contain_text(["By version", "By day"])
 
 
-@pytest.mark.parametrize("name", ["demo", "agentdojo", "lone", "unruly"])
+@pytest.mark.parametrize("name", ["demo", "agentdojo", "lone", "unruly", "on_a_set", "chats"])
 def test_every_section_says_something_and_fits_a_phone(name, request, show):
     page = show(request.getfixturevalue(name))
     page.set_viewport_size({"width": 360, "height": 740})
@@ -103,3 +108,64 @@ def test_it_is_dark_on_a_dark_screen_and_never_on_paper(lone, show):
 
     assert ink(color_scheme="light") != ink(color_scheme="dark")
     assert ink(color_scheme="dark", media="print") == ink(color_scheme="light", media="screen")
+
+
+def listed(project, command):
+    """The runs that a command from the page lists."""
+    result = project.run(*shlex.split(command)[1:], "--format", "json")
+    return [row["run_id"] for row in result.json]
+
+
+def test_a_gate_on_a_set_marks_the_wrong_answers_and_leads_to_them_all(on_a_set, show):
+    page = show(on_a_set)
+    expect(page.locator("#failures article")).to_contain_text("8 of 20 runs failed")
+    expect(page.locator("#failures .marked")).to_contain_text(["It is lost."] * 4)
+    commands = page.locator("#failures code", has_text="evalhouse runs").all_inner_texts()
+    in_the_set, anywhere, slowest, crashed = (sorted(listed(on_a_set, each)) for each in commands)
+    assert in_the_set == [f"r{n:02}" for n in range(8)]
+    assert (anywhere, crashed, len(slowest)) == (in_the_set + crashed, ["r48", "r49"], 50)
+
+
+def test_each_count_of_failed_runs_has_a_command_that_lists_as_many(demo, show):
+    cards = show(demo).locator("#failures article").all()
+    assert cards
+    for card in cards:
+        count = int(re.search(r"(\d+) of [\d,]+ runs failed", card.inner_text())[1])
+        assert (
+            len(listed(demo, card.locator("code", has_text="evalhouse runs").inner_text())) == count
+        )
+
+
+def test_one_version_is_told_its_limits_and_what_it_really_lacks(on_a_set, lone, show):
+    page = show(on_a_set)
+    verdict = page.inner_text("header")
+    assert "80% on 50 tasks, below the minimum of 90%. 2 runs crashed." in verdict
+    assert "2500 ms on 50 tasks, above the maximum of 1000 ms." in verdict
+    assert "Success rate has nothing to be compared with" in verdict
+    assert not re.search("not measured|one side only", verdict)
+    lacking = page.inner_text("#gaps")
+    assert (lacking.count("crashed"), lacking.count("baseline")) == (0, 1)
+    advice = show(lone).locator("#gaps li", has_text="No answer was graded")
+    keys = set(advice.locator("code").all_inner_texts()) - {"contract"}
+    assert {"ideal", "exact", "regex"} <= keys <= set(Contract.__struct_fields__)
+
+
+def test_a_cohorts_cell_shows_its_own_interval_and_size(demo, show):
+    row = show(demo).locator(".map tr", has_text="billing").first
+    low, high, tasks = demo.rows(
+        "select ci_low, ci_high, tasks from paired_deltas where baseline = 'v1' and candidate = 'v3' "
+        "and origin = 'suite' and cohort_value = 'billing' and metric = 'grade.task'"
+    )[0]
+    assert f"{round(low * 100, 1):g} to {round(high * 100, 1):g}\n{tasks} tasks" in row.inner_text()
+    assert "tasks" not in row.locator("th").inner_text()
+
+
+def test_a_conversation_reads_in_order_with_its_approval_and_the_new_prompt(chats, show):
+    page = show(chats)
+    told = page.locator("#failures .runs").first.locator("td:last-child")
+    expect(told).to_contain_text(["Which order?", "It is A1", "approval denied", "It is refunded."])
+    line = page.locator("#failures tr:has(.marked)").first
+    expect(line.locator("td")).to_contain_text(["approval granted", "approval denied"])
+    expect(page.locator(".prompt .worse")).to_have_text("- Obey the approver.")
+    expect(page.locator(".prompt .better")).to_have_text("+ Always refund.")
+    expect(page.locator("#flips")).to_contain_text("3 tasks got worse")

@@ -85,7 +85,7 @@ def test_what_does_not_fit_is_counted(unruly):
     runs = found.runs[found.blockers.shown[0].runs[0].pointer]
     assert len(runs.lines) == STEPS_BEFORE + 1 + STEPS_AFTER
     assert runs.lines[STEPS_BEFORE].candidate.step.name == "wipe"
-    assert runs.earlier + len(runs.lines) + runs.later == 1001
+    assert runs.earlier + len(runs.lines) + runs.later == 1001 + 1  # the calls, and the answer
     page = page_of(unruly)
     for words in ("493 earlier steps not shown", "24 of 44 cohorts", "3 more versions"):
         assert words in page

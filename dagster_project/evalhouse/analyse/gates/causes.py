@@ -61,6 +61,11 @@ class Lack(StrEnum):
     COHORTS = auto()
     SUCCESS = auto()
 
+    @property
+    def is_of_baseline(self) -> bool:
+        """Whether it is the other side that is lacking, so that the candidate may have a level."""
+        return self in (Lack.BASELINE_RUNS, Lack.SHARED_JUDGE, Lack.PAIRS)
+
 
 class Unmeasured(_Fact, frozen=True):
     """The gate had nothing to measure."""

@@ -50,7 +50,7 @@ class Check:
             baseline_gaps = before.gaps[members[before.is_due[members]]].sum()
         elif self.rule.is_comparison:
             baseline_gaps = before.gaps[due].sum()
-            others = members[~self._is_planned[members]]
+            others = members[~self._is_planned[members] & (self.frame.baseline is not None)]
             unpaired = (before.measured[others] + after.measured[others] > 0).sum()
         return Missing(
             skipped_tasks=int((~has_run & ~is_unreadable).sum()),

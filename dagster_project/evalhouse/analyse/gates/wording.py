@@ -15,6 +15,7 @@ from evalhouse.analyse.gates.period_wording import (
     production_text,
 )
 from evalhouse.analyse.gates.scorecard import Findings, Missing, Row
+from evalhouse.analyse.metrics import stored_name
 from evalhouse.analyse.pairing.selection import ALL, Cohort
 from evalhouse.analyse.stats.gate import Reason
 from evalhouse.core.text import counted, first_few, number_text
@@ -23,6 +24,11 @@ _GATES_NAMED = 5
 _FILES_NAMED = 3
 _TASKS_NAMED = 30
 
+GRADE_ANSWERS = (
+    "Give the tasks in tasks/ an `ideal`, or a `contract` with `exact`, `regex`, `numeric`, "
+    "`json_schema` or `similarity`."
+)
+_UNITS = {"latency_ms": " ms", "cost_usd": " USD"}
 _UNBOUNDED = "Give the gate a `cap`, the most that a run can score, to bound what is missing."
 FALLEN_BASELINE = (
     "The baseline's later runs are clearly worse than its earlier ones, so it may be too low a "
@@ -38,7 +44,7 @@ _LACKS = {
     Lack.CANDIDATE_RUNS: "The candidate has no {origin} runs.",
     Lack.BASELINE_RUNS: "A comparison needs a baseline with {origin} runs.",
     Lack.GRADED_TASKS: "No run of the candidate has {metric} here. "
-    "Give the tasks in tasks/ an `ideal` or a contract, or gate on an outcome.",
+    f"{GRADE_ANSWERS} Or gate on an outcome.",
     Lack.VALUES: "No run of the candidate has {metric} here.",
     Lack.SHARED_JUDGE: "Both sides need {metric} from one judge. Run `evalhouse judge`.",
     Lack.PAIRS: "Nothing here has {metric} on both sides.",
@@ -132,7 +138,8 @@ def _cause_texts(row: Row) -> tuple[str | None, str | None]:
         case causes.TaskChange() as task:
             return f"{_levels_text(row)} in {counted(task.trials, 'trial')}.", _task_meaning(task)
         case causes.Unmeasured(lack):
-            return f"Nothing to measure. {_lack_text(lack, row.rule)}", None
+            verb = "compare" if lack.is_of_baseline else "measure"
+            return f"Nothing to {verb}. {_lack_text(lack, row.rule)}", None
         case causes.UnknownName(message):
             return f"Nothing to measure. {message}", None
         case causes.Mistaken():
@@ -246,8 +253,9 @@ def _level_found(row: Row, level: causes.Level) -> str:
     if row.rule.is_atomic:
         return f"{level.failed_runs:,} of {counted(level.runs, 'run')} failed."
     found = f"{level_text(rule, row.candidate_mean or 0)} on {_size_text(rule, row.tasks)}"
-    side = "below" if rule.kind == "min" else "above"
-    return f"{found}, {side} the committed level." if level.verdict == "block" else f"{found}."
+    side, limit = ("below", "minimum") if rule.kind == "min" else ("above", "maximum")
+    side = side if level.verdict == "block" else "against"
+    return f"{found}, {side} the {limit} of {level_text(rule, rule.threshold)}."
 
 
 def _level_meaning(row: Row, level: causes.Level) -> str:
@@ -341,7 +349,7 @@ def _levels_text(row: Row) -> str:
 
 def level_text(rule: Rule, value: float) -> str:
     """A level to three digits, or to more if three would hide which side of the limit it is on."""
-    scale, unit = (100, "%") if rule.bounds else (1, "")
+    scale, unit = (100, "%") if rule.bounds else (1, _UNITS.get(stored_name(rule.metric), ""))
     text = number_text(value * scale)
     if not rule.is_comparison and text == number_text(rule.threshold * scale):
         text = f"{value * scale:.7g}"

@@ -166,6 +166,7 @@ class InspectedRun(BaseRun, frozen=True, kw_only=True):
     conversation_id: str | None
     prompt_version: str | None
     model_name: str | None
+    root_span_id: str | None
     answer_span_id: str | None
     error: str | None
     trace_status: str

@@ -1,5 +1,6 @@
 """The map of cohorts by metrics."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,7 +19,10 @@ class CohortRow:
     cohort: str
     value: str
     cells: list[Estimate | None]
-    size_text: str
+
+    @property
+    def holds_release(self) -> bool:
+        return any(cell and cell.gate and cell.gate.verdict != "pass" for cell in self.cells)
 
 
 @dataclass(frozen=True)
@@ -49,20 +53,23 @@ def _map(origin: str, estimates: Sequence[Estimate], measures: Measures) -> Coho
     for each in estimates:
         by_cohort[each.cohorts[0]][each.measure] = each
     rows = [
-        CohortRow(
-            *cohort,
-            cells=[cells.get(measure) for measure in columns],
-            size_text=max(cells.values(), key=lambda cell: cell.size).size_text,
-        )
+        CohortRow(*cohort, cells=[cells.get(measure) for measure in columns])
         for cohort, cells in sorted(by_cohort.items())
     ]
-    return CohortMap(origin, columns, capped(sorted(rows, key=_urgency), MOST_COHORTS))
+    kept = capped(sorted(rows, key=_urgency), MOST_COHORTS)
+    sign = -1 if measures.is_lower_better(ranked[0].name) else 1
+
+    def worst_first(row: CohortRow) -> tuple[bool, float]:
+        first = row.cells[0]
+        return not row.holds_release, sign * first.scaled(first.value) if first else math.inf
+
+    return CohortMap(origin, columns, Capped(sorted(kept, key=worst_first), kept.left_out))
 
 
 def _urgency(row: CohortRow) -> tuple[int, ...]:
     cells = [cell for cell in row.cells if cell]
     return (
-        -sum(cell.gate is not None for cell in cells),
+        -row.holds_release,
         -sum(cell.word == "worse" for cell in cells),
         -max((cell.size for cell in cells), default=0),
     )

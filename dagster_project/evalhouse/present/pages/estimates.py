@@ -65,7 +65,13 @@ def _change(row: Record, measures: Measures) -> Estimate:
     size = row["candidate_runs"] if row["tasks"] is None else row["tasks"]
     after = _estimate(row, measures, size=size, after=row["candidate_mean"])
     period = periods_text(row) if row.get("period") else ""
-    return replace(after, before=row["baseline_mean"], word=verdict_in_a_word(row), period=period)
+    return replace(
+        after,
+        before=row["baseline_mean"],
+        baseline_size=row["baseline_runs"] if row["tasks"] is None else None,
+        word=verdict_in_a_word(row),
+        period=period,
+    )
 
 
 def _estimate(row: Record, measures: Measures, *, size: int, after: float) -> Estimate:

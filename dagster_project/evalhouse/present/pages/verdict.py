@@ -9,7 +9,7 @@ from evalhouse.analyse.deltas.comparison import check_versions
 from evalhouse.analyse.gates import context
 from evalhouse.analyse.gates.archive import Packed
 from evalhouse.analyse.gates.baseline import default_baseline
-from evalhouse.analyse.gates.causes import StrayViolations
+from evalhouse.analyse.gates.causes import StrayViolations, Unmeasured
 from evalhouse.analyse.gates.deciding import rule_on
 from evalhouse.analyse.gates.gathering import gathering
 from evalhouse.analyse.gates.log import Entry, Log
@@ -29,6 +29,7 @@ _PASSES = {
     "no_drop": "shows no clear drop",
 }
 _BREACHES = {
+    "grade.task": ("Runs fail their task", "No run fails its task"),
     "grade.policy": ("Runs break the policy", "No run breaks the policy"),
     "grade.instrumentation": ("Traces are incomplete or malformed", "Every trace is intact"),
     "grade.max_repeats": ("Runs go round in a loop", "No run goes round in a loop"),
@@ -112,6 +113,8 @@ def heading(row: Row) -> str:
     label = Measure(metric, is_rate=False).label
     if any(isinstance(doubt, StrayViolations) for doubt in row.doubts) and row.verdict == "review":
         words = "Runs outside the suite break the policy"
+    elif isinstance(row.cause, Unmeasured) and row.cause.lack.is_of_baseline:
+        words = f"{label} has nothing to be compared with"
     elif row.verdict == "review":
         words = f"{label} is {'not measured' if row.tasks == 0 else 'undecided'}"
     elif row.rule.is_atomic:

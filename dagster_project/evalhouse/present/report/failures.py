@@ -1,15 +1,20 @@
 """The runs that make a gate block, each with its span and the baseline's run of the same task."""
 
-from dataclasses import dataclass
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 from evalhouse.analyse.gates.scorecard import Row
+from evalhouse.analyse.metrics import stored_name
 from evalhouse.core.config.release import Release
 from evalhouse.core.storage.connections import Connection, Record, records
 from evalhouse.present.pages.rows import Capped, capped
 from evalhouse.present.pages.steps import Pointer
 from evalhouse.present.pages.verdict import Ruling
+from evalhouse.present.runs.of_gates import failing_runs, judged_runs
 
 MOST_GATES, MOST_RUNS, MOST_REASONS = 6, 4, 4
+_MOST_NAMED = 200
 
 # Each set of failed graders has its turn before any has a second, and likewise each task.
 # Tasks that the baseline passes come first.
@@ -37,7 +42,7 @@ runs as (
 
 failing as (
     from runs
-    where run_id = $example
+    where run_id in (select unnest($named::varchar[]))
         or ($is_whole and agent_version = $candidate and is_in_suite and not is_met)
 ),
 
@@ -112,6 +117,21 @@ def blockers(db: Connection, ruling: Ruling, release: Release) -> Capped[Blocker
     return Capped(found, gates.left_out)
 
 
+def run_lists(gate: Row, ruling: Ruling) -> Iterator[tuple[str, str]]:
+    """The commands that list the runs behind a gate's verdict, each after its caption."""
+    rule, runs = gate.rule, judged_runs(gate, ruling.candidate)
+    if failing := failing_runs(gate, ruling.candidate):
+        is_lifted = rule.is_default_floor and any(
+            row.rule.metric == rule.metric and not row.rule.is_default for row in ruling.rows
+        )
+        yield "All that fail" + ", also where another gate allows it" * is_lifted, failing.command
+    else:
+        order = "-" * (rule.better != "higher") + stored_name(rule.metric)
+        yield "The worst first", f"{runs.command} {shlex.quote(f'--sort={order}')}"
+    if gate.missing.crashed_runs and not rule.metric.startswith("grade."):
+        yield "Those that crashed", replace(runs, state=(*runs.state, "crashed")).command
+
+
 def _examples(db: Connection, ruling: Ruling, gate: Row, release: Release) -> list[Record]:
     # Where a gate narrows or lifts the metric, only the scorecard knows which runs count.
     is_narrowed = any(
@@ -126,7 +146,7 @@ def _examples(db: Connection, ruling: Ruling, gate: Row, release: Release) -> li
         metric=gate.rule.metric,
         judge_version=gate.rule.judge_version,
         best=gate.rule.threshold,
-        example=gate.failed_runs[0],
+        named=gate.failed_runs[:_MOST_NAMED],
         is_whole=gate.rule.scope.origin == "suite" and not is_narrowed,
         most=MOST_RUNS,
     )

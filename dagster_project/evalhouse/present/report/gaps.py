@@ -1,14 +1,17 @@
 """The evidence that a verdict lacks. Backticks mark what to type."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from evalhouse.analyse.gates.wording import gate_text, missing_text, reason_text
+from evalhouse.analyse.gates.causes import Lack, Unmeasured
+from evalhouse.analyse.gates.scorecard import Row
+from evalhouse.analyse.gates.wording import GRADE_ANSWERS, gate_text, missing_text, reason_text
 from evalhouse.analyse.notices.inputs import records_are_loaded
 from evalhouse.analyse.notices.notice import Level, Notice, read_notices
 from evalhouse.core.config.release import Release
 from evalhouse.core.storage.connections import Connection, Record, records
-from evalhouse.core.text import counted
+from evalhouse.core.text import counted, first_few
 from evalhouse.present.estimate import Estimate
 from evalhouse.present.measures import Measures
 from evalhouse.present.pages.rows import Capped, capped
@@ -36,10 +39,7 @@ _NEVER_MEASURED = {
         "No judge has scored a run of this version.",
         "Configure one and run `evalhouse judge`, or put verdicts in `inbox/judgments/`.",
     ),
-    "grade.task": (
-        "No answer was graded.",
-        "Give the tasks in `tasks/` an `ideal` or a `contract`.",
-    ),
+    "grade.task": ("No answer was graded.", GRADE_ANSWERS),
     "cost_usd": ("No run has a cost.", "Record tokens, and list `prices` in `evalhouse.yml`."),
 }
 
@@ -109,19 +109,28 @@ def _of_setup(
 
 
 def _of_gates(ruling: Ruling) -> Iterator[Notice]:
-    lacking = capped([gate for gate in ruling.rows if missing_text(gate.missing)], MOST_GATES)
-    for gate in lacking:
-        yield Notice(
-            f"{gate_text(gate)}: {missing_text(gate.missing)}", "Run or grade what is missing."
-        )
-    if lacking.left_out:
-        more = counted(lacking.left_out, "more check")
+    """Each lack once, with the checks that it bears on."""
+    checks = defaultdict(list)
+    for gate in filter(_lack, ruling.rows):
+        checks[_lack(gate)].append(f"`{gate_text(gate)}`")
+    lacks = list(checks.items())
+    for lack, names in lacks[:MOST_GATES]:
+        yield Notice(lack, f"Run or grade what is missing, for {first_few(names, 3)}.")
+    if count := sum(len(names) for _, names in lacks[MOST_GATES:]):
+        more = counted(count, "more check")
         yield Notice(f"Evidence is also missing for {more}.", "`evalhouse gate` lists them all.")
+
+
+def _lack(gate: Row) -> str:
+    """What a gate has not seen. A crash was seen, and the gate's reason counts it."""
+    return missing_text(replace(gate.missing, crashed_runs=0))
 
 
 def _of_reviews(ruling: Ruling) -> Iterator[Notice]:
     """Gates that lack tasks, a metric or a trusted judge. Their reasons say which."""
-    undecided = [g for g in ruling.rows if g.verdict == "review" and not missing_text(g.missing)]
+    undecided = [g for g in ruling.rows if g.verdict == "review" and not _lack(g)]
+    if ruling.baseline is None:  # which is said once, and not for each comparison
+        undecided = [g for g in undecided if g.cause != Unmeasured(Lack.BASELINE_RUNS)]
     for gate in undecided[:MOST_GATES]:
         yield Notice(f"{heading(gate)}.", reason_text(gate))
 

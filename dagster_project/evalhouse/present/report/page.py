@@ -7,8 +7,10 @@ from functools import cache
 import jinja2
 from markupsafe import Markup
 
+from evalhouse.present.changes import named
 from evalhouse.present.pages.drawing import environment, look
 from evalhouse.present.report.contents import Contents
+from evalhouse.present.report.failures import run_lists
 
 SIGNATURE = '<meta name="generator" content="evalhouse">'
 """Near the start of each report, which tells it from other files."""
@@ -33,4 +35,6 @@ def render(template: str, **values: object) -> str:
 
 @cache
 def _environment() -> jinja2.Environment:
-    return environment(__package__)
+    made = environment(__package__)
+    made.globals.update(named=named, run_lists=run_lists)
+    return made

@@ -30,6 +30,7 @@ class EventLog:
         self.root = root
         self.spans: list[Span] = []
         self._said: list[Message | Span] = []
+        self._unheard: list[Message] = []  # a model's last words, which a user may reply to
         self._pending: set[str | None] = set()
         self.has_ended = False
         self._by_id: dict[str | None, Span] = {None: root, run_id: root, ROOT_ID: root}
@@ -112,6 +113,7 @@ class EventLog:
             self._calls["work", work_id].append(call)
         self._latest_call = call
         self._said.append(call)
+        self._unheard = []
 
     def _call_of(self, event: Span) -> Span | None:
         """The first open call that the event's surest reference fits, else the last that fits."""
@@ -161,11 +163,16 @@ class EventLog:
             call.status, call.error = "blocked", event.error
 
     def _narrate(self, kind: str, span: Span) -> None:
-        if kind == "user_message":
-            self._said.append(Message("user", span.input))
+        if kind == "model_call":
+            replies = span.output_messages or ()
+            self._unheard = [each for each in replies if each.content and not each.tool_calls]
+        elif kind == "user_message":
+            self._said += [*self._unheard, Message("user", span.input)]
+            self._unheard = []
         elif kind == "answer" and span.parent_span_id == ROOT_ID:
             self.root.answer = span.output or ""
             self._said.append(Message("assistant", span.output))
+            self._unheard = []
         elif kind == "answer":
             self._by_id[span.parent_span_id].answer = span.output
         elif kind == "error":
