@@ -10,7 +10,7 @@ with app.setup:
     import marimo as mo
     import polars as pl
 
-    from evalhouse import Warehouse
+    from evalhouse import EvalhouseError, Warehouse
     from evalhouse.core.text import number_text
 
     # marimo's own download would not keep formulas out of a CSV. `evalhouse export` does.
@@ -38,16 +38,22 @@ def _():
 def _(warehouse):
     versions = warehouse.versions()
     mo.stop(len(versions) < 2, mo.md("This needs two agent versions. Load another and build."))
-    baseline = mo.ui.dropdown(versions, value=versions[-2], label="Baseline")
-    candidate = mo.ui.dropdown(versions, value=versions[-1], label="Candidate")
+    _baseline, _candidate = warehouse.default_pair()
+    _baseline = _baseline if _baseline in versions else None
+    baseline = mo.ui.dropdown(versions, value=_baseline, label="Baseline")
+    candidate = mo.ui.dropdown(versions, value=_candidate, label="Candidate")
     mo.hstack([baseline, candidate], justify="start")
     return baseline, candidate
 
 
 @app.cell
 def _(baseline, candidate, warehouse):
-    mo.stop(baseline.value == candidate.value, mo.md("Choose two different versions."))
-    comparison = warehouse.compare(baseline.value, candidate.value).drop_nulls("delta")
+    mo.stop(baseline.value in (None, candidate.value), mo.md("Choose two different versions."))
+    try:
+        comparison = warehouse.compare(baseline.value, candidate.value).drop_nulls("delta")
+    except EvalhouseError as error:
+        mo.stop(True, mo.plain_text(str(error)))
+    mo.stop(comparison.is_empty(), mo.md("Nothing was measured on both of these versions."))
     _origins = comparison["origin"].unique(maintain_order=True).to_list()
     origin = mo.ui.radio(_origins, value=_origins[0], label="Runs", inline=True)
     mo.output.replace(origin)

@@ -11,7 +11,7 @@ with app.setup:
     import marimo as mo
     import polars as pl
 
-    from evalhouse import Warehouse
+    from evalhouse import EvalhouseError, Warehouse
 
     # marimo's own download would not keep formulas out of a CSV. `evalhouse export` does.
     READ_ONLY = {"selection": None, "show_column_summaries": False, "show_download": False}
@@ -23,7 +23,7 @@ def _():
     # Triage a regression
 
     From the graders that fail more often, to the first step at which the paths part, to the two
-    runs side by side. It reads the pairs that the build stored; `evalhouse diff` takes any.
+    runs side by side.
     """)
     return
 
@@ -38,15 +38,23 @@ def _():
 def _(warehouse):
     versions = warehouse.versions()
     mo.stop(len(versions) < 2, mo.md("This needs two agent versions. Load another and build."))
-    baseline = mo.ui.dropdown(versions, value=versions[-2], label="Baseline")
-    candidate = mo.ui.dropdown(versions, value=versions[-1], label="Candidate")
+    _baseline, _candidate = warehouse.default_pair()
+    _baseline = _baseline if _baseline in versions else None
+    baseline = mo.ui.dropdown(versions, value=_baseline, label="Baseline")
+    candidate = mo.ui.dropdown(versions, value=_candidate, label="Candidate")
     mo.hstack([baseline, candidate], justify="start")
     return baseline, candidate
 
 
 @app.cell
 def _(baseline, candidate, warehouse):
-    mo.stop(baseline.value == candidate.value, mo.md("Choose two different versions."))
+    mo.stop(baseline.value in (None, candidate.value), mo.md("Choose two different versions."))
+    try:
+        regressed = warehouse.regressions(baseline.value, candidate.value).with_columns(
+            pl.col("cause").fill_null("No new step: a wrong answer, or a path of the baseline")
+        )
+    except EvalhouseError as error:
+        mo.stop(True, mo.plain_text(str(error)))
     worse = (
         warehouse.compare(baseline.value, candidate.value)
         .filter(pl.col("metric").str.contains(r"^grade\.[^.]+$"), origin="suite", cohort="all")
@@ -56,22 +64,14 @@ def _(baseline, candidate, warehouse):
         .sort("delta", "metric")
     )
     mo.vstack([mo.md("## Grades that are clearly worse"), mo.ui.table(worse, **READ_ONLY)])
-    return
+    return (regressed,)
 
 
 @app.cell
-def _(baseline, candidate, warehouse):
-    regressed = warehouse.sql(
-        """
-        select task_id, cause, baseline_run_id, candidate_run_id, candidate_span_id
-        from trace_diffs
-        where baseline = $baseline and candidate = $candidate and is_regressed
-        order by count(*) over (partition by cause) desc, cause, task_id
-        """,
-        baseline=baseline.value,
-        candidate=candidate.value,
+def _(regressed):
+    mo.stop(
+        regressed.is_empty(), mo.md("No task got worse on the grades and outcomes that it has.")
     )
-    mo.stop(regressed.is_empty(), mo.md("No stored task of this pair regressed on a new path."))
     causes = regressed.group_by("cause", maintain_order=True).len("tasks")
     bars = (
         alt.Chart(causes.head(12), width=480)
@@ -83,7 +83,7 @@ def _(baseline, candidate, warehouse):
     )
     cause = mo.ui.dropdown(causes["cause"].to_list(), value=causes["cause"][0], label="Cause")
     mo.vstack([mo.md("## Regressed tasks, by first divergent step"), bars, cause])
-    return cause, regressed
+    return (cause,)
 
 
 @app.cell

@@ -17,11 +17,13 @@ from evalhouse.analyse.deltas.comparison import (
     verdict_in_a_word,
 )
 from evalhouse.analyse.deltas.tables import DELTAS
+from evalhouse.analyse.diffs.regressed import regressed_tasks
 from evalhouse.analyse.periods.comparison import compare_periods
 from evalhouse.analyse.periods.stated import stated_sides
 from evalhouse.core.storage.connections import Connection, open_published
 from evalhouse.core.versions import ordered_versions
 from evalhouse.core.workspace import Workspace
+from evalhouse.present.pages.verdict import chosen_pair
 from evalhouse.present.queries.arrow import read_batches
 from evalhouse.present.queries.coverage import left_out
 from evalhouse.present.queries.named import named_query
@@ -83,6 +85,19 @@ class Warehouse:
         rows = only(only(rows, "metric", metrics), "cohort", cohorts)
         change = pl.Series([verdict_in_a_word(row) or None for row in rows], dtype=pl.String)
         return pl.DataFrame(pa.Table.from_pylist(rows, DELTAS)).with_columns(change=change)
+
+    def regressions(self, baseline: str, candidate: str) -> pl.DataFrame:
+        """The tasks that got worse between any two versions, each with a run of both sides.
+
+        `cause` is the first step that differs. It is null if none does, as with a wrong answer.
+        """
+        with self._open() as db:
+            return pl.DataFrame(regressed_tasks(db, baseline, candidate))
+
+    def default_pair(self) -> tuple[str | None, str] | None:
+        """The baseline, if there is one, and the candidate that `evalhouse report` would take."""
+        with self._open() as db:
+            return chosen_pair(db, Workspace(self.root))
 
     def versions(self) -> list[str]:
         """The agent versions, oldest first."""

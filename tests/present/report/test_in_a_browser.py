@@ -153,8 +153,9 @@ def test_one_version_is_told_its_limits_and_what_it_really_lacks(on_a_set, lone,
 def test_a_cohorts_cell_shows_its_own_interval_and_size(demo, show):
     row = show(demo).locator(".map tr", has_text="billing").first
     low, high, tasks = demo.rows(
-        "select ci_low, ci_high, tasks from paired_deltas where baseline = 'v1' and candidate = 'v3' "
-        "and origin = 'suite' and cohort_value = 'billing' and metric = 'grade.task'"
+        "select ci_low, ci_high, tasks from paired_deltas where baseline = 'v1' "
+        "and candidate = 'v3' and origin = 'suite' and cohort_value = 'billing' "
+        "and metric = 'grade.task'"
     )[0]
     assert f"{round(low * 100, 1):g} to {round(high * 100, 1):g}\n{tasks} tasks" in row.inner_text()
     assert "tasks" not in row.locator("th").inner_text()

@@ -76,12 +76,14 @@ def test_no_text_is_smaller_than_nine_points(paper):
 
 
 def test_a_heading_is_on_the_sheet_of_its_table(paper, tab):
-    # Each heading, and all from there to the end of the first row or item under it.
+    # Each heading, and the first word of the first row under it.
     openings = tab.evaluate("""() => {
         document.querySelectorAll('summary a, svg').forEach(each => each.remove());
-        return [...document.querySelectorAll('h2, h3, h4, summary')].map(heading => {
-            const row = [...document.querySelectorAll('tbody tr, li, .line:not(.head), .empty, figure')]
-                .find(each => heading.compareDocumentPosition(each) === Node.DOCUMENT_POSITION_FOLLOWING);
+        const all = selector => [...document.querySelectorAll(selector)];
+        const rows = all('tbody tr, li, .line:not(.head), .empty, figure');
+        const after = Node.DOCUMENT_POSITION_FOLLOWING;
+        return all('h2, h3, h4, summary').map(heading => {
+            const row = rows.find(each => heading.compareDocumentPosition(each) === after);
             return [heading.textContent, row.textContent.trim().split(/\\s/)[0]];
         });
     }""")

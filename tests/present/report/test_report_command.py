@@ -67,7 +67,7 @@ def test_a_pair_that_no_build_compared_gets_the_gates_verdict_and_no_record(demo
 
 def test_a_run_that_a_gate_exempts_is_not_shown_as_blocking(unruly):
     [blocker] = contents(unruly).blockers
-    assert [each.task_id for each in blocker.runs] == ["t10"]
+    assert [each.task_id for each in blocker.runs] == ["t10", "t11", "t12", "t13"]
 
 
 def test_a_gate_on_two_cohorts_does_not_speak_for_one_of_them(unruly):

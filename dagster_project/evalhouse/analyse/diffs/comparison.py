@@ -2,7 +2,8 @@
 
 import json
 from collections import defaultdict
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -115,9 +116,17 @@ class VersionDiff:
 
 def diff_versions(db: Connection, baseline: str, candidate: str) -> VersionDiff:
     """Group the differences of two versions by cause, from stored rows or else computed now."""
+    with compared(db, baseline, candidate):
+        return _read(db, baseline, candidate)
+
+
+@contextmanager
+def compared(db: Connection, baseline: str, candidate: str) -> Iterator[None]:
+    """Within this, `compared_tasks` and `trace_diffs` hold the pair, stored or not."""
     check_versions(db, baseline, candidate)
-    if found := has_table(db, "compared_tasks") and _read(db, baseline, candidate):
-        return found
+    if has_table(db, "compared_tasks") and _task_count(db, baseline, candidate):
+        yield
+        return
     _some_tasks_in_common(db, (baseline, candidate))
     _require_steps(db, (baseline, candidate))
     from evalhouse.analyse.diffs.table import compared_rows
@@ -126,9 +135,7 @@ def diff_versions(db: Connection, baseline: str, candidate: str) -> VersionDiff:
         for name, rows in compared_rows(db, [(baseline, candidate)]).items():
             db.register(name, rows)
             stand_ins.callback(db.unregister, name)
-        computed = _read(db, baseline, candidate)
-    assert computed, "a task in common has a row"
-    return computed
+        yield
 
 
 def diff_task(db: Connection, baseline: str, candidate: str, task_id: str) -> AlignedPaths:
@@ -150,13 +157,16 @@ def diff_task(db: Connection, baseline: str, candidate: str, task_id: str) -> Al
     )
 
 
-def _read(db: Connection, baseline: str, candidate: str) -> VersionDiff | None:
+def _task_count(db: Connection, baseline: str, candidate: str) -> int:
     pair = {"baseline": baseline, "candidate": candidate}
     [(count,)] = db.execute(
         f"select count(*) from compared_tasks where {_OF_PAIR}", pair
     ).fetchall()
-    if not count:
-        return None
+    return int(count)
+
+
+def _read(db: Connection, baseline: str, candidate: str) -> VersionDiff:
+    pair = {"baseline": baseline, "candidate": candidate}
     causes = db.execute(_CAUSES, pair).fetchall()
     wanted = json.dumps([task for *_, task_ids in causes for task in task_ids[:MOST_EXAMPLES]])
     examples, query = defaultdict(list), _EXAMPLES.format(columns=", ".join(Example._fields))
@@ -164,7 +174,7 @@ def _read(db: Connection, baseline: str, candidate: str) -> VersionDiff | None:
         examples[words].append(Example(*row))
     [(unexplained,)] = db.execute(_UNEXPLAINED, pair).fetchall()
     found = [Cause(words, regressed, ids, examples[words]) for words, regressed, ids in causes]
-    return VersionDiff(count, found, unexplained or [])
+    return VersionDiff(_task_count(db, baseline, candidate), found, unexplained or [])
 
 
 def _require_steps(db: Connection, pair: Pair, task_id: str | None = None) -> None:
