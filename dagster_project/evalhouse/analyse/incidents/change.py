@@ -40,6 +40,17 @@ def past_of(daily: Floats) -> Past:
     return Past(*whole, days, between, weight)
 
 
+def with_shared_days(past: Past, scale: Scale) -> Past:
+    """No slice's days are taken to differ less than those of all runs, which come first.
+
+    An odd day reaches every slice, but a small slice's own runs are too few to show it.
+    """
+    shared = np.full_like(past.day_variance, past.day_variance[0])
+    if scale == "rate":  # a rate near 0 or 1 has less room to move
+        shared *= np.minimum(ratio(past.variance, past.variance[0]), 1) ** 2
+    return past._replace(day_variance=np.maximum(past.day_variance, shared))
+
+
 def day_weight(runs: Floats) -> Floats:
     """How much of one day's variance the mean of these days keeps, from runs by day and slice."""
     return ratio((runs**2).sum(axis=0), runs.sum(axis=0) ** 2)

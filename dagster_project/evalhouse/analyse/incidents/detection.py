@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import stdtr
 
-from evalhouse.analyse.incidents.change import Past, matters, past_of, t_score
+from evalhouse.analyse.incidents.change import Past, matters, past_of, t_score, with_shared_days
 from evalhouse.analyse.incidents.slices import LEAST_REFERENCE_DAYS, RELEASED, Scale, Slice
 from evalhouse.analyse.incidents.sums import moments, ratio
 from evalhouse.core.arrays import Floats, Ints, Mask
@@ -44,7 +44,7 @@ class History:
         return np.array([name in RELEASED for name, _ in self.slices])
 
     def past(self, days: Ints) -> Past:
-        past = past_of(self.sums[:, days])
+        past = with_shared_days(past_of(self.sums[:, days]), self.scale)
         is_new = self.is_released & (past.days < LEAST_REFERENCE_DAYS)
         return past.of(np.where(is_new, 0, np.arange(len(self.slices))))
 
