@@ -147,7 +147,7 @@ sources:
     - {name: other_cohort, description: The second of a pair of slices. Null if one explains it as well.}
     - {name: other_value, description: Its value.}
     - {name: is_mix_shift, description: Whether other traffic explains most of it. The levels are then overall.}
-    - {name: status, description: '`open`, `recovered`, or `settled` once it has lasted 28 days.'}
+    - {name: status, description: '`open`, `recovered`, `settled` after 28 days, or `unmeasured` if values stopped.'}
     - {name: started_on, description: 'Its first day, in UTC.'}
     - {name: detected_on, description: The day whose test raised it.}
     - {name: ended_on, description: Its last day. Null while it is open.}

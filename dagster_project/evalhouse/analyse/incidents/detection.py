@@ -59,7 +59,7 @@ class Episode:
     lead: int
     """The slice that raised the alert."""
     reference: Ints
-    status: Literal["open", "recovered", "settled"] = "open"
+    status: Literal["open", "recovered", "settled", "unmeasured"] = "open"
 
 
 def find_episodes(history: History, series: Sequence[int]) -> list[Episode]:

@@ -21,6 +21,7 @@ from evalhouse.core.storage.connections import Connection
 # A share of the runs has changed if it moved this far, by this many standard errors.
 _RELEASE_MOVE, _TRAFFIC_MOVE, _CLEAR_MOVE = 0.05, 0.15, 4
 _MOST_MOVES = 5
+_SILENT_DAYS = 7
 
 _OF_SERIES = "from raw.day_sums where (metric, scorer, scale) = ($metric, $scorer, $scale)"
 _SINGLES = f"""
@@ -62,7 +63,12 @@ def incidents_of(
 ) -> Iterator[Incident]:
     history = _history(db, series, harm)
     days = history.days
+    count, total, squares = history.sums[:3, :, :1].sum(axis=(1, 2))
+    if count * squares == total**2:  # it has only ever had one value, as most checks have
+        return
     for episode in find_episodes(history, [tested[day] for day in days]):
+        if episode.status == "open" and sum(day > days[-1] for day in tested) >= _SILENT_DAYS:
+            episode.status = "unmeasured"
         found = explain(history, episode, _strata(db, series, history, episode, of_pairs=True))
         runs = _strata(db, Series(CRASHED, "", "rate"), history, episode, of_pairs=False)
         first, second = (*found.group, (None, None))[:2]

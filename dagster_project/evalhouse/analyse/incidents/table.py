@@ -5,6 +5,7 @@ from datetime import date
 
 import pyarrow as pa
 
+from evalhouse.analyse.incidents.closing import IS_WATCHED
 from evalhouse.analyse.incidents.slices import Scale, Slice
 from evalhouse.core.storage.connections import Connection, has_table, records
 from evalhouse.core.storage.tables import COUNT, FLAG, NUMBER, TEXT, described
@@ -20,7 +21,10 @@ SCHEMA = described(
     other_cohort=(TEXT, "The second of a pair of slices. Null if one explains it as well."),
     other_value=(TEXT, "Its value."),
     is_mix_shift=(FLAG, "Whether other traffic explains most of it. The levels are then overall."),
-    status=(TEXT, "`open`, `recovered`, or `settled` once it has lasted 28 days."),
+    status=(
+        TEXT,
+        "`open`, `recovered`, `settled` after 28 days, or `unmeasured` if values stopped.",
+    ),
     started_on=(pa.date32(), "Its first day, in UTC."),
     detected_on=(pa.date32(), "The day whose test raised it."),
     ended_on=(pa.date32(), "Its last day. Null while it is open."),
@@ -80,13 +84,12 @@ def read_incidents(db: Connection) -> list[Incident]:
     return [Incident(**row) for row in records(db, f"from {TABLE} order by {order}, incident_id")]
 
 
-def recent_incidents(db: Connection, days: int) -> list[Incident]:
+def recent_incidents(db: Connection, days: int = 28) -> list[Incident]:
     """Those that are open, or ended within some days of the newest production run."""
     if not (incidents := read_incidents(db)):
         return []
     [(newest,)] = db.execute(
-        "select max(started_at)::date from eval_records "
-        "where origin = 'production' and started_at < now()"
+        f"select max(started_at)::date from eval_records where {IS_WATCHED} and started_at < now()"
     ).fetchall()
     return [
         each for each in incidents if not each.ended_on or (newest - each.ended_on).days <= days

@@ -32,6 +32,8 @@ def details(incident: Incident) -> list[str]:
         sentences.append("Most of it is a shift in the mix of traffic, not a change within it.")
     if incident.status == "settled":
         sentences.append("It has not recovered, and now counts as the usual level.")
+    if incident.status == "unmeasured":
+        sentences.append("Newer runs have no value of it, so nothing shows whether it recovered.")
     if incident.also_changed:
         sentences.append(f"At the same time: {'; '.join(incident.also_changed)}.")
     return sentences
@@ -44,7 +46,7 @@ def place_text(incident: Incident) -> str:
 
 
 def days_text(incident: Incident) -> str:
-    if incident.status != "recovered":
+    if incident.status in ("open", "settled"):
         return f"since {incident.started_on}"
     if incident.ended_on == incident.started_on:
         return f"on {incident.started_on}"

@@ -9,12 +9,10 @@ from evalhouse.core.storage.connections import Connection
 from evalhouse.core.text import counted
 from evalhouse.core.workspace import Workspace
 
-_RECALLED_DAYS = 28
-
 
 def production_has_no_incident(db: Connection, _: Workspace) -> Iterator[Notice]:
     """No metric of production is worse than in its own recent past. Notes incidents that ended."""
-    incidents = recent_incidents(db, _RECALLED_DAYS)
+    incidents = recent_incidents(db)
     for is_open, level in ((True, Level.WARNING), (False, Level.NOTE)):
         if own := [each for each in incidents if (each.status == "open") == is_open]:
             count = counted(len(own), "open incident" if is_open else "incident")

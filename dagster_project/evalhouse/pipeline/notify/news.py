@@ -17,12 +17,10 @@ from evalhouse.pipeline.removal.identifiers import private_cohorts
 from evalhouse.present import messages
 from evalhouse.present.pages.verdict import chosen_pair, ruling_on
 
-_ENDED_WITHIN_DAYS = 14
-
 
 def published_news(workspace: Workspace) -> list[News]:
     with open_published(workspace) as db:
-        incidents = reversed(recent_incidents(db, _ENDED_WITHIN_DAYS))
+        incidents = reversed(recent_incidents(db))
         stale = (each for each in read_notices(db) if each.kind == input_is_fresh.__name__)
         return [
             *(_of_incident(workspace, each) for each in incidents),

@@ -16,6 +16,7 @@ from evalhouse.present.pages.verdict import chosen_pair
 from evalhouse.present.report import trends
 from evalhouse.present.report.failures import Blocker, blockers
 from evalhouse.present.report.gaps import Gaps, gaps
+from evalhouse.present.report.incidents import Watch, watch
 from evalhouse.present.report.regressions import Regressions, regressions
 
 
@@ -30,6 +31,7 @@ class Contents(Comparison):
     runs: dict[Pointer, SideBySide]
     by_version: trends.Trend | None
     by_day: trends.Trend | None
+    watch: Watch | None
     calibration: Calibration
     queue: Queue
     gaps: Gaps
@@ -68,6 +70,7 @@ def _read(
         runs=side_by_side(db, pointers),
         by_version=trends.by_version(db, ruling, measures, ordered_versions(db)),
         by_day=trends.by_day(db, ruling, measures),
+        watch=watch(db, release),
         calibration=calibration(db, workspace.config),
         queue=queue(db, candidate),
         gaps=gaps(db, ruling, compared.estimates, measures, release),
