@@ -160,7 +160,7 @@ sources:
     - {name: runs, description: The measured runs behind `after`.}
     - {name: reference_from, description: The first of the reference days.}
     - {name: reference_until, description: The last of them.}
-    - {name: also_changed, description: 'What else changed then, in words: releases, traffic, metrics.'}
+    - {name: also_changed, description: 'What else changed then, in words: tools, releases, metrics.'}
     - {name: example_run_ids, description: 'Up to five of the slice''s worst runs, from its first days.'}
   - name: judge_calibration
     description: One row per judge version, criterion and cohort. The criterion `all` pools the others.

@@ -13,8 +13,8 @@ import numpy as np
 import pyarrow as pa
 
 from evalhouse.analyse.incidents.closing import IS_WATCHED
-from evalhouse.analyse.incidents.reading import Part, Series, choose_runs, read_parts
-from evalhouse.analyse.incidents.slices import Slice
+from evalhouse.analyse.incidents.reading import MOST_VALUES, Part, Series, choose_runs, read_parts
+from evalhouse.analyse.incidents.slices import MISHAPS, Slice
 from evalhouse.analyse.incidents.sums import FIELDS, summarise
 from evalhouse.core.storage.changes import CHANGED_RUNS, REBUILT_RUNS
 from evalhouse.core.storage.connections import Connection
@@ -54,6 +54,18 @@ select part, metric, if(starts_with(metric, 'judge.'), scorer_version, ''), max(
 from {values} inner join watched_runs using (run_id)
 where isfinite(value)
 group by all
+"""
+_MISHAPS = f"""
+select
+    part as day, '{MISHAPS}' as metric, '' as scorer, 'rate' as scale,
+    if(is_empty, 'returned an empty result', 'failed') as cohort,
+    tool_name as cohort_value,
+    count(distinct run)::double as runs,
+    0::double as total,
+from tool_calls inner join watched_runs using (run_id)
+where (is_empty or tool_call_status = 'error') and tool_name is not null
+group by part, cohort, tool_name
+qualify row_number() over (partition by part, cohort order by runs desc, tool_name) <= {MOST_VALUES}
 """
 _SUMMED = """
 select day, metric, scorer, scale from raw.day_sums where cohort = 'all' and other_cohort is null
@@ -100,6 +112,7 @@ def update_days(
         choose_days(db, days)
         parts = read_parts(db, series, values)
         rows = [_rows(day, parts[day], series, due[day], stored_as) for day in days if day in parts]
+        rows.append(db.sql(_MISHAPS).to_arrow_table())
         _store(db, rows, [(day, *now[day]) for day in days if day in renewed])
     return {*renewed, *due}
 
@@ -178,9 +191,7 @@ def _renamed(part: Part, stored_as: Callable[[Slice], Slice]) -> dict[Slice, Any
 
 
 def _store(db: Connection, rows: list[pa.Table], days: list[tuple[Any, ...]]) -> None:
-    if not rows:
-        return
-    db.register("new_sums", pa.concat_tables(rows))
+    db.register("new_sums", pa.concat_tables(rows, promote_options="default"))
     db.begin()
     db.execute(
         "delete from raw.day_sums "

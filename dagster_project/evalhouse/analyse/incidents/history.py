@@ -10,10 +10,10 @@ import numpy as np
 from evalhouse.analyse.incidents.detection import Episode, History, find_episodes
 from evalhouse.analyse.incidents.explanation import Strata, explain
 from evalhouse.analyse.incidents.reading import Series
-from evalhouse.analyse.incidents.slices import CRASHED, RELEASED
+from evalhouse.analyse.incidents.slices import CRASHED, MISHAPS, RELEASED
 from evalhouse.analyse.incidents.sums import FIELDS
 from evalhouse.analyse.incidents.table import Incident
-from evalhouse.analyse.incidents.wording import slices_text
+from evalhouse.analyse.incidents.wording import level_text, slices_text
 from evalhouse.analyse.pairing.selection import ALL
 from evalhouse.analyse.stats.unpaired import Stratum
 from evalhouse.core.storage.connections import Connection
@@ -21,6 +21,7 @@ from evalhouse.core.storage.connections import Connection
 # A share of the runs has changed if it moved this far, by this many standard errors.
 _RELEASE_MOVE, _TRAFFIC_MOVE, _CLEAR_MOVE = 0.05, 0.15, 4
 _MOST_MOVES = 5
+_MISHAP_MOVE = 0.005
 _SILENT_DAYS = 7
 
 _OF_SERIES = "from raw.day_sums where (metric, scorer, scale) = ($metric, $scorer, $scale)"
@@ -71,6 +72,7 @@ def incidents_of(
             episode.status = "unmeasured"
         found = explain(history, episode, _strata(db, series, history, episode, of_pairs=True))
         runs = _strata(db, Series(CRASHED, "", "rate"), history, episode, of_pairs=False)
+        mishaps = _strata(db, Series(MISHAPS, "", "rate"), history, episode, of_pairs=False)
         first, second = (*found.group, (None, None))[:2]
         name = f"{series.metric} {series.scorer} {days[episode.first]}"
         yield Incident(
@@ -95,7 +97,7 @@ def incidents_of(
             runs=found.runs,
             reference_from=days[episode.reference[0]],
             reference_until=days[episode.reference[-1]],
-            also_changed=_moved_shares(runs, private),
+            also_changed=[*_new_mishaps(mishaps, runs[ALL,]), *_moved_shares(runs, private)],
             example_run_ids=[],
         )
 
@@ -125,17 +127,34 @@ def _strata(
     }
 
 
+def _new_mishaps(mishaps: Strata, whole: Stratum) -> list[str]:
+    """The tools that fail, or find nothing, in at least twice as many runs as usual."""
+    moves = []
+    for ((what, tool),), own in mishaps.items():
+        before, after, chance = _shares(own, whole)
+        if after - before >= max(before, _MISHAP_MOVE, chance):
+            levels = (level_text(each, "rate") for each in (after, before))
+            moves.append((-after, "{} {} in {} of runs, up from {}".format(tool, what, *levels)))
+    return [text for _, text in sorted(moves)[:_MOST_MOVES]]
+
+
 def _moved_shares(runs: Strata, private: Collection[str]) -> list[str]:
     """The releases, and then the tools and cohorts, whose share of the runs is no longer usual."""
-    whole, moves = runs[ALL,], []
+    moves = []
     for (each,), own in runs.items():
-        before = own.baseline_count / whole.baseline_count
-        after = own.candidate_count / whole.candidate_count
-        is_released, middle = each[0] in RELEASED, (before + after) / 2
-        error = np.sqrt(middle * (1 - middle) / whole.candidate_count)
+        before, after, chance = _shares(own, runs[ALL,])
+        is_released = each[0] in RELEASED
         move = after - before if is_released else abs(after - before)
-        least = max(_RELEASE_MOVE if is_released else _TRAFFIC_MOVE, _CLEAR_MOVE * error)
+        least = max(_RELEASE_MOVE if is_released else _TRAFFIC_MOVE, chance)
         if move >= least and each[0] not in private:
             text = f"{slices_text([each])} went from {before:.0%} to {after:.0%} of runs"
             moves.append((not is_released, -move, text))
     return [text for *_, text in sorted(moves)[:_MOST_MOVES]]
+
+
+def _shares(own: Stratum, whole: Stratum) -> tuple[float, float, float]:
+    """Some runs' share before and after, and how far chance alone could move it."""
+    before = own.baseline_count / whole.baseline_count
+    after = own.candidate_count / whole.candidate_count
+    middle = (before + after) / 2
+    return before, after, _CLEAR_MOVE * np.sqrt(middle * (1 - middle) / whole.candidate_count)

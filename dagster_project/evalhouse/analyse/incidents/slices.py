@@ -14,6 +14,8 @@ RELEASED = ("agent_version", "model_name", "prompt_version", "tool_version")
 """What a team deploys. A new value has no past of its own, so it is held to that of all runs."""
 CRASHED = "crashed"
 """A metric that only the watch has. Every run has a value, so it also counts a slice's runs."""
+MISHAPS = "tool_mishaps"
+"""Not a metric: under this name the sums count the runs in which a tool failed or found nothing."""
 UNWATCHED = re.compile(r"(human|agreement)\.|retry_count$")
 """People label the runs that were drawn for looking wrong, and `retried` stands for its count."""
 LEAST_REFERENCE_DAYS = 7

@@ -37,7 +37,7 @@ SCHEMA = described(
     runs=(COUNT, "The measured runs behind `after`."),
     reference_from=(pa.date32(), "The first of the reference days."),
     reference_until=(pa.date32(), "The last of them."),
-    also_changed=(pa.list_(TEXT), "What else changed then, in words: releases, traffic, metrics."),
+    also_changed=(pa.list_(TEXT), "What else changed then, in words: tools, releases, metrics."),
     example_run_ids=(pa.list_(TEXT), "Up to five of the slice's worst runs, from its first days."),
 )
 

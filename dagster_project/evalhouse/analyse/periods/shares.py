@@ -20,7 +20,7 @@ select run, tool_name as name, unnest([
     case
         when tool_call_status = 'error' then 'fails'
         when tool_call_status != 'ok' then 'is ' || tool_call_status
-        when trim(result) in ('', '[]', '{}', 'null') then 'returns an empty result'
+        when is_empty then 'returns an empty result'
     end,
     if(is_retry, 'is retried', null),
     'has its approval ' || approval
@@ -38,7 +38,7 @@ select
         else 'runs'
     end,
 from trace_spans inner join watched_runs using (run_id)
-where kind in ('retrieval', 'guardrail', 'handoff', 'approval')
+where kind in ('retrieval', 'guardrail', 'handoff')
     or (kind = 'model' and status = 'error')
 """
 
