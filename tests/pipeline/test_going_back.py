@@ -6,10 +6,8 @@ from unittest import mock
 import duckdb
 import pytest
 
-from evalhouse.core.workspace import Workspace
 from evalhouse.enrich.judges.budget import Budget
 from evalhouse.pipeline import steps
-from evalhouse.pipeline.journal import entry_files, read_entry
 from tests.enrich.judges.server import JudgeServer, completion, verdict
 from tests.pipeline.removal.test_retention import ago, chat, remarks, words
 from tests.support.conversations import conversation
@@ -18,12 +16,6 @@ from tests.support.search import leaks
 from tests.support.traces import run
 
 TURNS = conversation("talk", task_id="t9")
-
-
-def last_build_derived(project):
-    entry = read_entry(entry_files(Workspace.open(project.root))[-1])
-    [settings] = [each for each in entry.outcomes if each.step == "settings"]
-    return settings.made["settings"]["derives"]
 
 
 def fail_to_publish(project, *arguments):
@@ -51,7 +43,7 @@ def story(tmp_path_factory):
         project.write("inbox/traces/2.jsonl", [run("new", "t1", "v2"), *TURNS[1:]])
         assert project.run("judge", "--dry-run").code == 0
         fail_to_publish(project)
-        seen.tables, seen.derived = without_calls(project), last_build_derived(project)
+        seen.tables, seen.derived = without_calls(project), project.last_derived()
         seen.calls = len(server.requests)
         seen.scored = project.value(
             "select count(score) from llm_judge_results where judge_version != 'j'"
@@ -105,4 +97,4 @@ def test_a_full_refresh_that_failed_is_finished_by_the_next_build(built, tmp_pat
     project.build()
     fail_to_publish(project, "--full-refresh")
     project.build()
-    assert last_build_derived(project) == "everything"
+    assert project.last_derived() == "everything"

@@ -127,6 +127,14 @@ class Project:
             Workspace.open(self.root), _run_steps_of_records, full_refresh=full_refresh, force=True
         )
 
+    def last_derived(self):
+        """How much the last build without Dagster derived: new input, all grades or everything."""
+        from evalhouse.pipeline.journal import entry_files, read_entry
+
+        entry = read_entry(entry_files(Workspace.open(self.root))[-1])
+        [settings] = [each for each in entry.outcomes if each.step == "settings"]
+        return settings.made["settings"]["derives"]
+
     def connect(self):
         return duckdb.connect(self.root / "warehouse.duckdb", read_only=True)
 

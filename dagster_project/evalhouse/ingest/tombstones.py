@@ -1,5 +1,7 @@
 """Removes erased runs from the raw tables, and remembers them without keeping their ids."""
 
+from typing import NamedTuple
+
 from evalhouse.core.storage.connections import Connection
 
 # A promoted task copies the input of one run, and may copy those of the turns before it.
@@ -82,6 +84,13 @@ where list_has_any(mentions, erased)
 """
 
 
+class Named(NamedTuple):
+    """The ids in erased rows. A row about two runs also names one that may stay."""
+
+    runs: set[str]
+    tasks: set[str]
+
+
 def load_tombstones(db: Connection) -> bool:
     """Define `hash_of(run_id)` and `is_erased(run_id)` on the raw database. False if no run is."""
     db.execute(_MACROS)
@@ -113,7 +122,7 @@ def withhold_reasons(db: Connection) -> None:
         db.execute(_WITHHOLD_MENTIONS)
 
 
-def erase_runs(db: Connection, run_hashes: list[str]) -> None:
+def erase_runs(db: Connection, run_hashes: list[str]) -> Named:
     """Delete every row about these runs, and the messages and replies that only they used."""
     db.begin()
     db.execute("insert into tombstones select unnest(?) except from tombstones", [run_hashes])
@@ -122,15 +131,18 @@ def erase_runs(db: Connection, run_hashes: list[str]) -> None:
     db.execute("create or replace temp table erasing as select unnest(?) as run_hash", [run_hashes])
     db.execute(_BURY_MENTIONS)
     withhold_reasons(db)
-    digests = []
+    digests, named = [], Named(set(), set())
     db.execute(_NOTE_ERASURES)
     for table, columns in naming_columns(db).items():
         is_named = names_erased(columns, "hash_of({}) in (from erasing)")
         if "run_id" in columns and "digest" in db.table(table).columns:
             erased = f"select hash_of('record ' || digest) from {table} where {is_named}"
             db.execute(f"insert into tombstones {erased} except from tombstones")
-        db.execute(f"delete from {table} where {is_named}")
+        found, ids = (named.tasks, ["task_id"]) if table == "tasks" else (named.runs, columns)
+        deleted = db.execute(f"delete from {table} where {is_named} returning {', '.join(ids)}")
+        found.update(each for row in deleted.fetchall() for each in row if each)
         digests += [f"select digest from {table}"] if "digest" in db.table(table).columns else []
     db.execute(f"delete from copies where digest not in ({' union all '.join(digests)})")
     db.execute(_UNUSED)
     db.commit()
+    return named

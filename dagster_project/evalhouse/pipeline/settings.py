@@ -41,13 +41,12 @@ def prepare_build(workspace: Workspace) -> str:
     """Write the `settings` schema, and say in a word how much will be derived again."""
     versions = Versions.of(workspace)
     delete_database(workspace.scratch_database)
-    last = None
-    enforce_privacy(workspace)
+    erased = enforce_privacy(workspace)
     on_shards(workspace, enforce_privacy)
-    is_purging_shards = workspace.shards and purge.is_pending(workspace)
-    if not (purge.requested_hashes(workspace) or is_purging_shards):
-        with open_working(workspace) as db:
-            last = read_build_info(db)
+    if workspace.shards and purge.is_pending(workspace):
+        delete_derived(workspace)
+    with open_working(workspace) as db:
+        last = read_build_info(db)
     aliases = task_aliases(workspace)
     has_new_alias = last is not None and any(each.file_id > last.last_file_id for each in aliases)
     if last is None or last.versions.runs != versions.runs or has_new_alias:
@@ -74,9 +73,11 @@ def prepare_build(workspace: Workspace) -> str:
         _write_rubric(db, workspace.config, redactor_of(workspace))
         _write_shown_names(db, redactor_of(workspace))
         write_due_records(db, workspace.config.retention)
-        write_redone(db)
+        write_redone(db, erased if last else None)
         has_same_config = last is not None and last.versions == versions
-        begin_analysis(db, has_results=last is not None, has_same_config=has_same_config)
+        # A stored result may name what an erased run had, so after an erasure none is kept.
+        has_results = last is not None and erased is None
+        begin_analysis(db, has_results=has_results, has_same_config=has_same_config)
     return "everything" if last is None else "all grades" if is_regrading else "new input"
 
 

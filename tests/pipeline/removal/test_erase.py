@@ -183,6 +183,22 @@ def test_it_stays_gone_whatever_is_read_again(erased, tmp_path):
     assert project.run("erase", "run-of-ann").code == 0
 
 
+def test_only_the_erased_are_derived_again_and_a_full_build_agrees(stored, tmp_path):
+    project = stored.copy(tmp_path / "copy")
+    shutil.rmtree(project.root / ".evalhouse/dagster")
+    project.write("inbox/traces/p.jsonl", [run("on-p", "p", "a"), run("alone", "t1", "gone")])
+    pair = {"run_id": "b-1", "other_run_id": "a-0", "criterion": "c", "judge_version": "j"}
+    project.write("inbox/judgments/pair.jsonl", [pair | {"score": 1}])
+    project.build()
+    named = ("opening", "a-0", "alone", "awaited-run")
+    assert project.run("erase", *named, "--where", f"user.id={ANN}", "--yes").code == 0
+    assert project.last_derived() == "new input"
+    assert not leaks(project, *ANNS)
+    tables = project.snapshot()
+    project.build("--full-refresh")
+    assert tables == project.snapshot()
+
+
 def test_the_next_build_finishes_an_erasure_that_failed(stored, tmp_path, monkeypatch):
     def fail(_):
         raise OSError("cannot write zq-bob-answer")

@@ -97,7 +97,7 @@ inner join analysed_runs using (run)
 def update_replaced_runs(db: Connection, release: Release) -> int:
     """Look again at each version with a touched run. Returns the table's number of rows."""
     changes = find_changes(db, release)
-    if not has_table(db, REPLACED_RUNS):
+    if not (changes.keeps_results and has_table(db, REPLACED_RUNS)):
         replace_table(db, REPLACED_RUNS, SCHEMA.empty_table())
     due = changes.touched if is_incremental(db) else changes.touched | changes.present
     versions = [version for origin, version in due if origin == "suite"]

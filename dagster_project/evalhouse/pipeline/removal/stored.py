@@ -9,12 +9,12 @@ from msgspec.structs import replace
 
 from evalhouse.analyse.gates.log import Log
 from evalhouse.core.config.privacy import Privacy
-from evalhouse.core.storage.connections import Connection, delete_derived, open_raw
+from evalhouse.core.storage.connections import Connection, bar_going_back, delete_derived, open_raw
 from evalhouse.core.workspace import Workspace
 from evalhouse.ingest.redaction import redactor_of
 from evalhouse.ingest.redaction.redactor import OWN_JSON, RULES_VERSION
 from evalhouse.ingest.schemas import MESSAGES, RECORD_TABLES, is_text
-from evalhouse.ingest.tombstones import erase_runs
+from evalhouse.ingest.tombstones import Named, erase_runs
 from evalhouse.pipeline.removal import purge
 
 _ROWS_AT_ONCE = 20_000
@@ -33,15 +33,32 @@ _TEXT_COLUMNS = (
     ("kept_runs", "naming_input", _TEXT),
     ("kept_grades", "reason", _TEXT),
 )
+# It decides which judge's score every other run shows.
+_ORDER_OF_JUDGES = """
+with judges as (
+    select
+        [criterion, judge_version, if('' in (criterion, judge_version), path, '')] as name,
+        coalesce(judged_at, loaded_at) as judged_at,
+    from judgments
+    inner join files using (file_id)
+    where other_run_id is null
+    union all
+    select criteria || [judge_version], requested_at from judge_requests where other_run_id = ''
+)
+
+select name, dense_rank() over (order by min(judged_at)) from judges group by name order by all
+"""
 
 
-def enforce_privacy(workspace: Workspace) -> None:
-    """Erase the requested runs, and redact again under new rules. A change announces a purge."""
+def enforce_privacy(workspace: Workspace) -> Named | None:
+    """Erase the requested runs, and redact again under new rules. A change announces a purge.
+
+    Returns what the erased rows named, if any were to be erased.
+    """
     rules = msgspec.json.encode([RULES_VERSION, workspace.config.privacy])
     version = hashlib.sha256(workspace.key + rules).hexdigest()
     with open_raw(workspace) as db:
-        if run_hashes := purge.requested_hashes(workspace):
-            erase_runs(db, run_hashes)
+        erased = _erase(db, workspace) if purge.requested_hashes(workspace) else None
         if (applied := db.execute("from redaction").fetchall()) != [(version,)]:
             if applied or workspace.config.privacy != Privacy():
                 for table, column, kind in _TEXT_COLUMNS:
@@ -49,6 +66,16 @@ def enforce_privacy(workspace: Workspace) -> None:
                 if not workspace.shard:
                     _redact_decisions(workspace)
             db.execute("create or replace table redaction as select ? as rules_version", [version])
+    return erased
+
+
+def _erase(db: Connection, workspace: Workspace) -> Named:
+    bar_going_back(workspace)  # the ids are gone after this, and must not be noted anywhere
+    order = db.execute(_ORDER_OF_JUDGES).fetchall()
+    named = erase_runs(db, purge.requested_hashes(workspace))
+    if db.execute(_ORDER_OF_JUDGES).fetchall() != order:
+        delete_derived(workspace)
+    return named
 
 
 def _redact_column(

@@ -32,6 +32,13 @@ spans as (
 
     union all
 
+    -- An erased run has no spans left.
+    select run_id, null, null, 0, 0, null
+    from {{ source('settings', 'redone') }}
+    where run_id is not null and not {{ is_joining() }}
+
+    union all
+
     -- A run is stored under its trace's id until another run turns up with the same one.
     select trace_id, null, null, 0, 0, null from {{ ref('int_shared_ids') }}
 
