@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 from evalhouse.core.storage.connections import Connection, has_table
+from evalhouse.core.storage.own import own_metrics
 
 if TYPE_CHECKING:  # `compare` needs no NumPy for a stored pair
     from evalhouse.core.arrays import Bounds
@@ -109,15 +110,15 @@ class Metric:
 
 
 def catalog(db: Connection, directions: Mapping[str, Direction] = {}) -> dict[str, Metric]:
-    """Every stored metric, by name. `directions` are those that the user stated."""
-    metrics = {}
+    """Every stored metric, by name. `directions` are those that gates state."""
+    metrics, own = {}, own_metrics(db)
     stored = f"select * exclude (direction) from {CATALOG} order by metric"
     facts = db.execute(stored if has_table(db, CATALOG) else _FACTS).fetchall()
     for name, is_rate, is_pass_fail, has_negative, scorers in facts:
         # A cost of a few cents lies between 0 and 1 by chance, not by nature.
         is_bounded = is_rate and (name.startswith("grade.") or not _QUANTITY.search(name))
         bounds = (0.0, 1.0) if is_bounded else None
-        stated = directions.get(name)
+        stated = directions.get(name) or (own[name].better if name in own else None)
         metrics[name] = Metric(
             name, bounds, is_bounded and is_pass_fail, has_negative, tuple(scorers), stated
         )

@@ -43,6 +43,7 @@ def erase(
     Example: evalhouse erase --where user.id=ann@example.com --yes
     """
     from evalhouse.pipeline.build import build
+    from evalhouse.pipeline.own.files import table_paths
     from evalhouse.pipeline.removal import purge
     from evalhouse.pipeline.removal.erasure import plan_erasure
     from evalhouse.present.report.folder import other_files
@@ -66,9 +67,8 @@ def erase(
         except EvalhouseError as error:
             raise EvalhouseError(f"{error}\nThe next build finishes the erasure.") from None
     say("Erased from the warehouse. It will not be loaded again.")
-    _name_what_remains(
-        erasure, [workspace.name_of(path) for path in other_files(workspace.reports)]
-    )
+    reports = [workspace.name_of(path) for path in other_files(workspace.reports)]
+    _name_what_remains(erasure, [*table_paths(workspace), *reports])
 
 
 def _confirm() -> None:
@@ -77,12 +77,12 @@ def _confirm() -> None:
     typer.confirm("This cannot be undone. Erase?", abort=True)
 
 
-def _name_what_remains(erasure: "Erasure", own_reports: Sequence[str]) -> None:
+def _name_what_remains(erasure: "Erasure", own_files: Sequence[str]) -> None:
     if erasure.files:
         say("\nThese sources still hold it. Remove it from them, and any backups:")
         say("\n".join(f"  {name}" for name in erasure.files))
-    if own_reports:
-        listed = first_few(own_reports, _IDS_SHOWN)
+    if own_files:
+        listed = first_few(own_files, _IDS_SHOWN)
         say(f"\nThese files of yours were left alone, and may quote it: {listed}")
     if erasure.repeating_runs:
         say(

@@ -18,6 +18,7 @@ from evalhouse.cli import (
     build,
     check,
     compare,
+    dbt,
     decisions,
     demo,
     diff,
@@ -80,6 +81,7 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
 )
 for command in _COMMANDS:
     app.command(command.__name__.rstrip("_"))(command)
+app.command(context_settings=dbt.SETTINGS)(dbt.dbt)
 
 
 def _print_version(is_asked: bool) -> None:

@@ -14,7 +14,7 @@ from evalhouse.definitions.results import Results, results_of, selected_keys
 from evalhouse.definitions.selection import refuse_part_of_a_build
 from evalhouse.pipeline.notify.telling import tell_news, telling_of_failure
 from evalhouse.pipeline.outcomes import HEALTH, check_health, run_step
-from evalhouse.pipeline.steps import DbtStep, PythonStep
+from evalhouse.pipeline.steps import OWN_MODELS, DbtStep, PythonStep
 
 BY_COMMAND = "evalhouse/by_command"
 """The tag of a run that a command started, and whose news that command tells."""
@@ -66,7 +66,7 @@ def _results(
 
 
 def _health_op(lineage: Lineage) -> dg.AssetsDefinition:
-    specs = lineage.health_checks(additional_deps=[lineage.key("notices")])
+    specs = lineage.health_checks(additional_deps=[lineage.key(OWN_MODELS)])
 
     @dg.multi_asset_check(name=HEALTH, specs=specs, op_tags={"dagster/priority": 1})
     def op(

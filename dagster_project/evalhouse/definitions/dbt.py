@@ -6,6 +6,8 @@ from typing import Any
 import dagster as dg
 from dagster_dbt import DagsterDbtTranslator
 
+from evalhouse.pipeline.dbt import is_published
+
 _TRANSLATOR = DagsterDbtTranslator()
 _Node = dict[str, Any]
 
@@ -21,13 +23,13 @@ class Models:
         self._key = key
 
     def assets_in(self, folders: Container[str]) -> list[dg.AssetSpec]:
-        return [self._spec(node) for node in self._in(folders) if _is_published(node)]
+        return [self._spec(node) for node in self._in(folders) if is_published(node)]
 
     def tests_in(self, folders: Container[str]) -> list[dg.AssetCheckSpec]:
         return [
             dg.AssetCheckSpec(node["name"], asset=self._key(model["name"]))
             for node in self._in(folders)
-            if (model := self._nodes.get(node.get("attached_node", ""))) and _is_published(model)
+            if (model := self._nodes.get(node.get("attached_node", ""))) and is_published(model)
         ]
 
     def _in(self, folders: Container[str]) -> list[_Node]:
@@ -54,13 +56,8 @@ class Models:
             seen.add(id_)
             if parent["resource_type"] == "source":
                 found.add(_TRANSLATOR.get_asset_key(parent).to_user_string())
-            elif _is_published(parent):
+            elif is_published(parent):
                 found.add(parent["name"])
             else:
                 waiting += parent["depends_on"]["nodes"]
         return found
-
-
-def _is_published(node: _Node) -> bool:
-    is_stored = node["resource_type"] == "model" and node["config"]["materialized"] != "ephemeral"
-    return bool(is_stored and node["database"] == "warehouse")

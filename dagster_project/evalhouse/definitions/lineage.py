@@ -8,9 +8,10 @@ import dagster as dg
 from evalhouse.analyse.notices.checks import CHECKS
 from evalhouse.core.workspace import Workspace
 from evalhouse.definitions.dbt import Models
+from evalhouse.definitions.own import own_assets
 from evalhouse.pipeline.dbt import load_manifest
 from evalhouse.pipeline.outcomes import CHECKED_FOR_HEALTH
-from evalhouse.pipeline.steps import DbtStep, PythonStep, steps_of
+from evalhouse.pipeline.steps import OWN_MODELS, DbtStep, PythonStep, steps_of
 
 PUBLISH = "warehouse"
 """The step that publishes. It needs every step before it."""
@@ -34,6 +35,11 @@ class Lineage:
                 assets, tests = models.assets_in(step.folders), models.tests_in(step.folders)
             else:
                 assets, tests = self._assets_of(step), []
+            if step.name == OWN_MODELS:
+                # Dagster skips an op if an asset that it reads was not made, as a broken model is
+                # not. So only the step's own asset, which is always made, reads them.
+                own = own_assets(workspace, self.key, self.all_assets())
+                assets = [*own, assets[0].merge_attributes(deps=[each.key for each in own])]
             self.assets[step.name], self.tests[step.name] = assets, tests
 
     def key(self, name: str) -> dg.AssetKey:

@@ -8,6 +8,7 @@ import dagster as dg
 
 from evalhouse.definitions.lineage import Lineage
 from evalhouse.pipeline.outcomes import PAGE, Outcome
+from evalhouse.pipeline.steps import OWN_MODELS
 from evalhouse.present.report.markdown import VERDICT
 
 Results = Iterator[dg.MaterializeResult[None] | dg.AssetCheckResult]
@@ -21,8 +22,11 @@ def results_of(
     outcome: Outcome, lineage: Lineage, wanted: Container[dg.AssetKey | dg.AssetCheckKey]
 ) -> Results:
     """A result for each of the `wanted` assets and checks that the outcome has."""
-    for name, facts in outcome.made.items():
-        if (key := lineage.key(name)) in wanted:
+    made = {lineage.key(name): facts for name, facts in outcome.made.items()}
+    if outcome.step == OWN_MODELS:  # Dagster wants them in the order of its own lineage
+        made = {s.key: made[s.key] for s in lineage.assets[OWN_MODELS] if s.key in made}
+    for key, facts in made.items():
+        if key in wanted:
             yield dg.MaterializeResult(asset_key=key, metadata=_metadata(facts))
     for check in outcome.checks:
         if dg.AssetCheckKey(key := lineage.key(check.table), check.name) in wanted:

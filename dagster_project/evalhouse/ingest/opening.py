@@ -36,12 +36,20 @@ def open_input(
         if end is not None:
             stream.seek(start)
             yield io.BytesIO(stream.read(end - start))
-        elif unpacking := _UNPACKERS.get(stream.peek(2)[:2]):
-            with unpacking(stream) as unpacked:
-                unpacked.look_ahead()
-                yield cast(BinaryIO, unpacked)
         else:
-            yield stream
+            with unpacked(stream) as whole:
+                yield whole
+
+
+@contextmanager
+def unpacked(stream: io.BufferedReader) -> Iterator[BinaryIO]:
+    """The stream's content, whether or not it is compressed."""
+    if unpacking := _UNPACKERS.get(stream.peek(2)[:2]):
+        with unpacking(stream) as content:
+            content.look_ahead()
+            yield cast(BinaryIO, content)
+    else:
+        yield stream
 
 
 def open_bytes(root: Path, file: InputFile, *, in_parts: bool = False) -> io.BufferedReader:

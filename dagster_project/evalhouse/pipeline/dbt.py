@@ -1,10 +1,11 @@
-"""Runs the bundled dbt project on a workspace, in this process."""
+"""Runs dbt in this process: on the bundled project, and on a team's own."""
 
 import os
 import shutil
 import signal
+import sys
 import threading
-from collections.abc import Callable, Collection, Container, Iterable, Iterator
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from importlib import metadata
@@ -17,6 +18,7 @@ from filelock import FileLock
 
 from evalhouse import __version__
 from evalhouse.core.bundled import bundled
+from evalhouse.core.errors import EvalhouseError
 from evalhouse.core.files import write_atomically
 from evalhouse.core.storage.keeping import lent_to_dbt
 from evalhouse.core.storage.memory import memory_limit
@@ -26,7 +28,7 @@ from evalhouse.pipeline.state import code_version
 _FAILURES = ("error", "fail")
 
 
-class _Parsed(msgspec.Struct):
+class Parsed(msgspec.Struct):
     """The parsed project in two forms: for dbt itself, and as the manifest.json of its tools."""
 
     packed: bytes
@@ -43,14 +45,14 @@ class _Copy(NamedTuple):
 
 # The project is the same for every workspace, so its parse is kept where Python keeps bytecode.
 _INSTALLATION_CACHE = Path(__file__).parent / "__pycache__"
-_parsed: dict[str, _Parsed] = {}
+_parsed: dict[str, Parsed] = {}
 _copy: ContextVar[_Copy | None] = ContextVar("copy", default=None)
 # dbt keeps its settings and connections in globals.
 _ONE_AT_A_TIME = threading.Lock()
 
 
 class DbtError(RuntimeError):
-    """A model or a test failed. No input should be able to cause this."""
+    """dbt failed. In the bundled project, no input should be able to cause this."""
 
 
 def import_dbt() -> None:
@@ -96,6 +98,62 @@ def nodes_in(workspace: Workspace, folders: Container[str]) -> set[str]:
     }
 
 
+def is_published(node: dict[str, Any]) -> bool:
+    """Whether a node of the bundled project is a table that users see."""
+    is_stored = node["resource_type"] == "model" and node["config"]["materialized"] != "ephemeral"
+    return bool(is_stored and node["database"] == "warehouse")
+
+
+def project_version() -> str:
+    """Changes whenever a kept parse is out of date."""
+    return "-".join([code_version(), *map(metadata.version, ("dbt-core", "dbt-duckdb"))])
+
+
+def parse_project(project: Path, private: Path) -> Parsed:
+    """Parse any project. After an edit, dbt finds in `private` what it need not parse again.
+
+    Raises:
+        DbtError: With dbt's message, if it refuses a file.
+    """
+    with _as_dbt_error():
+        parsed = _invoke(private, ["parse"], project=project).result
+    manifest = (private / "dbt" / "manifest.json").read_bytes()
+    parsed.files, parsed.docs, parsed.disabled = {}, {}, {}  # only parsing needs them
+    return Parsed(parsed.to_msgpack(), msgspec.json.decode(manifest))
+
+
+def build_project(
+    project: Path, private: Path, packed: bytes, select: Sequence[str], exclude: Sequence[str]
+) -> list[Any]:
+    """Build and test a selection of a team's parsed project, and return dbt's result for each."""
+    arguments = ["build", "--no-write-json", "--select", *select]
+    arguments += ["--exclude", *exclude] if exclude else []
+    with _as_dbt_error():
+        outcome = _invoke(private, arguments, project=project, manifest=_unpacked(packed))
+    return list(outcome.result.results)
+
+
+def run_command(project: Path, private: Path, target: Path, arguments: Sequence[str]) -> int:
+    """Run a command as typed, with dbt's own output, and return dbt's exit code."""
+    from dbt.cli.exceptions import DbtUsageException
+    from dbt.cli.main import dbtRunner
+
+    places = {
+        "PROJECT_DIR": project,
+        "PROFILES_DIR": project,
+        "TARGET_PATH": target,
+        "LOG_PATH": target,
+    }
+    settings = {**places, "LOG_LEVEL_FILE": "none", "USE_COLORS": sys.stdout.isatty()}
+    with _ONE_AT_A_TIME, _pointed_at(private, **{f"DBT_{k}": str(v) for k, v in settings.items()}):
+        outcome = dbtRunner().invoke(list(arguments))
+    if isinstance(outcome.exception, DbtUsageException):
+        raise EvalhouseError(f"dbt: {outcome.exception}")
+    if outcome.exception and not isinstance(outcome.exception, Exception):
+        raise outcome.exception
+    return 0 if outcome.success else 2 if outcome.exception else 1  # dbt has printed the error
+
+
 def has_failed(results: Iterable[Any]) -> bool:
     return any(result.status in _FAILURES for result in results)
 
@@ -108,9 +166,9 @@ def raise_on_failure(results: Iterable[Any]) -> None:
         raise DbtError("\n".join(failures))
 
 
-def _project(workspace: Workspace) -> _Parsed:
+def _project(workspace: Workspace) -> Parsed:
     """The parsed project. Parsing takes seconds, so its result is kept on disk."""
-    name = "-".join([code_version(), *map(metadata.version, ("dbt-core", "dbt-duckdb"))])
+    name = project_version()
     if name not in _parsed:
         try:
             _parsed[name] = _kept_in(_INSTALLATION_CACHE, name)
@@ -119,7 +177,7 @@ def _project(workspace: Workspace) -> _Parsed:
     return _parsed[name]
 
 
-def _kept_in(folder: Path, name: str) -> _Parsed:
+def _kept_in(folder: Path, name: str) -> Parsed:
     path = folder / f"parsed-{name}.msgpack.zst"
     if parsed := _read(path):
         return parsed
@@ -131,16 +189,16 @@ def _kept_in(folder: Path, name: str) -> _Parsed:
             outdated.unlink()
         content = msgspec.msgpack.encode(_parse(folder / "parsing"))
         write_atomically(path, zstandard.ZstdCompressor(write_checksum=True).compress(content))
-    return msgspec.msgpack.decode(content, type=_Parsed)
+    return msgspec.msgpack.decode(content, type=Parsed)
 
 
-def _read(path: Path) -> _Parsed | None:
+def _read(path: Path) -> Parsed | None:
     with suppress(FileNotFoundError, zstandard.ZstdError):  # its checksum shows any damage
-        return msgspec.msgpack.decode(zstandard.decompress(path.read_bytes()), type=_Parsed)
+        return msgspec.msgpack.decode(zstandard.decompress(path.read_bytes()), type=Parsed)
     return None
 
 
-def _parse(folder: Path) -> _Parsed:
+def _parse(folder: Path) -> Parsed:
     """Parse the project. Config reaches the models as tables, so this needs no workspace.
 
     dbt leaves its work in `folder`, and after an edit parses only the files that have changed.
@@ -148,10 +206,7 @@ def _parse(folder: Path) -> _Parsed:
     own = folder / __version__
     if not own.exists():
         shutil.rmtree(folder, ignore_errors=True)
-    project = _invoke(own, ["parse"]).result
-    manifest = (own / "dbt" / "manifest.json").read_bytes()
-    project.files, project.docs, project.disabled = {}, {}, {}  # only parsing needs them
-    return _Parsed(project.to_msgpack(), msgspec.json.decode(manifest))
+    return parse_project(bundled("dbt"), own)
 
 
 def _runnable(workspace: Workspace, names: Collection[str]) -> Any:
@@ -159,27 +214,49 @@ def _runnable(workspace: Workspace, names: Collection[str]) -> Any:
 
     The steps of a build run different nodes, and so share one copy.
     """
-    from dbt.contracts.graph.manifest import Manifest
-
     packed, copy = _project(workspace).packed, _copy.get()
     if not (copy and copy.packed is packed and copy.has_run.isdisjoint(names)):
-        _copy.set(copy := _Copy(packed, Manifest.from_msgpack(packed), set()))
-        copy.manifest.build_flat_graph()
+        _copy.set(copy := _Copy(packed, _unpacked(packed), set()))
     copy.has_run.update(names)
     return copy.manifest
 
 
+def _unpacked(packed: bytes) -> Any:
+    from dbt.contracts.graph.manifest import Manifest
+
+    manifest = Manifest.from_msgpack(packed)
+    manifest.build_flat_graph()
+    return manifest
+
+
+@contextmanager
+def _as_dbt_error() -> Iterator[None]:
+    """A team's files can make dbt raise nearly anything, from Jinja's errors to Python's."""
+    try:
+        yield
+    except OSError:
+        raise
+    except Exception as error:
+        raise DbtError(str(error)) from error
+
+
 def _invoke(
-    private: Path, arguments: list[str], memory: str = "1GB", raw: str = "raw", **runner: Any
+    private: Path,
+    arguments: list[str],
+    memory: str = "1GB",
+    raw: str = "raw",
+    project: Path | None = None,
+    **runner: Any,
 ) -> Any:
     """Run a dbt command on the databases in the folder `private`, and return its outcome."""
     from dbt.cli.main import dbtRunner
 
-    project, folder = str(bundled("dbt")), str(private / "dbt")
-    options = ["--project-dir", project, "--profiles-dir", project, "--target-path", folder]
+    source, folder = str(project or bundled("dbt")), str(private / "dbt")
+    options = ["--project-dir", source, "--profiles-dir", source, "--target-path", folder]
     options += ["--log-path", folder, "--log-level", "none", "--log-level-file", "none"]
     options += ["--vars", "in_build: true"]  # leaves out the tests that only developers need
-    with _ONE_AT_A_TIME, _pointed_at(private, memory, raw), _plain_interrupts(), _quick_lexer():
+    pointed = _pointed_at(private, EVALHOUSE_DBT_MEMORY=memory, EVALHOUSE_RAW=raw)
+    with _ONE_AT_A_TIME, pointed, _plain_interrupts(), _quick_lexer():
         outcome = dbtRunner(**runner).invoke([*arguments, *options])
     if outcome.exception:
         raise outcome.exception
@@ -187,17 +264,17 @@ def _invoke(
 
 
 @contextmanager
-def _pointed_at(private: Path, memory: str, raw: str) -> Iterator[None]:
+def _pointed_at(private: Path, **variables: str) -> Iterator[None]:
     """Tell profiles.yml where the databases are, and hide the user's own DBT_ settings."""
     from dbt.adapters.duckdb.connections import DuckDBConnectionManager
 
     hidden = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("DBT_")}
-    os.environ.update(
-        EVALHOUSE_PRIVATE=str(private), EVALHOUSE_DBT_MEMORY=memory, EVALHOUSE_RAW=raw
-    )
+    os.environ.update(variables, EVALHOUSE_PRIVATE=str(private))
     try:
         yield
     finally:
+        for name in variables:
+            del os.environ[name]
         os.environ.update(hidden)
         DuckDBConnectionManager.close_all_connections()  # dbt would keep the files locked
 

@@ -64,7 +64,7 @@ def _join_traces(workspace: Workspace, names: Collection[str]) -> list[Any]:
 
 
 def extract_feedback(workspace: Workspace) -> int:
-    """Returns the number of signals found. No run joins the batch after this step."""
+    """Returns the number of signals found. No later step adds runs for dbt to derive."""
     settings = workspace.config.feedback
     host = PluginHost(workspace.config.plugins.timeout_seconds)
     with host, open_working(workspace) as db:

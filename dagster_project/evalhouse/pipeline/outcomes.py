@@ -12,7 +12,7 @@ from evalhouse.core.storage.connections import open_working
 from evalhouse.core.storage.keeping import keeping_open
 from evalhouse.core.workspace import Workspace
 from evalhouse.pipeline.dbt import raise_on_failure
-from evalhouse.pipeline.steps import DbtStep, PythonStep, steps_of
+from evalhouse.pipeline.steps import OWN_MODELS, DbtStep, PythonStep, steps_of
 
 HEALTH, CHECKED_FOR_HEALTH = "input_health", "input_loads"
 """The name of the health checks' outcome, and the table that they are shown on."""
@@ -58,7 +58,7 @@ def run_every_step(workspace: Workspace) -> Iterator[Outcome]:
     with keeping_open(workspace):
         for step in steps_of(workspace):
             yield from run_step(step, workspace)
-            if step.name == "notices":
+            if step.name == OWN_MODELS:
                 yield check_health(workspace)
 
 
@@ -67,7 +67,7 @@ def run_step(step: PythonStep | DbtStep, workspace: Workspace) -> Iterator[Outco
     start = time.monotonic()
     if isinstance(step, PythonStep):
         done = step.run(workspace)
-        names = step.makes or [step.name]
+        names = [*(step.makes or [step.name]), *done.tables]
         made = {name: {**done.facts, **done.tables.get(name, {})} for name in names}
         yield Outcome(step.name, time.monotonic() - start, made)
     else:

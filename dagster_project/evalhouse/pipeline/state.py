@@ -14,10 +14,13 @@ from evalhouse.core.bundled import bundled
 from evalhouse.core.config.sources import is_on_server
 from evalhouse.core.imports import module_source
 from evalhouse.core.storage.connections import Connection, open_published
+from evalhouse.core.storage.own import read_digests
+from evalhouse.core.text import first_few
 from evalhouse.core.workspace import Workspace
 from evalhouse.enrich.graders.rules import config_files, grader_modules
 from evalhouse.ingest.digests import kind_and_stamp, loaded_stamps, unloaded_files
 from evalhouse.ingest.inputs import find_inputs, listed_once
+from evalhouse.pipeline.own.files import changed_since
 from evalhouse.pipeline.recovery import is_in_step
 from evalhouse.pipeline.removal import purge
 from evalhouse.pipeline.step_store import step_store
@@ -74,6 +77,7 @@ class Staleness:
     has_new_decisions: bool
     has_moved: bool
     changed_files: list[str]
+    changed_own_files: list[str]
 
     def __bool__(self) -> bool:
         return any(astuple(self))
@@ -93,11 +97,11 @@ def read_build_info(db: Connection) -> BuildInfo | None:
 def staleness(workspace: Workspace) -> Staleness:
     """Compares file stamps and hashes only, so it is quick and needs no lock."""
     files = find_inputs(workspace)
-    info, loaded, decisions = None, {}, 0
+    info, loaded, built, decisions = None, {}, {}, 0
     if workspace.published.exists():
         with open_published(workspace) as db:
             if info := read_build_info(db):
-                loaded = loaded_stamps(db)
+                loaded, built = loaded_stamps(db), read_digests(db)
                 decisions = _count_decisions(db)
     changed = [f.name for f in files if loaded.pop(f.name, None) != kind_and_stamp(f)]
     return Staleness(
@@ -108,6 +112,7 @@ def staleness(workspace: Workspace) -> Staleness:
         has_moved=step_store(workspace).has_moved(),
         has_new_decisions=len(Log(workspace.decisions).entries) != decisions,
         changed_files=sorted([*changed, *(name for name in loaded if not is_on_server(name))]),
+        changed_own_files=changed_since(workspace, built),
     )
 
 
@@ -147,6 +152,10 @@ def reason_to_build(workspace: Workspace, *, asks_servers: bool = True) -> str |
     if names:
         more = f" and {len(names) - _FILES_NAMED:,} more" if len(names) > _FILES_NAMED else ""
         reasons.append(f"Not loaded yet: {', '.join(names[:_FILES_NAMED])}{more}.")
+    if lag.changed_own_files:
+        reasons.append(
+            f"Changed since the last build: {first_few(lag.changed_own_files, _FILES_NAMED)}."
+        )
     if asks_servers and not reasons and (server := server_with_news(workspace)):
         reasons.append(f"Not fetched yet: what is new on {server}.")
     return " ".join(reasons) or None

@@ -69,6 +69,14 @@ class StepStore:
         yield
         self.show_all(db)
 
+    def scans(self) -> dict[str, str]:
+        """The SQL that reads each step table whose rows are not all in dbt's table."""
+        return {}
+
+    def paths(self) -> list[Path]:
+        """The files that `scans` read."""
+        return []
+
     def publish(self, db: Connection) -> date | None:
         """Leave in the step tables what users get. Returns its first day, if there is a limit."""
         return None
@@ -128,6 +136,12 @@ class _InFiles(StepStore):
     def show_batch(self, db: Connection) -> None:
         days = {day for (day,) in db.execute(_BATCH_DAYS).fetchall()}
         _define_views(db, self._scan_of(days.__contains__))
+
+    def scans(self) -> dict[str, str]:
+        return {name: self._scan_of(lambda day: True)(name) for name in STEP_TABLES}
+
+    def paths(self) -> list[Path]:
+        return [self._folder / each.name for each in self._files()]
 
     def is_whole(self) -> bool:
         return all(

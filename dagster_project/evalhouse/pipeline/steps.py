@@ -30,6 +30,7 @@ from evalhouse.ingest.schemas import RECORD_TABLES
 from evalhouse.pipeline import deriving
 from evalhouse.pipeline.dbt import build_models, nodes_in, raise_on_failure
 from evalhouse.pipeline.load import load_inputs
+from evalhouse.pipeline.own.building import build_metrics, publish_models
 from evalhouse.pipeline.publish import publish
 from evalhouse.pipeline.removal.expiry import expire_text
 from evalhouse.pipeline.removal.identifiers import private_cohorts
@@ -125,6 +126,12 @@ def _expire(workspace: Workspace) -> Done:
     return Done({"rows_cleared": cleared})
 
 
+def _measure(workspace: Workspace) -> Done:
+    """Loads tables/, and adds to `run_metrics` what the models in models/metrics/ give."""
+    build_metrics(workspace)
+    return Done()
+
+
 def _replace(workspace: Workspace) -> Done:
     """The suite runs that no longer count, because their version ran again with other code."""
     with open_working(workspace) as db:
@@ -204,6 +211,14 @@ def _notice(workspace: Workspace) -> Done:
         return Done({"rows": len(write_notices(db, workspace))})
 
 
+def _model(workspace: Workspace) -> Done:
+    """The team's own tables and models. One that is broken is left out, and fails nothing."""
+    parts = publish_models(workspace)
+    if any(each.problem for each in parts):  # some have run only now
+        _notice(workspace)
+    return Done(tables={each.key: {} for each in parts if each.is_built})
+
+
 def _publish(workspace: Workspace) -> Done:
     """warehouse.duckdb, swapped in by a rename, with one row about this build in `build_info`."""
     stop_keeping()
@@ -234,9 +249,11 @@ def _drawn(draw: Callable[[], markdown.Parts]) -> dict[str, Any]:
         return {"problem": problem}
 
 
+OWN_MODELS = "own_models"
+"""The last step that can add a notice."""
 _RAW = ("files", *(each.name for each in RECORD_TABLES))
 _STEPS_OF_RUNS = ("agent_runs", "trace_spans", "tool_calls", "conversation_messages")
-_RECORDS = ("eval_records", "run_metrics", "run_cohorts", "judge_versions", "expired_text")
+_RECORDS = ("eval_records", "run_metrics", "run_cohorts", "judge_versions", "own_metrics")
 _VERDICTS = ("human_labels", "llm_judge_results")
 
 STEPS: tuple[PythonStep | DbtStep, ...] = (
@@ -260,6 +277,7 @@ STEPS: tuple[PythonStep | DbtStep, ...] = (
         _expire,
         reads=("eval_records", "run_grades", "user_feedback_signals", "pairwise_verdicts"),
     ),
+    PythonStep("own_metrics", "own", _measure, reads=("run_metrics", "expired_text")),
     PythonStep(
         "replaced_runs",
         "analysis",
@@ -350,6 +368,7 @@ STEPS: tuple[PythonStep | DbtStep, ...] = (
         reads=("rejected_records", "input_loads", "unmatched_records", "incidents"),
     ),
     DbtStep("dbt_other_models", deriving.OtherFolders()),
+    PythonStep(OWN_MODELS, "own", _model, reads=("notices", "own_metrics")),
     PythonStep("warehouse", "publish", _publish, makes=("warehouse", "build_info")),
     PythonStep("report", "publish", _report, reads=("warehouse",)),
 )

@@ -11,6 +11,7 @@ from evalhouse.analyse.gates.scorecard import Scorecard
 from evalhouse.analyse.gates.stored import published_scorecard
 from evalhouse.analyse.metrics import catalog
 from evalhouse.core.storage.connections import open_published
+from evalhouse.core.storage.own import own_metrics
 from evalhouse.core.workspace import Workspace
 from evalhouse.pipeline.state import Versions
 
@@ -25,6 +26,6 @@ def published_verdict(workspace: Workspace, versions: Sequence[str]) -> Scorecar
         if card := published_scorecard(db, workspace, (baseline, candidate), version):
             check_rules(row.rule for row in card.rows)
         else:
-            check_rules(rules_of(workspace.config, catalog(db), redact=str))
+            check_rules(rules_of(workspace.config, catalog(db), str, own_metrics(db)))
             [card] = scorecards(db, workspace, [(baseline, candidate)])
         return replace(card, notes=[*filter(None, why), *card.notes])

@@ -56,7 +56,7 @@ def test_dbt_finds_raw_detached_and_leaves_no_setting_behind(workspace):
     settings = "select name, value from duckdb_settings() order by name"
     with open_working(workspace) as db:
         before = db.execute(settings).fetchall()
-    config = connections._SETTINGS
+    config = connections.SETTINGS
     with lent_to_dbt(workspace), duckdb.connect(workspace.derived_database, config=config) as db:
         assert not has_table(db, "raw.loaded")
         db.execute("set preserve_insertion_order = false; set disabled_optimizers = 'join_order'")

@@ -39,7 +39,7 @@ class Rule(Struct, frozen=True, kw_only=True):
     """With `floor`, the most extreme values that a missing one could have had."""
     judge_version: str | None = None
     distrust: str | None = None
-    """Why the judge behind the metric may not pass a release."""
+    """Why the judge or the model behind the metric may not pass a release."""
     mistake: str | None = None
     """Why the gate cannot be applied as it is written."""
     window: str | None = None

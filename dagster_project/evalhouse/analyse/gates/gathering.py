@@ -25,6 +25,7 @@ from evalhouse.analyse.versions.notes import has_declined
 from evalhouse.core.arrays import Ints
 from evalhouse.core.config import Config
 from evalhouse.core.storage.connections import Connection
+from evalhouse.core.storage.own import own_metrics
 from evalhouse.core.versions import UNKNOWN
 from evalhouse.core.workspace import Workspace
 from evalhouse.enrich.graders.rules import OwnGrader, load_graders
@@ -102,7 +103,7 @@ class Gatherer:
     ) -> None:
         self._db, self._config, self._runs, self._own_graders = db, config, runs, graders
         self._metrics = catalog(db)
-        self._rules = rules_of(config, self._metrics, redact)
+        self._rules = rules_of(config, self._metrics, redact, own_metrics(db))
         self._tasks = [
             Task(id_, version, cluster, _task_cohorts(cohorts, sets))
             for id_, version, cluster, cohorts, sets in db.execute(TASKS).fetchall()

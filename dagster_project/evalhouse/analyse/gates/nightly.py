@@ -20,6 +20,7 @@ from evalhouse.analyse.gates.unjudged.records import UnjudgedRecords
 from evalhouse.analyse.metrics import SUCCESS_METRICS, catalog
 from evalhouse.core.config.release import Release
 from evalhouse.core.storage.connections import Connection
+from evalhouse.core.storage.own import own_metrics
 from evalhouse.core.versions import UNKNOWN, default_pairs
 from evalhouse.core.workspace import Workspace
 from evalhouse.enrich.graders.rules import load_graders
@@ -105,7 +106,9 @@ def _basis(db: Connection, workspace: Workspace) -> Callable[[Pair], str]:
     trusted.
     """
     config, metrics = workspace.config, catalog(db)
-    rules = rules_of(config, metrics, lambda text: redactor_of(workspace).text(text))
+    rules = rules_of(
+        config, metrics, lambda text: redactor_of(workspace).text(text), own_metrics(db)
+    )
     if not config.release.gates:
         rules += (success_rule(metric, config, metrics) for metric in sorted(SUCCESS_METRICS))
     judged = {

@@ -18,6 +18,7 @@ from evalhouse.analyse.metrics import (
 from evalhouse.core.config import Config
 from evalhouse.core.config.release import Gate
 from evalhouse.core.errors import EvalhouseError, suggest
+from evalhouse.core.storage.own import Part
 from evalhouse.enrich.graders.catalog import RESERVED_NAMES
 from evalhouse.enrich.graders.rules import scored_graders
 
@@ -30,17 +31,26 @@ _MOST_TRIALS = 1000
 
 
 def rules_of(
-    config: Config, metrics: Mapping[str, Metric], redact: Callable[[str], str]
+    config: Config,
+    metrics: Mapping[str, Metric],
+    redact: Callable[[str], str],
+    own: Mapping[str, Part] = {},
 ) -> list[Rule]:
-    """The two atomic rules, then the configured ones. A rule that is given twice counts once."""
+    """The two atomic rules, then the configured ones. A rule that is given twice counts once.
+
+    Args:
+        own: The models behind the custom metrics.
+    """
     floor = Rule(metric=INSTRUMENTATION, kind="min", threshold=1, better="higher", is_default=True)
     defaults = [replace(floor, metric=POLICY, counts_gaps=True), floor]
     rules = [_with_range(rule, config, metrics) for rule in defaults]
     for gate in config.release.gates:
         for condition in _conditions(gate, redact):
             rule = _with_range(condition, config, metrics, gate.cap)
-            mistake = _unknown_metric(rule.metric, config, metrics) or _misuse(rule, metrics)
-            rules.append(replace(rule, mistake=mistake))
+            if model := own.get(rule.metric):
+                rule = _of_model(rule, model)
+            unknown = _unknown_metric(rule.metric, config, [*metrics, *own])
+            rules.append(replace(rule, mistake=unknown or _misuse(rule, metrics)))
     return list(dict.fromkeys(rules))
 
 
@@ -112,7 +122,18 @@ def _with_range(
     return replace(rule, floor=None if metric.has_negative else 0.0, ceiling=cap)
 
 
-def _unknown_metric(name: str, config: Config, metrics: Mapping[str, Metric]) -> str | None:
+def _of_model(rule: Rule, model: Part) -> Rule:
+    """The rule with its model's direction. It cannot pass while the model has a problem."""
+    if model.problem:  # which can quote a run, and evidence is kept for good
+        state = "rests on a table that is not whole" if model.is_built else "is broken"
+        rule = replace(rule, distrust=f"{model.path} {state}: `evalhouse build` says how.")
+    # A broken model may have lost its direction, and has no values to which one could apply.
+    return replace(
+        rule, better=rule.better or model.better or (None if model.is_built else "higher")
+    )
+
+
+def _unknown_metric(name: str, config: Config, metrics: Iterable[str]) -> str | None:
     """A message if there is no such metric. A built-in or configured one exists without data."""
     known = {*metrics, *_built_in_metrics(config)}
     is_signal = name.startswith("feedback.") and direction(name) is not None

@@ -15,9 +15,11 @@ from evalhouse.analyse.pairing.crashes import as_failures, crashes_owing_a_gate
 from evalhouse.analyse.pairing.quantities import Quantity
 from evalhouse.analyse.stats.intervals import Statistic
 from evalhouse.core.arrays import Floats, Ints, Mask
+from evalhouse.core.storage.own import CUSTOM
 
 Case = Literal["measured", "worst", "best"]
 """Gaps are left out, or get the worst value that the metric can have, or the best."""
+_GIVEN_TO_ALL = ("grade.", "judge.", CUSTOM)
 
 
 class Sample:
@@ -28,6 +30,8 @@ class Sample:
         self.quantity = Quantity(rule.metric, rule.bounds, quantile_of(rule.metric), pass_k)
         tasks = frame.tasks_run_by(side)
         values, is_attempted = column_of(side, metric)
+        if metric.startswith(CUSTOM):  # a run that its model leaves out is a gap, on either side
+            is_attempted = np.ones_like(is_attempted)
         has_crashed = np.array(side.has_crashed if side else [], dtype=bool)
         is_due = _is_due(rule, is_attempted, values)
         if rule.is_default_floor:
@@ -149,7 +153,7 @@ def _is_selective(metric: str) -> bool:
 
 def _is_due(rule: Rule, is_attempted: Mask, values: Floats) -> Mask:
     """The runs that should have a value. Production is labelled and rated only here and there."""
-    if rule.scope.origin == "production" and not rule.metric.startswith(("grade.", "judge.")):
+    if rule.scope.origin == "production" and not rule.metric.startswith(_GIVEN_TO_ALL):
         return ~np.isnan(values)
     if rule.scope.origin == "production" or _is_selective(stored_name(rule.metric)):
         return is_attempted.copy()

@@ -44,7 +44,7 @@ def distrust(
         if grader.criterion and stored_name(rule.metric).removesuffix(SCORE) in metrics:
             judges.update(db.execute(_IN_USE, [grader.criterion]).fetchall())
     found = [shortfall(db, *judge, config) for judge in sorted(judges)]
-    return " ".join(filter(None, found)) or None
+    return " ".join(filter(None, [rule.distrust, *found])) or None
 
 
 def former_scores(db: Connection, evidence: Evidence) -> list[Score]:

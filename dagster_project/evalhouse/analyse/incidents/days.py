@@ -18,6 +18,7 @@ from evalhouse.analyse.incidents.slices import MISHAPS, Slice
 from evalhouse.analyse.incidents.sums import FIELDS, summarise
 from evalhouse.core.storage.changes import CHANGED_RUNS, REBUILT_RUNS
 from evalhouse.core.storage.connections import Connection
+from evalhouse.core.storage.own import CUSTOM
 
 RUNS_AT_ONCE = 250_000
 
@@ -48,6 +49,11 @@ select
 from agent_runs
 where {_CLOSED} and started_at >= $first::date and list_contains($days::date[], started_at::date)
 group by all
+"""
+_CHANGED_DAYS = f"""
+select distinct started_at::date
+from agent_runs semi join {CHANGED_RUNS} using (run_id)
+where {IS_WATCHED}
 """
 _UNSUMMED = """
 select part, metric, if(starts_with(metric, 'judge.'), scorer_version, ''), max(value)
@@ -100,7 +106,11 @@ def update_days(
     stored = {day: (*rest,) for day, *rest in db.execute("from raw.watched_days").fetchall()}
     renewed = [day for day in doubted if now.get(day) != stored.get(day)]
     due = {day: set(series) for day in renewed if day in now}
-    due |= _unsummed(db, series, values, sorted(stored.keys() - set(renewed)))
+    summed = sorted(stored.keys() - set(renewed))
+    revalued = _without_custom_sums(db, series, summed)
+    due |= _unsummed(db, series, values, summed)
+    for day in revalued:
+        due.setdefault(day, set()).update(s for s in series if s.metric.startswith(CUSTOM))
     if not renewed and not due:
         return set()
     known = stored | now
@@ -115,6 +125,21 @@ def update_days(
         rows.append(db.sql(_MISHAPS).to_arrow_table())
         _store(db, rows, [(day, *now[day]) for day in days if day in renewed])
     return {*renewed, *due}
+
+
+def _without_custom_sums(db: Connection, series: Sequence[Series], days: list[date]) -> set[date]:
+    """Delete the custom metrics' sums on each of these days that has a changed run.
+
+    A model gives all its values anew in every build, so none can be told to have come late.
+    """
+    is_custom = f"starts_with(metric, '{CUSTOM}')"
+    has_series = any(each.metric.startswith(CUSTOM) for each in series)
+    if not (has_series or db.execute(f"from raw.day_sums where {is_custom} limit 1").fetchall()):
+        return set()
+    changed = {day for (day,) in db.execute(_CHANGED_DAYS).fetchall()}.intersection(days)
+    delete = f"delete from raw.day_sums where {is_custom} and list_contains(?::date[], day)"
+    db.execute(delete, [sorted(changed)])
+    return changed
 
 
 def _unsummed(

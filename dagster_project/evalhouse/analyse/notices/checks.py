@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from evalhouse.analyse.notices import enrichment, inputs, keys, production, reading, runs
+from evalhouse.analyse.notices import enrichment, inputs, keys, own, production, reading, runs
 from evalhouse.analyse.notices.notice import Notice, read_notices, store_notices
 from evalhouse.core.storage.connections import Connection
 from evalhouse.core.workspace import Workspace
@@ -28,6 +28,7 @@ CHECKS: tuple[Check, ...] = (
     inputs.records_match_runs,
     enrichment.judge_has_finished,
     enrichment.extractor_works,
+    own.own_models_are_built,
     production.production_has_no_incident,
 )
 

@@ -4,6 +4,7 @@
 2. `int_changed_runs`, also dbt's, adds the runs with a new label, judgment, outcome or task.
 3. `CHANGED_RUNS` is enrich's copy of that list. Judges and feedback add the runs whose verdicts or
    signals may change, and grades, records and the analysis are derived for all of them.
+   For the analysis, the runs with another value of a custom metric are added last.
 """
 
 from evalhouse.core.storage.connections import Connection

@@ -20,7 +20,7 @@ Connection = duckdb.DuckDBPyConnection
 Record = dict[str, Any]
 
 # dbt/profiles.yml opens the same files with the same settings.
-_SETTINGS: dict[str, str | bool | int | float | list[str]] = {
+SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
     "storage_compatibility_version": "v1.2.0",  # so that analysts' older clients can read it
@@ -137,6 +137,14 @@ def open_in_memory() -> Iterator[Connection]:
 
 
 @contextmanager
+def open_database(workspace: Workspace, path: Path) -> Iterator[Connection]:
+    """Any other database, within the workspace's limit on memory."""
+    with _connect(path) as db:
+        _limit_memory(db, workspace)
+        yield db
+
+
+@contextmanager
 def attached(db: Connection, path: Path, name: str) -> Iterator[None]:
     """Another file, to read from. After an error it stays until the connection is closed."""
     db.execute(f"attach {quote(path)} as {name} (read_only)")
@@ -192,7 +200,7 @@ def delete_database(path: Path) -> None:
 
 def _connect(path: Path, *, read_only: bool = False, **settings: str) -> Connection:
     release(unless=None if read_only else path)
-    db = duckdb.connect(path, read_only=read_only, config=_SETTINGS | settings)
+    db = duckdb.connect(path, read_only=read_only, config=SETTINGS | settings)
     db.execute("set TimeZone = 'UTC'; set enable_progress_bar = false")
     return db
 

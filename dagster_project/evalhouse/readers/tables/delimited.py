@@ -20,7 +20,7 @@ _GUARDED = re.compile(r"""'([=+@\t\r-].*)|="([^"]*)\"""", re.DOTALL)
 _ANY_GUARD = re.compile(rb"""'[=+@\t\r-]|=\"""")
 
 
-def delimited_table(content: bytes, schema: Schema) -> Table:
+def delimited_table(content: bytes, schema: Schema | None) -> Table:
     """Read CSV or the like, with the separator under which a row names the most columns."""
     _, is_cut = decode_text(content)
     csv.field_size_limit(MAX_CELL_CHARACTERS)
@@ -30,7 +30,12 @@ def delimited_table(content: bytes, schema: Schema) -> Table:
         separator: find_header(_grid(lines[:HEADER_ROWS], separator), schema)
         for separator in (stated[1].decode() if stated else _SEPARATORS)
     }
-    separator = max(headers, key=lambda s: (headers[s].known_columns, len(headers[s].names)))
+    # A comma may also be a decimal mark, so it loses a tie that no known name decides.
+    ranks = {
+        s: (each.known_columns, len(each.names), not schema and each.known_columns > 0 and s != ",")
+        for s, each in headers.items()
+    }
+    separator = max(ranks, key=ranks.__getitem__)
     header = headers[separator]
     grid = partial(_grid, lines, separator)
     if not content.endswith((b"\n", b"\r")):

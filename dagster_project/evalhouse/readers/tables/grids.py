@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
+from statistics import median_high
 from typing import Any, NamedTuple
 
 from evalhouse.core.records import Rejection
@@ -21,8 +22,10 @@ class Header(NamedTuple):
     names: tuple[str, ...]
 
 
-def find_header(grid: Grid, schema: Schema) -> Header:
+def find_header(grid: Grid, schema: Schema | None) -> Header:
     """The first row that names the most columns, or else the widest."""
+    if schema is None:
+        return _any_header(grid)
     headers = [Header(0, 0, ())]
     for row in islice(grid, HEADER_ROWS):
         if not isinstance(row, Rejection):
@@ -33,6 +36,17 @@ def find_header(grid: Grid, schema: Schema) -> Header:
 
 def grid_table(grid: Callable[[], Grid], header: Header, sheet: str | None = None) -> Table:
     return Table(partial(_rows, grid, header), header.names, sheet)
+
+
+def _any_header(grid: Grid) -> Header:
+    """The first row that is as wide as most. It ranks by how many rows fit it."""
+    rows = [row for row in islice(grid, HEADER_ROWS) if not isinstance(row, Rejection)]
+    filled = [(line, names, len(cells)) for line, cells in rows if (names := _names(cells))]
+    if not filled:
+        return Header(0, 0, ())
+    usual = median_high(len(names) for _, names, _ in filled)
+    line, names, size = next(row for row in filled if len(row[1]) >= usual)
+    return Header(sum(other == size for *_, other in filled) if len(names) > 1 else 0, line, names)
 
 
 def _names(cells: Sequence[Any]) -> tuple[str, ...]:

@@ -51,14 +51,16 @@ def read_table(
         BadRecordError: While iterating, if the file as a whole cannot be read.
     """
     schema = Schema(kind, fields, given)
-    tables = _tables(content.removeprefix(codecs.BOM_UTF8), schema)
+    tables = tables_in(content.removeprefix(codecs.BOM_UTF8), schema)
     task_lines: dict[str, int] = {}
     for table in tables:
         records = _records(reshaped(table, schema), schema, task_lines, check_task)
         yield from records if table.sheet is None else _on_sheet(table.sheet, records)
 
 
-def _tables(content: bytes, schema: Schema) -> list[Table]:
+def tables_in(content: bytes, schema: Schema | None) -> list[Table]:
+    """The file's tables, whatever its type. Without a `schema`, any columns will do."""
+
     def objects(read: Callable[[bytes], Iterable[Document | Rejection]]) -> list[Table]:
         return [Table(lambda: _object_rows(read(content), schema))]
 
@@ -74,7 +76,7 @@ def _tables(content: bytes, schema: Schema) -> list[Table]:
         raise BadRecordError("The file is an old .xls, or has a password. Save it as plain .xlsx.")
     if is_json(content):
         return objects(json_documents)
-    if schema.kind == "tasks" and is_yaml(content):
+    if schema and schema.kind == "tasks" and is_yaml(content):
         return objects(yaml_documents)
     return [delimited_table(content, schema)]
 
@@ -205,9 +207,10 @@ def _check_preference(judgment: Judgment) -> None:
 
 
 def _object_rows(
-    documents: Iterable[Document | Rejection], schema: Schema
+    documents: Iterable[Document | Rejection], schema: Schema | None
 ) -> Iterator[Row | Rejection]:
-    paths = {path: steps for path in schema.paths if len(steps := _STEP.findall(path)) > 1}
+    kind, named = (schema.kind, schema.paths) if schema else (None, ())
+    paths = {path: steps for path in named if len(steps := _STEP.findall(path)) > 1}
     for document in documents:
         if isinstance(document, Rejection):
             yield document
@@ -219,15 +222,15 @@ def _object_rows(
         for path, steps in paths.items():
             if path not in value and (found := _follow(value, steps)) is not None:
                 value[path] = found
-        if schema.kind == "labels" and label_studio.is_task(value):
-            for row in label_studio.rows(value, schema.paths):
+        if kind == "labels" and label_studio.is_task(value):
+            for row in label_studio.rows(value, named):
                 yield line, tuple(row), tuple(row.values())
             continue
-        if schema.kind == "tasks" and (cases := adk.cases_in(value)) is not None:
+        if kind == "tasks" and (cases := adk.cases_in(value)) is not None:
             for row in (adk.task_row(case, value) for case in cases):
                 yield line, tuple(row), tuple(row.values())
             continue
-        if schema.kind == "tasks" and isinstance(value.get("item"), dict) and "input" not in value:
+        if kind == "tasks" and isinstance(value.get("item"), dict) and "input" not in value:
             value |= value.pop("item")
         yield line, tuple(value), tuple(value.values())
 

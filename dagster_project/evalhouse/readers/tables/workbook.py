@@ -25,12 +25,23 @@ _CELL_BYTES = 32
 _FIXED_DIGITS = re.compile(r"(0+)(?:\.(0+))?")
 
 
-def workbook_tables(content: bytes, schema: Schema) -> list[Table]:
-    """Every sheet that has the id column. Others hold instructions, a rubric or totals."""
+def workbook_tables(content: bytes, schema: Schema | None) -> list[Table]:
+    """Every sheet that has the id column. Others hold instructions, a rubric or totals.
+
+    Without a schema: the sheet with the most cells, and any other with the same header.
+    """
     sheets = _sheets(content)
     headers = {name: find_header(grid, schema) for name, grid in sheets.items()}
-    id_column = schema.columns[0].name
-    wanted = [name for name in sheets if id_column in schema.positions(headers[name].names)]
+    if schema:
+        id_column = schema.columns[0].name
+        wanted = [name for name in sheets if id_column in schema.positions(headers[name].names)]
+    else:
+        sizes = {
+            headers[name].names: len(headers[name].names) * len(sheets[name]) for name in sheets
+        }
+        wanted = [
+            name for name in sheets if headers[name].names == max(sizes, key=sizes.__getitem__)
+        ]
     if not wanted:
         wanted = sorted(sheets, key=lambda name: -headers[name].known_columns)[:1]
     return [

@@ -1,0 +1,69 @@
+"""What a build made of a team's own tables and models. Without any, nothing is stored."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass
+from typing import Literal
+
+import pyarrow as pa
+
+from evalhouse.core.storage.connections import Connection, has_table, records
+from evalhouse.core.storage.tables import replace_table
+
+CUSTOM = "custom."
+"""Starts the name of a metric that a model gives."""
+
+_PARTS, _FILES = "internal.own_parts", "internal.own_files"
+_TEXTS = dict.fromkeys(("kind", "name", "path", "problem", "remark", "better"), pa.string())
+_PART_SCHEMA = pa.schema({**_TEXTS, "is_built": pa.bool_()})
+
+
+@dataclass(frozen=True)
+class Part:
+    """A table, model or metric of the team's own, or another `file` that dbt refused.
+
+    Attributes:
+        problem: Why it is not built, or why it is not whole. No gate passes on such a metric.
+        remark: Something worth knowing about one that is sound.
+        better: A metric's direction, if its YAML gives one.
+    """
+
+    kind: Literal["table", "model", "metric", "file"]
+    name: str
+    path: str
+    is_built: bool = False
+    problem: str | None = None
+    remark: str | None = None
+    better: Literal["higher", "lower"] | None = None
+
+    @property
+    def key(self) -> str:
+        """`tables/NAME` or `models/NAME`, as in the lineage."""
+        return f"{'tables' if self.kind == 'table' else 'models'}/{self.name}"
+
+
+def read_parts(db: Connection) -> list[Part]:
+    rows = records(db, f"from {_PARTS} order by path") if has_table(db, _PARTS) else []
+    return [Part(**row) for row in rows]
+
+
+def own_metrics(db: Connection) -> dict[str, Part]:
+    """The models under models/metrics/, broken ones too, by the name of their metric."""
+    return {f"{CUSTOM}{each.name}": each for each in read_parts(db) if each.kind == "metric"}
+
+
+def read_digests(db: Connection) -> dict[str, str]:
+    """A hash of each file that the parts were made from, by its path."""
+    return dict(db.execute(f"from {_FILES}").fetchall()) if has_table(db, _FILES) else {}
+
+
+def store_parts(db: Connection, parts: Iterable[Part]) -> None:
+    replace_table(db, _PARTS, pa.Table.from_pylist(list(map(asdict, parts)), _PART_SCHEMA))
+
+
+def store_digests(db: Connection, digests: Mapping[str, str]) -> None:
+    columns = {"path": list(digests), "digest": list(digests.values())}
+    replace_table(db, _FILES, pa.table(columns, pa.schema(dict.fromkeys(columns, pa.string()))))
+
+
+def forget_parts(db: Connection) -> None:
+    db.execute(f"drop table if exists {_PARTS}; drop table if exists {_FILES}")
