@@ -53,11 +53,13 @@ def write_demo(folder: Path, *, now: datetime, seed: int = _SEED) -> None:
     repair_runs = _draw_repairs(seed, now)
     tables["inbox/traces/production/repairs.jsonl"] = [run.record for run in repair_runs]
     _add_remarks(tables, rng, repair_runs, now)
+    tables["example/tables/refunds.csv"] += reviews.refunds([*suite_runs, *live_runs])
 
-    folder.mkdir(parents=True, exist_ok=True)
-    for source in bundled("data/demo").iterdir():
+    for source in bundled("data/demo").rglob("*.*"):
+        path = folder / source.relative_to(bundled("data/demo"))
+        path.parent.mkdir(parents=True, exist_ok=True)
         # The bytes alone: an installed file may be read-only, and users edit their copy.
-        shutil.copyfile(source, folder / source.name)
+        shutil.copyfile(source, path)
     for name, rows in tables.items():
         path = folder / name
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -147,6 +147,14 @@ def reopened_tickets(rng: Random, runs: Sequence[DemoRun], now: datetime) -> Ite
             }
 
 
+def refunds(runs: Sequence[DemoRun]) -> Iterator[Json]:
+    """What the shop paid back, as its finance team would export it."""
+    for run in runs:
+        for event in run.record["events"]:
+            if event["type"] == "effect_completed" and "refunded" in event["result"]:
+                yield {"Run ID": run.record["run_id"], "Amount": event["result"]["refunded"]}
+
+
 def _labels(rng: Random, run: DemoRun, reviewer: Scorer, now: datetime) -> Iterator[Json]:
     for row in _scores(rng, run, reviewer, "labeled_at", now):
         yield row | {

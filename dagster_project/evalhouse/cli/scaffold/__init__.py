@@ -11,8 +11,15 @@ from evalhouse.core.config.agent import Agent
 from evalhouse.core.errors import EvalhouseError
 from evalhouse.core.records import Kind
 
-# Traces hold customers' words, and .evalhouse holds the key.
-_IGNORED = (".evalhouse/", "inbox/", "reports/", "warehouse.duckdb", ".warehouse.duckdb.tmp")
+# Traces and tables hold customers' words, and .evalhouse holds the key.
+_IGNORED = (
+    ".evalhouse/",
+    "inbox/",
+    "/tables/",
+    "reports/",
+    "warehouse.duckdb",
+    ".warehouse.duckdb.tmp",
+)
 _FUNCTION = re.compile(r"[\w./-]+:[\w.]+")
 
 
@@ -34,12 +41,17 @@ def agent_section(agent: str) -> str:
 def scaffold(root: Path, agent: str | None = None) -> list[str]:
     """Add what `root` lacks of a workspace, and name it. `agent` is an `agent_section`."""
     folders = ["tasks/" if kind == "tasks" else f"inbox/{kind}/" for kind in get_args(Kind)]
-    created = [name for name in ("evalhouse.yml", "inbox/", "tasks/") if not (root / name).exists()]
+    folders += ["tables/", "models/"]
+    parts = ("evalhouse.yml", "inbox/", "tasks/", "tables/", "models/")
+    created = [name for name in parts if not (root / name).exists()]
     try:
         for name in folders:
             (root / name).mkdir(parents=True, exist_ok=True)
         if "evalhouse.yml" in created:
             (root / "evalhouse.yml").write_text(_config(agent), encoding="utf-8")
+        if "models/" in created:
+            (root / "models/metrics").mkdir()
+            (root / "models/README.txt").write_bytes((files(__name__) / "models.txt").read_bytes())
         _keep_out_of_git(root / ".gitignore")
     except OSError as error:
         raise EvalhouseError(f"Cannot make a workspace in {root}: {error.strerror}.") from None
