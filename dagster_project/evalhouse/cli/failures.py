@@ -34,12 +34,16 @@ def failures(
     from evalhouse.present.terminal.failures import print_failure_modes
 
     start = start_of(since)
-    with open_published(open_workspace(folder, read_only=True)) as db:
+    workspace = open_workspace(folder, read_only=True)
+    judge = workspace.config.judge
+    with open_published(workspace) as db:
         modes = modes_of(db, start, version)
         if format_ is not Format.TABLE:
             print_objects(FailureMode, modes, format_)
         elif modes:
             print_failure_modes(modes, ordered_versions(db), since)
+            if judge and judge.model and not judge.max_defect_calls:
+                say("To have your judge say what went wrong in them, set judge.max_defect_calls.")
         else:
             runs = "run" if version is None else f"suite run of {version}"
             period = f" since {start:%Y-%m-%d %H:%M %Z}" if start else ""

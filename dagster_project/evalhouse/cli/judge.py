@@ -62,6 +62,8 @@ def _print_estimate(workspace: Workspace, panel: "Panel", format_: Format) -> No
     print_rows(_ESTIMATES, [[getattr(estimate, name) for name in _ESTIMATES]], format_)
     no_price = [f"For a cost, add {panel.judge.model} to `prices`."] * (panel.price is None)
     limits = [notice.as_text() for notice in judge_limits(estimate.limits)]
+    if most := panel.judge.max_defect_calls:
+        limits.append(f"Within the same budget, up to {most:,} more calls ask for defects.")
     for note in [*limits, *no_price, "This was a dry run: nothing was sent."]:
         warn(note)
 

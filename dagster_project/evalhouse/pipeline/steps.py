@@ -12,6 +12,7 @@ from evalhouse.analyse.catalog import stored_catalog
 from evalhouse.analyse.deltas.update import update_analysis
 from evalhouse.analyse.diffs.nightly import update_diffs
 from evalhouse.analyse.failures.nightly import update_failure_modes
+from evalhouse.analyse.failures.traits import FAILED_IN_BATCH
 from evalhouse.analyse.gates.baseline import recorded_baseline
 from evalhouse.analyse.gates.nightly import compared_pairs, release_tables
 from evalhouse.analyse.incidents.nightly import update_incidents
@@ -24,6 +25,7 @@ from evalhouse.core.storage.connections import open_working
 from evalhouse.core.storage.keeping import stop_keeping
 from evalhouse.core.storage.tables import replace_table
 from evalhouse.core.workspace import Workspace
+from evalhouse.enrich.judges.defects import update_defects
 from evalhouse.enrich.judges.judging import judge_runs
 from evalhouse.ingest.digests import settle_digests
 from evalhouse.ingest.schemas import RECORD_TABLES
@@ -199,6 +201,12 @@ def _watch(workspace: Workspace) -> Done:
         return Done(update_incidents(db, workspace, basis=basis, private=private))
 
 
+def _find_defects(workspace: Workspace) -> Done:
+    """What the configured judge says went wrong in a sample of the failed runs."""
+    with open_working(workspace) as db:
+        return Done({"rows": update_defects(db, workspace, FAILED_IN_BATCH)})
+
+
 def _group_failures(workspace: Workspace) -> Done:
     """The failed runs, grouped by what they share and successful runs lack."""
     with open_working(workspace) as db, step_store(workspace).batch_shown(db):
@@ -354,11 +362,25 @@ STEPS: tuple[PythonStep | DbtStep, ...] = (
         reads=(*_RECORDS, "tool_calls", "user_feedback_signals", "metric_catalog"),
     ),
     PythonStep(
+        "run_defects",
+        "analysis",
+        _find_defects,
+        makes=("run_defects",),
+        reads=(*_RECORDS, *_STEPS_OF_RUNS, "judge_calls"),
+    ),
+    PythonStep(
         "failure_modes",
         "analysis",
         _group_failures,
         makes=("failure_modes", "failure_mode_runs"),
-        reads=(*_RECORDS, *_STEPS_OF_RUNS, "trace_events", "run_grades", "replaced_runs"),
+        reads=(
+            *_RECORDS,
+            *_STEPS_OF_RUNS,
+            "trace_events",
+            "run_grades",
+            "replaced_runs",
+            "run_defects",
+        ),
     ),
     PythonStep(
         "notices",

@@ -48,8 +48,9 @@ def scope_of(mode: FailureMode) -> str:
 def details(mode: FailureMode) -> Iterator[str]:
     """Sentences on how the mode sets failed runs apart, and on its trend."""
     share = f"{_percent(mode.runs, mode.failed_runs)} of failed runs"
-    if mode.is_model_labelled:
-        yield "Model-labelled, and counted only among the runs that the judge read."
+    if mode.sampled_runs:
+        part, read = _percent(mode.runs, mode.sampled_runs), counted(mode.sampled_runs, "run")
+        yield f"Model-labelled: {part} of the {read} that the judge read."
     elif mode.successful_runs_with_it is None or not mode.successful_runs:
         yield f"{share}."
     else:

@@ -41,6 +41,7 @@ OTHER_NAMES = {
 DERIVED_AFTER_EXPIRY = {
     "failure_modes": "description also trend",
     "failure_sums": "traits examples",
+    "run_defects": "evidence",
     "run_traits": "traits",
     "incidents": "other_cohort other_value scale also_changed",
     "notices": "message remedy snippet examples level",

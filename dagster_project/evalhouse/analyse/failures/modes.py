@@ -8,9 +8,10 @@ from datetime import datetime
 from evalhouse.analyse.failures.grouping import Count, candidates, groups_of, kind_of, z_score
 from evalhouse.analyse.failures.sums import EXAMPLES, PRODUCTION_SUMS, sums_since
 from evalhouse.analyse.failures.table import FailureMode, largest_first, read_failure_modes
-from evalhouse.analyse.failures.traits import KINDS, OTHER, WHOLE, groups_with
+from evalhouse.analyse.failures.traits import KINDS, OTHER, READ, WHOLE, groups_with
 from evalhouse.core.storage.connections import Connection, records
 from evalhouse.core.storage.tables import temporary
+from evalhouse.enrich.judges.diagnosis import DEFECTS
 
 _LEAST_Z_OF_TREND = 3
 _ENDINGS = {
@@ -78,7 +79,8 @@ def find_modes(db: Connection, since: datetime | None = None) -> list[FailureMod
 def describe(trait: str) -> str:
     """A trait in plain words."""
     kind, _, name = trait.partition(":")
-    return KINDS[kind].says.format(_ENDINGS[name] if kind == "ending" else name)
+    words = {"ending": _ENDINGS, "defect": DEFECTS}.get(kind, {})
+    return KINDS[kind].says.format(words.get(name, name))
 
 
 def _modes_of(
@@ -111,6 +113,7 @@ def _modes_of(
             also=also.get(trait, []),
             is_model_labelled=is_sampled,
             failed_runs=total.failed,
+            sampled_runs=counts[READ].failed if is_sampled else None,
             successful_runs_with_it=(
                 None if is_sampled or trait == OTHER else counts[trait].successful
             ),

@@ -21,6 +21,7 @@ SCHEMA = described(
     is_model_labelled=(FLAG, "Whether it rests on a judge's word about a sample of the runs."),
     runs=(COUNT, "The failed runs that have it. A run can be in several groups."),
     failed_runs=(COUNT, "All failed runs of its origin and version."),
+    sampled_runs=(COUNT, "Those of them that the judge read. Null unless it is model-labelled."),
     successful_runs_with_it=(COUNT, "The successful runs that have it. Null if not looked for."),
     successful_runs=(COUNT, "All successful runs of its origin and version."),
     last_week_runs=(COUNT, "Its runs in production's last 7 days. Null in the suite."),
@@ -52,6 +53,7 @@ class FailureMode:
     is_model_labelled: bool
     runs: int
     failed_runs: int
+    sampled_runs: int | None
     successful_runs_with_it: int | None
     successful_runs: int
     last_week_runs: int | None

@@ -58,6 +58,8 @@ KINDS = {
 OTHER = "other:"
 WHOLE = "whole:"
 """Marks a run whose trace is whole. Only such a run is known to have called or skipped a tool."""
+READ = "read:"
+"""Marks a failed run that the judge has searched for defects."""
 
 
 def groups_with(chosen: str) -> str:
@@ -109,6 +111,8 @@ from measured
 where is_failed is not null and (origin != 'suite' or not is_task_retired)
 """
 
+FAILED_IN_BATCH = f"select run_id, origin from ({_VERDICTS}) where is_failed"
+
 BATCH_TRAITS = f"""
 with verdicts as materialized ({_VERDICTS}),
 
@@ -137,6 +141,10 @@ calls as materialized (
         if(is_failed, span_id, null) as span_id,
     from tool_calls
     inner join runs using (run_id)
+),
+
+defects as (
+    select run, kind, span_id from run_defects inner join runs using (run_id) where is_failed
 ),
 
 found (run, kind, name, position, span_id) as (
@@ -178,6 +186,10 @@ found (run, kind, name, position, span_id) as (
     from run_grades
     inner join runs using (run_id)
     where verdict = 'fail'
+    union all
+    select run, 'defect', kind, 0, span_id from defects where kind != 'none'
+    union all
+    select run, 'read', '', 0, null from defects
     union all
     select run, 'ending', terminal_state, 0, last_span_id
     from runs

@@ -33,7 +33,7 @@ class Judge(Section):
     policy: str | None = None
     policy_file: Name | None = None
     temperature: Annotated[float, Meta(ge=0, le=2)] = 0.0
-    max_output_tokens: Annotated[int, Meta(ge=1, le=1_000_000)] = 2000
+    max_output_tokens: Annotated[int, Meta(ge=1, le=1_000_000)] = 000
     max_trace_chars: Annotated[int, Meta(ge=1000, le=10_000_000)] = 60_000
     origins: tuple[Literal["suite", "production"], ...] = ("suite", "production")
     pairwise: Pairwise | None = None
@@ -43,6 +43,7 @@ class Judge(Section):
     timeout_seconds: Annotated[float, Meta(gt=0, le=3600)] = 60.0
     retries: Annotated[int, Meta(ge=0, le=20)] = 3
     max_calls: Annotated[int, Meta(ge=0)] = 5000
+    max_defect_calls: Annotated[int, Meta(ge=0, le=1_000_000)] = 20
     max_cost_usd: Amount | None = None
     seed: Annotated[int, Meta(ge=0, le=2**63 - 1)] = 0
 

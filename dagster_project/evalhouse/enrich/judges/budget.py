@@ -3,6 +3,8 @@
 import math
 from collections.abc import Collection
 
+from msgspec.structs import replace
+
 from evalhouse.core.config.judge import Judge
 from evalhouse.core.config.sources import Price
 from evalhouse.enrich.judges.questions import Call
@@ -11,6 +13,24 @@ from evalhouse.enrich.judges.verdicts import Reply
 _USUAL_BYTES_PER_TOKEN, _FEWEST_BYTES_PER_TOKEN = 4, 2
 _USUAL_TOKENS_PER_VERDICT = 80
 _ROUNDING = 1e-12
+_COST_SHARE_OF_DEFECTS = 0.1
+
+
+def left_for_verdicts(judge: Judge) -> Judge:
+    """The limits less what is kept back for defects: up to half the calls, and some dollars."""
+    calls = min(judge.max_defect_calls, judge.max_calls // 2)
+    cost = (judge.max_cost_usd or 0) * _COST_SHARE_OF_DEFECTS if calls else 0
+    return _less(judge, calls, cost)
+
+
+def left_for_defects(judge: Judge, calls: int, cost: float) -> Judge:
+    """The limits on asking for defects, once the verdicts have taken so much."""
+    return _less(judge, max(calls, judge.max_calls - judge.max_defect_calls), cost)
+
+
+def _less(judge: Judge, calls: int, cost: float) -> Judge:
+    dollars = None if judge.max_cost_usd is None else max(judge.max_cost_usd - cost, 0)
+    return replace(judge, max_calls=max(judge.max_calls - calls, 0), max_cost_usd=dollars)
 
 
 class Budget:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from evalhouse.core.config import Config
 from evalhouse.core.storage.connections import Connection
 from evalhouse.core.workspace import Workspace
-from evalhouse.enrich.judges.budget import Budget
+from evalhouse.enrich.judges.budget import Budget, left_for_verdicts
 from evalhouse.enrich.judges.outcome import Limits, Outcome, Sample, write_outcome
 from evalhouse.enrich.judges.panel import Panel, bare_model, load_panel
 from evalhouse.enrich.judges.questions import Call
@@ -45,7 +45,7 @@ def judge_runs(db: Connection, workspace: Workspace, baseline_of: BaselineOf) ->
 def estimate(
     db: Connection, workspace: Workspace, panel: Panel, baseline_of: BaselineOf
 ) -> Estimate:
-    budget, found, most = Budget(panel.judge, panel.price), Estimate(), 0.0
+    budget, found, most = Budget(left_for_verdicts(panel.judge), panel.price), Estimate(), 0.0
 
     def pretend(_: Sequence[Request], calls: Sequence[Call], __: Collection[str]) -> None:
         nonlocal most
@@ -70,17 +70,13 @@ def _call_judge(
 ) -> Outcome:
     from evalhouse.enrich.judges.sending import Sender  # The openai client is slow to import.
 
-    store, budget = Store(db, panel.judge, redactor), Budget(panel.judge, panel.price)
+    store, budget = (
+        Store(db, panel.judge, redactor),
+        Budget(left_for_verdicts(panel.judge), panel.price),
+    )
     _withdraw_outdated(db, panel, store)
     with closing(Sender(panel.judge, budget, store)) as sender:
-
-        def send(
-            requests: Sequence[Request], calls: Sequence[Call], failed: Collection[str]
-        ) -> None:
-            store.add_requests(requests, sending=[call.key for call in calls])
-            sender.send(calls, failed)
-
-        schedule = Schedule(db, store, budget, send)
+        schedule = Schedule(db, store, budget, sender.dispatch)
         sizes = [each.store_sample() for each in schedule.run(config, panel, baseline_of)]
     return Outcome(
         model=panel.judge.model,

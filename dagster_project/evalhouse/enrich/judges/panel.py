@@ -13,6 +13,7 @@ from evalhouse.core.config.sources import Price
 from evalhouse.core.errors import EvalhouseError, suggest
 from evalhouse.core.workspace import Workspace
 from evalhouse.enrich.graders.rules import OwnGrader, load_graders
+from evalhouse.enrich.judges.diagnosis import Diagnosis
 from evalhouse.enrich.judges.questions import Question
 from evalhouse.enrich.judges.rubric import Comparing, Scoring
 from evalhouse.enrich.judges.saved import SavedGrader
@@ -40,11 +41,12 @@ class Panel:
     price: Price | None
     duties: list[Duty]
     comparing: Comparing | None
+    defects: Diagnosis | None
 
     @property
     def questions(self) -> list[Question]:
-        scoring = [duty.question for duty in self.duties]
-        return [*scoring, self.comparing] if self.comparing else scoring
+        asked = (*(duty.question for duty in self.duties), self.comparing, self.defects)
+        return [each for each in asked if each]
 
 
 def load_panel(workspace: Workspace) -> Panel | None:
@@ -69,7 +71,8 @@ def load_panel(workspace: Workspace) -> Panel | None:
         duties.append(Duty(Scoring(judge, rubric, policy), frozenset(named), bool(listed)))
     compared = _rubric(config.rubric, redactor, judge.pairwise.criteria) if judge.pairwise else None
     comparing = Comparing(judge, compared, policy) if compared else None
-    return Panel(judge, price_of(config.prices, judge, judge.model), duties, comparing)
+    defects = Diagnosis(judge, policy) if judge.max_defect_calls else None
+    return Panel(judge, price_of(config.prices, judge, judge.model), duties, comparing, defects)
 
 
 def bare_model(name: str) -> str:

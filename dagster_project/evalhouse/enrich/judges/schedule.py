@@ -42,7 +42,7 @@ class Schedule:
             for number, duty in enumerate(panel.duties)
         ]
         for each in selections:
-            self._walk(each.question, each.graded())
+            self.walk(each.question, each.graded())
         postponed = []
         shared = [(each.question, each.calibrating(), _CALIBRATION_SHARE) for each in selections]
         if panel.comparing and (sides := compared_versions(db, config, judge, baseline_of)):
@@ -50,17 +50,17 @@ class Schedule:
             groups = pairs(db, judge, panel.comparing.version, sides)
             shared.append((panel.comparing, groups, _PAIRWISE_SHARE))
         for question, groups, share in shared:
-            postponed.append((question, groups[self._walk(question, groups, share) :]))
+            postponed.append((question, groups[self.walk(question, groups, share) :]))
         for each in selections:
             groups = each.in_turn()
-            each.draw(groups[: self._walk(each.question, groups)])
+            each.draw(groups[: self.walk(each.question, groups)])
         for question, groups in postponed:
-            taken = self._walk(question, groups)
+            taken = self.walk(question, groups)
             if question is panel.comparing:
                 self.unpaired_tasks = len(groups) - taken
         return selections
 
-    def _walk(self, question: Question, groups: Sequence[Group], share: float = 1.0) -> int:
+    def walk(self, question: Question, groups: Sequence[Group], share: float = 1.0) -> int:
         """Take groups in order until one does not fit the budget, and return how many were taken.
 
         Skipping a costly group and going on would favour short runs.

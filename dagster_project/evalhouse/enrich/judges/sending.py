@@ -11,7 +11,7 @@ from evalhouse.core.progress import tracking
 from evalhouse.enrich.judges.budget import Budget
 from evalhouse.enrich.judges.endpoint import Endpoint, api_key
 from evalhouse.enrich.judges.questions import Call
-from evalhouse.enrich.judges.store import Store, Stored
+from evalhouse.enrich.judges.store import Request, Store, Stored
 from evalhouse.enrich.judges.verdicts import Reply
 
 _FEWEST_OUTAGES_TO_STOP = 16
@@ -36,6 +36,13 @@ class Sender:
                 task.cancel()  # After an interruption, they would go on while the client closes.
             if self._endpoint:
                 self._runner.run(self._endpoint.close())
+
+    def dispatch(
+        self, requests: Sequence[Request], calls: Sequence[Call], failed_before: Collection[str]
+    ) -> None:
+        """Store the requests, and send their calls."""
+        self._store.add_requests(requests, sending=[call.key for call in calls])
+        self.send(calls, failed_before)
 
     def send(self, calls: Sequence[Call], failed_before: Collection[str]) -> None:
         """Send the calls. Those that failed before go last, and do not count towards an outage."""

@@ -16,7 +16,9 @@ _JUDGES_IN_USE = described(
     is_configured=(pa.bool_(), "True on the row for the config, false on the row for its calls."),
 )
 _IN_USE = """
-select judge_version, false as is_configured from raw.judge_requests where other_run_id = ''
+select judge_version, false as is_configured
+from raw.judge_requests
+where other_run_id = '' and len(criteria) > 0
 union
 select judge_version, true from scratch.main.configured_judges
 """
