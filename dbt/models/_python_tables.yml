@@ -124,6 +124,7 @@ sources:
     - {name: is_model_labelled, description: Whether it rests on a judge's word about a sample of the runs.}
     - {name: runs, description: The failed runs that have it. A run can be in several groups.}
     - {name: failed_runs, description: All failed runs of its origin and version.}
+    - {name: sampled_runs, description: Those of them that the judge read. Null unless it is model-labelled.}
     - {name: successful_runs_with_it, description: The successful runs that have it. Null if not looked for.}
     - {name: successful_runs, description: All successful runs of its origin and version.}
     - {name: last_week_runs, description: Its runs in production's last 7 days. Null in the suite.}
@@ -519,6 +520,18 @@ sources:
     - {name: runs, description: How many runs both scored.}
     - {name: agreement, description: The share of them with equal scores.}
     - {name: kappa, description: Cohen's kappa. Null if every score is the same.}
+  - name: run_defects
+    description: One row per defect that the judge found in a failed run. All are model-labelled.
+    config:
+      meta:
+        dagster:
+          asset_key: [run_defects]
+    columns:
+    - {name: run_id, description: The run.}
+    - {name: kind, description: 'One of a fixed list, such as `wrong_tool`. `none` if the judge found no defect.'}
+    - {name: span_id, description: The step that shows it. Null if the judge named none.}
+    - {name: evidence, description: 'What the judge saw there, in its own words.'}
+    - {name: judge_version, description: 'The model, and a hash of what it was asked.'}
   - name: stored_scorecards
     description: 'One row per pair of versions: its scorecard in the form that `evalhouse gate` and the next build read. Query release_scorecard instead.'
     config:
