@@ -79,7 +79,7 @@ def update_defects(db: Connection, workspace: Workspace, failed: str) -> int:
         _ask(db, panel, panel.defects, redactor_of(workspace), failed)
     rows = db.sql(_FOUND).to_arrow_table().cast(_SCHEMA)
     replace_table(db, TABLE, rows)
-    return rows.num_rows
+    return len(rows)
 
 
 def _ask(db: Connection, panel: Panel, question: Question, redactor: Redactor, failed: str) -> None:
