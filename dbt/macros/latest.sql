@@ -8,13 +8,27 @@
 
 
 {#
+  Up to format 7, a step's score was stored as one of the whole run. Such a row gives way once its
+  file is read again. `same` are the columns in which the two readings agree.
+#}
+{% macro without_restated(relation, same) -%}
+    (
+        from {{ relation }}
+        qualify step_id is not null or (
+            file_id < max(file_id) filter (step_id is not null) over (partition by {{ same }})
+        ) is not true
+    )
+{%- endmacro %}
+
+
+{#
   One row for each `key`, from the latest scores that a tool gave a run and its steps. Its `score` is
   their mean, `step_scores` lists them, and all else is that of the lowest.
 #}
 {% macro across_steps(relation, key, own_time) -%}
     (
         with current_scores as (
-            from {{ relation }}
+            from {{ without_restated(relation, key ~ ', span_id') }}
             qualify {{ is_latest(key ~ ', step_id', own_time) }}
         ),
 

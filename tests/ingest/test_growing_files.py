@@ -5,6 +5,7 @@ import json
 import os
 
 import pytest
+from backports import zstd
 
 from tests.pipeline.test_load import load, raw
 from tests.support.project import Project
@@ -14,6 +15,13 @@ HEADER = "run_id,criterion,score,reviewer\n"
 LABELS = "select run_id, score, reviewer from labels order by all"
 RUNS = [run(f"r{number}", input=f"{number**9}") for number in range(40)]
 LINES = "".join(f"{json.dumps(each)}\n" for each in RUNS).encode()
+
+
+def in_zstd_blocks(content):
+    """Packed as a writer does that flushes after each line."""
+    packer = zstd.ZstdCompressor()
+    lines = content.splitlines(keepends=True)
+    return b"".join(packer.compress(line, packer.FLUSH_BLOCK) for line in lines) + packer.flush()
 
 
 def stored(project):
@@ -31,6 +39,7 @@ def test_a_file_cut_anywhere_and_then_finished_loads_as_a_finished_one(tmp_path,
         "labels/quoted.csv": f'{HEADER}r5,c,1,"a ""b"""\n'.encode(),
         "labels/packed.csv.gz": gzip.compress(f"{HEADER}r6,c,1,ann".encode()),
         "traces/lines.jsonl.gz": gzip.compress(LINES),
+        "traces/lines.jsonl.zst": in_zstd_blocks(LINES.replace(b': "r', b': "z')),
         "traces/array.json": json.dumps([run("a1"), run("a2")]).encode(),
         "traces/log.eval": (sdk_exports / "inspect-ai" / "support.eval").read_bytes(),
     }
@@ -48,11 +57,18 @@ def test_a_file_cut_anywhere_and_then_finished_loads_as_a_finished_one(tmp_path,
     assert stored(growing) == (spans, labels, [])
 
 
-def test_only_the_tail_of_a_cut_gzip_file_waits(project):
-    project.write("inbox/traces/a.jsonl.gz", gzip.compress(LINES)[:-30])
+@pytest.mark.parametrize("pack", [gzip.compress, in_zstd_blocks])
+def test_only_the_tail_of_a_cut_packed_file_waits(project, pack):
+    project.write("inbox/traces/a.jsonl", pack(LINES)[:-30])
     result = load(project)
     assert 30 < result.new_records["spans"] < len(RUNS)
     assert result.rejection_count == 1
+
+
+def test_a_zstd_file_that_is_cut_within_its_first_block_is_named(project):
+    project.write("inbox/traces/a.jsonl.zst", zstd.compress(LINES)[:-30])
+    load(project)
+    assert raw(project, "select reason[:19] from rejections") == [("The file is cut off",)]
 
 
 @pytest.mark.parametrize("later", [f"{HEADER}r1,c,1,an\nr2,c,0,bo", f"{HEADER}r2,c,0,bo\n\n\n\n"])

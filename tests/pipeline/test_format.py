@@ -11,6 +11,8 @@ from evalhouse.core.bundled import bundled
 from evalhouse.core.errors import BuildError
 from evalhouse.core.storage.migrations import migrate
 from evalhouse.core.workspace import Workspace
+from tests.pipeline.test_load import load
+from tests.support.traces import run
 
 FORMAT_1_ROWS = """
 insert into files values
@@ -57,6 +59,29 @@ def test_a_workspace_of_format_1_is_upgraded_with_its_rows(project, format_1):
         ("r1", "v1", "Hello", '{"tone":1}', '{"tone":0}')
     ]
     assert project.value("select record_count from input_loads where kind = 'traces'") == 1
+
+
+def test_scores_of_steps_that_format_7_stored_count_once(project):
+    def score(source, step, value):
+        ids = {"id": f"{source}-{step}", "traceId": "r1", "observationId": step}
+        fields = {"name": source.lower(), "source": source, "dataType": "NUMERIC", "value": value}
+        return ids | fields | {"timestamp": "2026-12-01T09:00:00Z"}
+
+    steps = (("a", 0), ("b", 1))
+    scores = [score(source, *step) for source in ("ANNOTATION", "EVAL", "API") for step in steps]
+    project.write("inbox/traces/a.jsonl", [run("r1"), *scores])
+    load(project)
+    with duckdb.connect(Workspace.open(project.root).raw_database) as db:
+        for table in ("labels", "judgments", "outcomes"):
+            db.execute(f"update {table} set step_id = null, digest = uuid()")
+        db.execute("update files set stamp = 'of an earlier reader'")
+
+    project.build_records()
+
+    assert project.rows("select human_labels, llm_judge_scores from eval_records") == [
+        ('{"annotation":0.5}', '{"eval":0.5}')
+    ]
+    assert project.value("select value from run_metrics where metric = 'outcome.api'") == 0.5
 
 
 def test_a_failing_migration_undoes_the_whole_upgrade(format_1):

@@ -8,6 +8,9 @@ with outcomes as (
 
 -- An outcome that was measured on several steps is their mean.
 select run_id, name, list_avg(list_sort(list(value))) as value, max(observed_at) as observed_at
-from (from outcomes qualify {{ is_latest('run_id, name, step_id', 'observed_at') }})
+from (
+    from {{ without_restated('outcomes', 'run_id, name, value, observed_at') }}
+    qualify {{ is_latest('run_id, name, step_id', 'observed_at') }}
+)
 where name is not null
 group by run_id, name
