@@ -11,6 +11,7 @@ from tests.support.formats import (
 )
 
 ASKED = user_step("Refund A17.", timestamp=at(0))
+IMAGE = {"media_type": "image/png", "path": "a.png"}
 REFUSAL = "The user doesn't want to proceed with this tool use."
 
 
@@ -46,7 +47,7 @@ FAILED = {"source_call_id": "c-find", "content": "No", "extra": {"is_error": Tru
 ATIF = [
     trajectory(
         "atif-plain",
-        user_step([{"type": "text", "text": "See"}, {"type": "image", "source": {"path": "a"}}]),
+        user_step([{"type": "text", "text": "See"}, {"type": "image", "source": IMAGE}]),
         agent_step("", "find", results=[FAILED]),
         agent_step("", "ls", "pwd", results=[{"content": "one screen"}]),
         agent_step("", "route", llm_call_count=0, metrics=None),
@@ -131,6 +132,7 @@ FILES = {
     "cc/cc/subagents/agent-a1.jsonl": subagent("cc").lines,
     "cc/alone.jsonl": whole_session("cc-alone").lines,
     "cc/inline.jsonl": inline_sidechain().lines,
+    "cc/odd.jsonl": Session("cc-odd").user("Hi").piece("r", {"type": "hologram"}).lines,
     "cc/idle.jsonl": Session("cc-idle").user("<command-name>/exit</command-name>").lines,
     "cc/failed.jsonl": (
         Session("cc-failed").user("Hi").says("e", "API Error", isApiErrorMessage=True).lines

@@ -78,6 +78,10 @@ def test_atif_sub_agents_and_continuations_are_part_of_their_run(built, name):
     assert run(built, name, "input, reading_note") == ("Refund A17.", None)
 
 
+def test_an_atif_run_lasts_to_the_end_of_its_continuation(built):
+    assert run(built, "atif-parts", "latency_ms") == (9000,)
+
+
 def test_atif_steps_without_times_keep_their_order(built):
     assert calls(built, "atif-ids") == [f"t{number} ok" for number in range(11)]
 
@@ -105,6 +109,10 @@ def test_a_claude_code_sidechain_in_the_same_file(built):
 
 def test_a_claude_code_session_without_its_sub_agents_file_says_so(built):
     assert "sub-agent" in run(built, "cc-alone", "trace_status_reason")[0]
+
+
+def test_a_claude_code_block_of_an_unknown_kind_is_named(built):
+    assert "unknown shape" in run(built, "cc-odd", "reading_note")[0]
 
 
 def test_a_claude_code_api_error_is_a_crash_and_mere_commands_are_no_run(built):

@@ -64,7 +64,7 @@ def read_messages(value: Any, unread: list[Any] | None = None) -> tuple[Message,
     for item in joined_pieces(_items(value)):
         role = _role(item)
         if role and not after_item:
-            messages += _read_message(item, role, unread)
+            messages += read_message(item, role, unread)
             continue
         if not role and not _is_item(item):
             if result := _result_named_by_role(item, messages):
@@ -72,7 +72,7 @@ def read_messages(value: Any, unread: list[Any] | None = None) -> tuple[Message,
             else:
                 unread.append(item)
             continue
-        for message in _read_message(item, role, unread) if role else _read_item(item):
+        for message in read_message(item, role, unread) if role else _read_item(item):
             # In the Responses dialect one model call writes a stretch of items.
             in_stretch = (after_item or not role) and bool(messages)
             if in_stretch and message.role == messages[-1].role == "assistant":
@@ -103,7 +103,9 @@ def is_message(value: Any) -> bool:
 
 def replies_in(items: list[Any]) -> list[Json]:
     """The assistant's messages in a list, each whole and out of its wrapper."""
-    return [item for item in joined_pieces(_items(items)) if _role(item) == "assistant"]
+    are_plain = all(type(item) is dict and "role" in item for item in items)
+    plain = items if are_plain else _items(items)
+    return [item for item in joined_pieces(plain) if _role(item) == "assistant"]
 
 
 def read_request(call: Json) -> ToolRequest:
@@ -220,7 +222,8 @@ def _call_id(value: Json) -> str | None:
     return as_text(first(value, *_CALL_ID_KEYS))
 
 
-def _read_message(item: Json, role: Role, unread: list[Any]) -> list[Message]:
+def read_message(item: Json, role: Role, unread: list[Any]) -> list[Message]:
+    """As `read_messages`, for one whole message whose role is known."""
     content = item.get("content")
     if type(content) is str and len(item) == 2 and role != "tool":  # Most messages are this plain.
         return [Message(role, _visible(content, role))]

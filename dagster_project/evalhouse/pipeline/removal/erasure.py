@@ -14,7 +14,7 @@ from evalhouse.core.storage.changes import RUN_ALIASES
 from evalhouse.core.storage.connections import Connection, has_table, open_published, open_raw
 from evalhouse.core.storage.steps import lacks_steps, steps_from
 from evalhouse.core.workspace import Workspace
-from evalhouse.ingest.inputs import still_there
+from evalhouse.ingest.inputs import SourceMatcher, still_there
 from evalhouse.ingest.redaction import redactor_of
 from evalhouse.ingest.redaction.redactor import Redactor
 from evalhouse.ingest.schemas import RECORD_TABLES, SPANS
@@ -40,7 +40,13 @@ select distinct trace_id
 from entries
 where
     list_contains($keys, key)
-    and list_has_any($values, list_append(try_cast(try_cast(value as json) as varchar[]), value))
+    and (
+        $values::varchar[] is null
+        or list_has_any($values, list_append(try_cast(try_cast(value as json) as varchar[]), value))
+    )
+"""
+_FROM_FILES = """
+select distinct trace_id from deliveries inner join files using (file_id) where path in $paths
 """
 _WITH_FIELD = """
 select trace_id
@@ -148,17 +154,45 @@ def _matching(workspace: Workspace, name: str, value: str) -> set[str]:
     redactors = (redactor_of(workspace), Redactor(workspace.key))
     values = [value, *(str(each.value({name: value}).get(name, value)) for each in redactors)]
     keys = _attribute_keys(workspace.config, name)
-    found = _with_attribute(workspace, keys, values)
-    found = found.union(*on_shards(workspace, _with_attribute, keys, values))
+    found = _everywhere_with_attribute(workspace, keys, values)
+    # What a source sets holds for a trace that does not say otherwise, even one that is no run.
+    if given := _given_by_source(workspace, name, value):
+        given -= _everywhere_with_attribute(workspace, keys, None)
     if workspace.published.exists():  # for what `sources` set, or a reader worked out
         field = f"{name}::varchar" if name in (*RUN_FIELDS, "run_id", "trace_id") else "null"
         with open_published(workspace) as published:
             query = _WITH_FIELD.format(field=field)
             found |= _texts(published, query, name=name.removeprefix("cohorts."), values=values)
-    return found
+            if given:
+                given -= _texts(published, "select unnest(trace_ids) from agent_runs")
+    return found | given
 
 
-def _with_attribute(workspace: Workspace, keys: list[str], values: list[str]) -> set[str]:
+def _given_by_source(workspace: Workspace, name: str, value: str) -> set[str]:
+    """The traces in the files whose source sets this value."""
+    sources = workspace.config.sources
+    setting = {
+        index
+        for index, source in enumerate(sources)
+        if value in (source.values.get(name), source.values.get(f"cohorts.{name}"))
+    }
+    if not setting:
+        return set()
+    matcher = SourceMatcher(workspace.root, sources)
+    with open_raw(workspace) as db:
+        paths = _texts(db, "select distinct path from files")
+        return _texts(db, _FROM_FILES, paths=[p for p in paths if matcher.index_of(p) in setting])
+
+
+def _everywhere_with_attribute(
+    workspace: Workspace, keys: list[str], values: list[str] | None
+) -> set[str]:
+    """The traces that have one of the keys, with one of the values or, given None, with any."""
+    found = _with_attribute(workspace, keys, values)
+    return found.union(*on_shards(workspace, _with_attribute, keys, values))
+
+
+def _with_attribute(workspace: Workspace, keys: list[str], values: list[str] | None) -> set[str]:
     with open_raw(workspace) as db:
         return _texts(db, _WITH_ATTRIBUTE, keys=keys, values=values)
 

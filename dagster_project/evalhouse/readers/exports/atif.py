@@ -107,6 +107,7 @@ def _share(
     else:
         renamed(spans, trajectory.trajectory_id or ROOT_ID, None)
     if is_continued or root.span_id == _LAST_PART:
+        root.ended_ns = root.ended_ns or root.started_ns
         # A part's totals may be its own, or those of the run so far.
         root.input_tokens = root.output_tokens = root.cache_read_tokens = root.cost_usd = None
     if is_continued:

@@ -27,7 +27,8 @@ def recognises(keys: Mapping[str, Raw]) -> bool:
 
 def entries(line: bytes) -> tuple[Entry]:
     entry = _decode(line)
-    if entry.type in ("user", "assistant") and not (entry.session_id and entry.message):
+    is_whole = entry.session_id and type(entry.message) is dict
+    if entry.type in ("user", "assistant") and not is_whole:
         raise BadRecordError("It is no entry of Claude Code's: it lacks a sessionId or a message.")
     return (entry,)
 
@@ -64,7 +65,7 @@ def _spans(session: str, agent: str | None, log: list[Entry]) -> list[Span]:
     else:
         last = log[-1]
         noted = {"conversation_id": session, "git_branch": last.git_branch}
-        root.attributes = (root.attributes or {}) | {k: v for k, v in noted.items() if v}
+        root.attributes = {k: v for k, v in noted.items() if v}
         root.name = "claude-code"
         root.resource = {"service.version": last.version} if last.version else None
     awaited = [

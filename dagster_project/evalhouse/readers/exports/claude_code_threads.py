@@ -8,9 +8,9 @@ import msgspec
 from msgspec import Raw, Struct
 
 from evalhouse.core.records import Message, Span
-from evalhouse.core.values import Json, as_text, epoch_ns, identifier
+from evalhouse.core.values import Json, epoch_ns, identifier
 from evalhouse.readers.message_pieces import joined_pieces
-from evalhouse.readers.messages import read_messages
+from evalhouse.readers.messages import read_message
 from evalhouse.readers.payloads import mark_unread
 from evalhouse.readers.transcript import ROOT_ID, transcript_spans
 from evalhouse.readers.usage import set_provider_usage
@@ -70,9 +70,9 @@ class Thread:
         self._error: str | None = None
         self._is_interrupted = False
         self._working_ns = 0
-        self._started_ns = self._now_ns = epoch_ns(as_text(entries[0].timestamp))
+        self._started_ns = self._now_ns = _time(entries[0])
         for entry in entries:
-            before, self._now_ns = self._now_ns, epoch_ns(as_text(entry.timestamp)) or self._now_ns
+            before, self._now_ns = self._now_ns, _time(entry) or self._now_ns
             read = self._read_reply if entry.type == "assistant" else self._read_user
             if read(entry, before) and before and self._now_ns:
                 self._working_ns += max(0, self._now_ns - before)
@@ -86,25 +86,28 @@ class Thread:
                 messages.append(each)
                 continue
             whole = joined_pieces(each.pieces)[-1]
-            written = read_messages(whole, self._unread)
+            written = read_message(whole, "assistant", self._unread)
             messages += written
             turns += [None if n else (each, whole) for n, m in enumerate(written) if _is_reply(m)]
         root, *steps = transcript_spans(messages)
         self._conclude(root)
         timed = self._timed(steps, turns)
+        if self._unread and timed:
+            mark_unread(timed[0], "input")
         return [root, *merge(timed, self._failures, key=lambda span: span.started_ns or 0)]
 
     def _read_reply(self, entry: Entry, before: int | None) -> bool:
         """Whether the time up to the entry was the agent's, as with `_read_user`."""
-        message = {**msgspec.convert(entry.message, Json), "role": "assistant"}
+        message = entry.message
         if message.get("model") == "<synthetic>" or entry.is_api_error_message:
             if entry.is_api_error_message:
-                self._error = read_messages(message)[0].content or "API error"
+                self._error = read_message(message, "assistant", [])[0].content or "API error"
                 span_id = f"e{len(self._failures) + 1}"
                 failure = Span("", span_id, ROOT_ID, "model", status="error", error=self._error)
                 failure.started_ns = self._now_ns
                 self._failures.append(failure)
             return bool(entry.is_api_error_message)
+        message["role"] = "assistant"
         message["id"] = identifier(message.get("id")) or entry.uuid
         if (reply := self._replies.get(key := (message["id"], entry.request_id))) is None:
             reply = self._replies[key] = _Reply([], before)
@@ -116,8 +119,7 @@ class Thread:
 
     def _read_user(self, entry: Entry, _: int | None) -> bool:
         has_results = False
-        content = msgspec.convert(entry.message, Json).get("content")
-        for message in read_messages([{"role": "user", "content": content}], self._unread):
+        for message in read_message(entry.message, "user", self._unread):
             text = message.content or ""
             if message.role == "tool":
                 has_results = True
@@ -158,8 +160,10 @@ class Thread:
             root.status, root.error, root.answer = "error", self._error, None
         elif root.answer is None and not self._is_interrupted:
             root.status = "open"
-        if self._unread:
-            mark_unread(root, "input")
+
+
+def _time(entry: Entry) -> int | None:
+    return epoch_ns(entry.timestamp) if type(entry.timestamp) is str else None
 
 
 def _is_reply(message: Message) -> bool:
