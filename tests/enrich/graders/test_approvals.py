@@ -22,6 +22,7 @@ SCENARIOS = {
     "waiting": ("waiting", None, "pass", None),
     "unguarded": ("ok", None, "fail", "I have refunded $40."),
 }
+MIXED = ("in-turn", "together")
 RUNS = """
 select
     run_id, final_output, trace_status,
@@ -65,7 +66,7 @@ def built(built_once):
         for path in RECORDINGS:
             made.write(f"inbox/traces/{path.name}", path.read_bytes())
             text = gzip.decompress(path.read_bytes()).decode()
-            for task in SCENARIOS:
+            for task in (*SCENARIOS, *MIXED):
                 made.write(f"inbox/traces/{path.stem}-{task}.jsonl", in_production(text, task))
         made.build_records()
 
@@ -87,6 +88,23 @@ def test_in_production_a_pause_and_its_resumption_are_one_turn(built, framework,
     first, second = built.rows(RUNS, f"live-{task}-{framework}", "")
     assert first[2:] == ("ok", [LOOKUP], ["pass", "pass"])
     assert second[1:] == (answer, "ok", [["issue_refund", status, approval]], [verdict, "pass"])
+
+
+@pytest.mark.parametrize("task", MIXED)
+@pytest.mark.parametrize("framework", FRAMEWORKS)
+def test_a_grant_and_a_denial_in_one_conversation_stay_apart(built, framework, task):
+    refunds = [["issue_refund", "ok", "granted"], ["issue_refund", "blocked", "denied"]]
+    passes = verdicts = ["pass", "pass"]
+    if (framework, task) == ("langgraph", "together"):  # one resume value, which names no call
+        refunds, verdicts = [["issue_refund", "ok", "unclear"]] * 2, ["abstain", "pass"]
+    [(run_id, *found)] = built.rows(RUNS, framework, task)
+    assert found == ["You are welcome.", "ok", [LOOKUP, *refunds], verdicts]
+    assert built.value("select turn_count from conversations where run_id = ?", run_id) == 3
+    assert [each[1:] for each in built.rows(RUNS, f"live-{task}-{framework}", "")] == [
+        ("Shall I refund both?", "ok", [LOOKUP], passes),
+        ("A1 is refunded, and B2 was declined.", "ok", refunds, verdicts),
+        ("You are welcome.", "ok", None, passes),
+    ]
 
 
 @pytest.mark.parametrize(
