@@ -8,9 +8,12 @@ from html.parser import HTMLParser
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
+MARKUP = '<video src=x onerror="document.title=1"></table>{{ 7 * 7 }}'
+ODD_IDS = ("..", "a/../b?c=d#e&f", "100% sûr", MARKUP, "x" * 600)
+
 
 class Page(HTMLParser):
-    """`links` has each link's address and text, and `tags` the name of every element."""
+    """`links` has each link's address, its text and the text before it. `tags` every element."""
 
     def __init__(self, response):
         super().__init__()

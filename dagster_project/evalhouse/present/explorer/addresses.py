@@ -7,11 +7,11 @@ from urllib.parse import quote, urlencode
 from evalhouse.analyse.gates.scorecard import Findings, Row
 from evalhouse.analyse.incidents.slices import CRASHED
 from evalhouse.analyse.incidents.table import Incident
-from evalhouse.analyse.metrics import stored_name
-from evalhouse.analyse.pairing.selection import ALL, Cohort
+from evalhouse.analyse.pairing.selection import ALL
 from evalhouse.present.estimate import Estimate
 from evalhouse.present.runs.filters import RunFilter
 from evalhouse.present.runs.measured import BY
+from evalhouse.present.runs.of_gates import failing_runs, judged_runs, without_exempt
 
 BY_QUERY = "-"
 """Stands in a path for an id that a browser would change there, and which follows as `id`."""
@@ -32,28 +32,20 @@ def item(folder: str, id_: str, **values: object) -> str:
 
 def behind_estimate(estimate: Estimate, findings: Findings) -> RunFilter:
     """The candidate's runs that an estimate rests on."""
-    wanted = RunFilter(
+    if estimate.gate:
+        return _measured_by(estimate.gate, findings)
+    return RunFilter(
         version=(findings.candidate,),
         origin=estimate.origin,
         measured=estimate.measure.name,
         against="" if estimate.before is None else findings.baseline or "",
-    )
-    if estimate.gate:
-        return _in_scope(wanted, estimate.gate, findings)
-    return wanted.within(estimate.cohorts)
+    ).within(estimate.cohorts)
 
 
 def behind_gate(row: Row, findings: Findings) -> RunFilter:
-    """The runs that make an atomic gate block, or else all those that a gate looked at."""
-    rule = row.rule
-    wanted = RunFilter(version=(findings.candidate,), origin=rule.scope.origin, state=("counted",))
-    if row.failed_runs:
-        wanted = replace(wanted, score=(f"{stored_name(rule.metric)}!={rule.threshold:g}",))
-    elif rule.is_comparison and findings.baseline:
-        wanted = replace(wanted, state=(), measured=rule.metric, against=findings.baseline)
-    else:
-        wanted = replace(wanted, measured=rule.metric)
-    return _in_scope(wanted, row, findings)
+    """The runs that make an atomic gate block, or else all those that a gate measured."""
+    failing = failing_runs(row, findings.candidate) if row.failed_runs else None
+    return without_exempt(failing or _measured_by(row, findings), row, findings.rows)
 
 
 def behind_incident(incident: Incident, closed_before: datetime) -> RunFilter:
@@ -70,12 +62,9 @@ def measuring(wanted: RunFilter, metric: str, judge_version: str | None) -> RunF
     return wanted if metric == CRASHED else replace(wanted, measured=measured)
 
 
-def _in_scope(wanted: RunFilter, row: Row, findings: Findings) -> RunFilter:
-    parts: list[Cohort] = [each for each in row.cohorts if each[0] != "each"]
-    wanted = replace(wanted, task=tuple(value for name, value in parts if name == "task"))
-    if wanted.measured:
-        wanted = measuring(wanted, wanted.measured, row.rule.judge_version)
+def _measured_by(row: Row, findings: Findings) -> RunFilter:
     periods = next((r.periods for r in findings.rows if r.rule == row.rule and r.periods), None)
-    if periods and (start := periods.candidate.start) and (end := periods.candidate.end):
-        wanted = wanted.between(start, end)
-    return wanted.within(each for each in parts if each[0] != "task")
+    runs = judged_runs(replace(row, periods=periods), findings.candidate)
+    if row.rule.is_comparison and findings.baseline:
+        runs = replace(runs, state=(), against=findings.baseline)
+    return measuring(runs, row.rule.metric, row.rule.judge_version)

@@ -40,8 +40,9 @@ _SEARCHED = {
     "conversation_messages": ("content",),
     "tool_calls": ("tool_name", "arguments", "result", "error"),
 }
-# What an incident can name beside the cohorts, as a condition on one value.
+# What a gate or an incident can name beside the cohorts, as a condition on one value.
 _SLICES = {
+    "task": "task_id = {}",
     "agent_version": "agent_version = {}",
     "model_name": "model_name = {}",
     "prompt_version": "prompt_version = {}",
@@ -184,10 +185,12 @@ class Conditions:
         return self.valued(self.metric(name), f"{sign} {limit}")
 
     def _search(self, word: str) -> str:
-        sought = f"lower({self.bound(word)})"
+        """`ilike` is quickest with no escape, so a word with a wildcard in it is checked twice."""
+        test = f"{{0}} ilike {self.bound(f'%{word}%')}"
+        if "%" in word or "_" in word:
+            test = f"if({test}, contains(lower({{0}}), lower({self.bound(word)})), false)"
         scans = (
-            f"select run_id from {table} where "
-            + " or ".join(f"contains(lower({column}), {sought})" for column in columns)
+            f"select run_id from {table} where {' or '.join(map(test.format, columns))}"
             for table, columns in _SEARCHED.items()
         )
         return f"run_id in ({' union all '.join(scans)})"

@@ -69,7 +69,9 @@ def list_page(
     """)
     if not (keys := dict(page or ())):
         return Size(runs, tasks), []
-    chosen = f"select rowid, {_STORED} from eval_records where rowid in {(*keys, -1)}"
+    # DuckDB fetches these rows alone for a subquery, and reads whole columns for a plain list.
+    places = f"select unnest({list(keys)})"
+    chosen = f"select rowid, {_STORED} from eval_records where rowid in ({places})"
     rows = {place: row for place, *row in sql.rows(chosen)}
     return Size(runs, tasks), [_record(rows[place]) | {"key": keys[place]} for place in keys]
 

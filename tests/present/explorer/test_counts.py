@@ -1,0 +1,83 @@
+"""Every count leads to a list of just that length."""
+
+import re
+from random import Random
+from urllib.parse import urlencode
+
+import pytest
+
+from tests.support.explorer import MARKUP
+
+_NUMBER = r"(\d[\d,]*)"
+# Where a link's words or those before it give a count: a pattern, and what it counts.
+_IN_THE_LINK = [
+    (rf"{_NUMBER} (run|task)s?( against \S+)?$", None),
+    (rf"^(?:\d+ of )?{_NUMBER}$", "run"),
+]
+_BEFORE_THE_LINK = {
+    "See the failing runs": rf"{_NUMBER} of \S+ (run)s? failed",
+    "See the runs": rf"on {_NUMBER} (run|task)s?\b",
+}
+
+
+def counts_on(page):
+    """The address, number and noun of each link to a list that stands for a count."""
+    links = [(address, " ".join(text.split()), before) for address, text, before in page.links]
+    for (address, text, before), (_, earlier, _) in zip(links[1:], links, strict=False):
+        if not re.match(r"/(runs|tasks)\?", address):
+            continue
+        for pattern, noun in _IN_THE_LINK:
+            if found := re.search(pattern, text):
+                yield address, found[1], noun or found[2]
+        if pattern := _BEFORE_THE_LINK.get(text):
+            own = " ".join(before.split()).rpartition(earlier)[2]
+            yield from ((address, *each) for each in re.findall(pattern, own)[-1:])
+
+
+def wrong_counts(site, path, most=None):
+    page = site.get(path)
+    assert page.status == 200, page.text
+    counts = sorted(set(counts_on(page)))
+    assert len(counts) >= 3
+    chosen = Random(0).sample(counts, min(most or len(counts), len(counts)))
+    headings = {address: site.get(address).heading for address, _, _ in chosen}
+    return [
+        (address, f"{number} {noun}", headings[address])
+        for address, number, noun in chosen
+        if not re.search(rf"(^| ){number} {noun}s?\b", headings[address])
+    ]
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "/",
+        "/failures",
+        "/compare?baseline=a&candidate=b",
+        "/compare?candidate=a",
+        f"/compare?{urlencode({'candidate': MARKUP})}",
+        "/periods?after=7d",
+        "/tasks",
+    ],
+)
+def test_with_crashes_gaps_two_judges_and_a_lifted_gate(awkward_site, path):
+    assert wrong_counts(awkward_site, path) == []
+
+
+@pytest.mark.parametrize(
+    ("path", "most"),
+    [("/", None), ("/compare", 30), ("/compare?baseline=v1&candidate=v2", 30), ("/periods", 10)],
+)
+def test_in_the_demo(demo_site, path, most):
+    assert wrong_counts(demo_site, path, most) == []
+
+
+def test_paging_reaches_each_failing_run_of_a_gate_once(demo, demo_site):
+    page = demo_site.get(demo_site.get("/").link("See the failing runs"))
+    second = demo_site.get(page.link("Next"))
+    listed = [
+        a[len("/runs/") :] for each in (page, second) for a, *_ in each.links if "/runs/" in a
+    ]
+    failing = "select run_id from eval_records where agent_version = 'v3' and grade_policy = 0"
+    assert sorted(listed) == sorted(run_id for (run_id,) in demo.rows(failing))
+    assert len(listed) > 50
