@@ -103,6 +103,7 @@ def unsound(built_once):
             {"metric": f"custom.{name}", "margin": 0.2, "better": "higher", "each": "none"}
             for name in ("partial", "whole")
         ]
+        gates += [{"metric": f"custom.{name}", "max": 0.5} for name in ("amount", "flag")]
         gates += [{"metric": "custom.partial", "min": 1, "origin": "production", "window": "90d"}]
         project = write_shop(root, release={"gates": gates})
         project.write("inbox/traces/v2.jsonl", [e | {"agent_version": "v2"} for e in runs_of(12)])
@@ -110,6 +111,9 @@ def unsound(built_once):
         project.write("models/tests.yml", TESTS)
         project.write("models/lost.yml", "models:\n- name: lost_yaml\n description: [")
         project.write("models/metrics/whole.sql", ALL_ONE)
+        for name, zero in (("amount", "0"), ("flag", "false")):
+            sql = f"select run_id, if(run_id = 'v2-1', null, {zero}) as value from {RUNS}"
+            project.write(f"models/metrics/{name}.sql", sql)
         for folder, models in (("models/metrics", UNSOUND_METRICS), ("models", UNSOUND_MODELS)):
             for name, (sql, _) in models.items():
                 project.write(f"{folder}/{name}.sql", sql)
@@ -230,6 +234,11 @@ def test_no_gate_passes_on_an_unsound_metric(unsound, name):
 @pytest.mark.parametrize("name", UNSOUND_MODELS)
 def test_a_broken_model_is_named_with_the_cause(unsound, name):
     assert UNSOUND_MODELS[name][1] in problem_of(unsound, f"models/{name}.sql")
+
+
+def test_a_gap_can_hide_any_amount_but_only_one_failure(unsound):
+    assert verdicts(unsound, "custom.amount") == {"review"}
+    assert verdicts(unsound, "custom.flag") == {"pass"}
 
 
 def test_broken_models_cost_only_themselves(unsound):

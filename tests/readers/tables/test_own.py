@@ -50,10 +50,11 @@ def parquet():
         b"12;3,00;01.02.2026;\n",
         b'{"run_id": "007", "amount": 1200.5, "paid_on": "13 Jan 2026", "is_full": true}\n'
         b'{"run_id": 12, "paid_on": "2026-02-01", "amount": 3}\n',
+        b"run_id,amount,paid_on,is_full\n007,1200.5,46035,yes\n12,3,46054,\nTotal,1203.5,,\n",
         workbook(),
         parquet(),
     ],
-    ids=["plain", "american", "german", "json", "xlsx", "parquet"],
+    ids=["plain", "american", "german", "json", "day counts and a total", "xlsx", "parquet"],
 )
 def test_every_spelling_gives_the_same_rows(content):
     assert rows_of(content) == ROWS

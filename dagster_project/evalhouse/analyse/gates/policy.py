@@ -48,7 +48,7 @@ def rules_of(
         for condition in _conditions(gate, redact):
             rule = _with_range(condition, config, metrics, gate.cap)
             if model := own.get(rule.metric):
-                rule = _of_model(rule, model)
+                rule = _of_model(rule, model, gate.cap)
             unknown = _unknown_metric(rule.metric, config, [*metrics, *own])
             rules.append(replace(rule, mistake=unknown or _misuse(rule, metrics)))
     return list(dict.fromkeys(rules))
@@ -122,15 +122,16 @@ def _with_range(
     return replace(rule, floor=None if metric.has_negative else 0.0, ceiling=cap)
 
 
-def _of_model(rule: Rule, model: Part) -> Rule:
+def _of_model(rule: Rule, model: Part, cap: float | None) -> Rule:
     """The rule with its model's direction. It cannot pass while the model has a problem."""
     if model.problem:  # which can quote a run, and evidence is kept for good
         state = "rests on a table that is not whole" if model.is_built else "is broken"
         rule = replace(rule, distrust=f"{model.path} {state}: `evalhouse build` says how.")
     # A broken model may have lost its direction, and has no values to which one could apply.
-    return replace(
-        rule, better=rule.better or model.better or (None if model.is_built else "higher")
-    )
+    better = rule.better or model.better or (None if model.is_built else "higher")
+    if better == "lower" and not model.is_boolean:  # an amount may have stayed below 1 by chance
+        rule = replace(rule, ceiling=cap)
+    return replace(rule, better=better)
 
 
 def _unknown_metric(name: str, config: Config, metrics: Iterable[str]) -> str | None:

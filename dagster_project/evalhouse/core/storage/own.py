@@ -14,7 +14,7 @@ CUSTOM = "custom."
 
 _PARTS, _FILES = "internal.own_parts", "internal.own_files"
 _TEXTS = dict.fromkeys(("kind", "name", "path", "problem", "remark", "better"), pa.string())
-_PART_SCHEMA = pa.schema({**_TEXTS, "is_built": pa.bool_()})
+_PART_SCHEMA = pa.schema({**_TEXTS, "is_built": pa.bool_(), "is_boolean": pa.bool_()})
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class Part:
         problem: Why it is not built, or why it is not whole. No gate passes on such a metric.
         remark: Something worth knowing about one that is sound.
         better: A metric's direction, if its YAML gives one.
+        is_boolean: Whether a metric's values are, so that none can be above 1.
     """
 
     kind: Literal["table", "model", "metric", "file"]
@@ -34,6 +35,7 @@ class Part:
     problem: str | None = None
     remark: str | None = None
     better: Literal["higher", "lower"] | None = None
+    is_boolean: bool = False
 
     @property
     def key(self) -> str:

@@ -75,7 +75,7 @@ def publish_models(workspace: Workspace) -> list[Part]:
             with attached(db, folder / sandbox.DATABASE, _SANDBOX):
                 parts = [_published(db, each, models.get(each.path)) for each in parts]
         _store(db, workspace, parts)
-        if not parts:
+        if not own.read_digests(db):
             own.forget_parts(db)
     shutil.rmtree(folder)
     return parts

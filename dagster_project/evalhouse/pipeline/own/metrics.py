@@ -93,7 +93,9 @@ def add_values(db: Connection, metric: Part, rows: str, sql: Collection[str]) ->
     asked = {"metric": f"{CUSTOM}{metric.name}", "fields": expiring_fields(" ".join(sql))}
     db.execute(_ADD.format(rows=rows), asked)
     remark = f"Left out {counted(unknown, 'row')} whose run_id is that of no run."
-    return replace(metric, remark=remark if unknown else None)
+    return replace(
+        metric, remark=remark if unknown else None, is_boolean=types["value"] == "BOOLEAN"
+    )
 
 
 def store_values(db: Connection) -> None:

@@ -177,7 +177,8 @@ def _with_faults(plan: Plan, faults: Mapping[str, str], contents: Mapping[str, b
     for other in (path for path in others if not path.endswith(".md")):
         for path, model in by_path.items():
             text = contents.get(other, model.name.encode()).decode()  # unread, it may name any
-            if re.search(rf"\b{model.name}\b", text):
+            names = {key.partition("/")[2] for key in model.needs if "/" in key}
+            if not names.isdisjoint(re.findall(r"\w+", text)):
                 by_path[path] = structs.replace(
                     model, problem=f"It needs {other}, which is broken."
                 )

@@ -80,7 +80,7 @@ def _load(db: Connection, workspace: Workspace, path: str, counts: Counter[str])
 
 def _table(cells: Cells, redactor: Redactor) -> tuple[pa.Table, str | None]:
     """The typed columns that `privacy.drop` leaves, and any remarks on their types."""
-    columns, remarks = {}, []
+    columns, remarks = {}, ["The last row is left out, as a total."] * cells.has_total
     for name, values in cells.columns.items():
         if all(redactor.value({each: ""}) for each in (name, cells.spellings[name])):
             columns[name], remark = typed(name, _redacted(name, values, redactor))

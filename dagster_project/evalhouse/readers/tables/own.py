@@ -30,6 +30,8 @@ _NOT_LETTERS = re.compile(r"[\W_]+")
 _IDENTIFIER = re.compile(r"(^|_)(id|version)$|^(run|trace|task|conversation)id$")
 # As a number, a postcode would lose its zero, and an account its last digits.
 _CODE = re.compile(r"0\d+|\d{16,}")
+_TOTAL = re.compile(r"(grand )?totals?:?")
+_NAMES_A_TIME = re.compile(r"_(at|on)$|(^|_)(date|timestamp)$")
 _NO_VALUE = frozenset({"n/a", "na", "#n/a", "null", "none", "nan", "-", "\N{EN DASH}"})
 _FLAGS = {"true": True, "yes": True, "false": False, "no": False}
 _EXACT_WHOLE = 2**53
@@ -43,6 +45,8 @@ class Cells:
     spellings: dict[str, str] = field(default_factory=dict)
     """Each column's name as the file has it."""
     rejections: list[Rejection] = field(default_factory=list)
+    has_total: bool = False
+    """Whether a last row of totals was left out."""
 
 
 def snake_case(name: str) -> str:
@@ -66,6 +70,8 @@ def read_cells(content: bytes) -> Cells:
                 rows.append(dict(zip(layouts[row[1]], row[2], strict=True)))
     if not found.spellings:
         raise BadRecordError("The file names no columns. Give it a header, even without rows.")
+    if rows and _TOTAL.fullmatch(_word(next(iter(rows[-1].values())))):
+        found.has_total = bool(rows.pop())
     found.columns = {name: [row.get(name) for row in rows] for name in found.spellings}
     return found
 
@@ -84,10 +90,14 @@ def typed(name: str, cells: Sequence[Any]) -> tuple[pa.Array, str | None]:
         for text, cell in zip(texts, cells, strict=True)
         if text and text.lower() not in _NO_VALUE
     }
-    if any(map(_CODE.fullmatch, values)):
+    if any(map(_CODE.fullmatch, values)) and not _NAMES_A_TIME.search(name):
         return pa.array(texts, pa.string()), None
     habits, why = Habits(values.values), None
-    for parse in (_flag, _number, _time) if values else ():
+    # A sheet's count of days, or an epoch's of seconds, is a time only if the name says so.
+    parsers = (
+        (parse_time, _flag, _number) if _NAMES_A_TIME.search(name) else (_flag, _number, _time)
+    )
+    for parse in parsers if values else ():
         parsed, faults = _attempt(partial(parse, habits=habits), values)
         if not faults:
             return _narrowed(pa.array([parsed.get(text or "") for text in texts])), None
