@@ -4,12 +4,13 @@ import os
 from collections.abc import Collection
 from functools import reduce
 from operator import xor
+from typing import BinaryIO
 
-from xxhash import xxh3_128_intdigest
+from xxhash import xxh3_128_digest, xxh3_128_intdigest
 
 from evalhouse.core.config.sources import is_in_bucket
 from evalhouse.ingest.folders import state_of
-from evalhouse.ingest.inputs import InputFile
+from evalhouse.ingest.inputs import InputFile, way_of_reading
 
 BLOCK_BYTES = 256 << 10  # stays in the processor's cache between reading and hashing
 
@@ -34,10 +35,17 @@ def hash_stretch(root: str, file: InputFile, start: int = 0, end: int | None = N
     return found if is_as_listed else None
 
 
+def hash_piece(stream: BinaryIO) -> bytes:
+    """Hash a piece that is held in memory, and leave it at its start."""
+    content = stream.read()
+    stream.seek(0)
+    return xxh3_128_digest(content)
+
+
 def file_digest(file: InputFile, stretches: Collection[int | None]) -> str | None:
     """A digest of the file's content and the way to read it, from its stretches' hashes."""
     hashes = [each for each in stretches if each is not None]
     if len(hashes) < len(stretches):
         return None
-    reading = f"{file.kind}:{file.stamp.split(':', 3)[-1]}:{reduce(xor, hashes)}"
+    reading = f"{file.kind}:{way_of_reading(file.stamp)}:{reduce(xor, hashes)}"
     return f"{xxh3_128_intdigest(reading.encode()):032x}"

@@ -128,6 +128,11 @@ def still_there(workspace: Workspace, names: Collection[str]) -> list[str]:
     return sorted(filter(is_there, names))
 
 
+def way_of_reading(stamp: str) -> str:
+    """The part of a file's stamp that stands for the readers and their settings."""
+    return stamp.split(":", 3)[-1]
+
+
 def server_stamp(source: Source) -> str:
     """The stamp of a server's fetches. When it changes, the server is fetched from the start."""
     return f"{READER_VERSION}:{source.age('since')}"

@@ -8,6 +8,7 @@ from typing import BinaryIO
 from evalhouse.core.errors import BadRecordError, BuildError
 from evalhouse.core.plugins import PluginHost
 from evalhouse.core.records import Record, Rejection
+from evalhouse.ingest.content_hash import hash_piece
 from evalhouse.ingest.opening import open_input, read_whole
 from evalhouse.ingest.own_reader import ReaderLostError, own_values, reader_plugin
 from evalhouse.ingest.pieces import Piece
@@ -29,6 +30,7 @@ class PieceReader:
             Either may pass without an edit.
         unended_table: The content of a table whose last line has no end. Tasks need no such care,
             since each reading of their file replaces the one before.
+        piece_hash: Of the very bytes that were read, if the piece is not the whole file.
     """
 
     def __init__(self, root: Path, piece: Piece, host: PluginHost) -> None:
@@ -39,11 +41,14 @@ class PieceReader:
         self.traces = TraceReader(source.built_in_format if source else None)
         self.is_unreadable = False
         self.unended_table: bytes | None = None
+        self.piece_hash: bytes | None = None
 
     def __iter__(self) -> Iterator[Record]:
         piece = self._piece
         try:
             with open_input(self._root, piece.file, piece.start, piece.end) as stream:
+                if piece.end is not None:
+                    self.piece_hash = hash_piece(stream)
                 streak = 0
                 for record in self._records(stream):
                     streak = streak + 1 if type(record) is Rejection else 0

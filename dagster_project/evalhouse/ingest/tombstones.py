@@ -144,5 +144,6 @@ def erase_runs(db: Connection, run_hashes: list[str]) -> Named:
         digests += [f"select digest from {table}"] if "digest" in db.table(table).columns else []
     db.execute(f"delete from copies where digest not in ({' union all '.join(digests)})")
     db.execute(_UNUSED)
+    db.execute("delete from stretches")  # so that a file's next reading counts what it withholds
     db.commit()
     return named

@@ -15,6 +15,7 @@ from evalhouse.ingest.pieces import JOB_BYTES, Piece
 from evalhouse.ingest.reading import PieceReader
 from evalhouse.ingest.redaction import redactor_of
 from evalhouse.ingest.redaction.redactor import Redactor
+from evalhouse.readers.traces import UnnamedRun
 
 _REASON_LENGTH = 600
 
@@ -28,9 +29,11 @@ class PieceReport:
     record_count: int = 0
     line_count: int = 0
     is_versioned_by_file: bool = False
+    has_unnamed_runs: bool = False
     is_unreadable: bool = False
     open_row: OpenRow | None = None
     content_hash: int | None = None
+    piece_hash: bytes | None = None
 
 
 def read_job(workspace: Workspace, folder: Path, job: list[Piece]) -> list[PieceReport]:
@@ -69,12 +72,15 @@ def _read_piece(
         number = piece.start + report.record_count
         batch.add(record, piece.file_id, number, salt, (report.rejections, reader.line))
         report.record_count += 1
+        if type(record) is UnnamedRun:
+            report.has_unnamed_runs = True
         if reader.bytes_read - flushed_at > 2 * JOB_BYTES:
             batch.flush()
             flushed_at = reader.bytes_read
     if records.unended_table and record is not None and type(record) is not Rejection:
         report.open_row = open_row(key, piece.file_id, number, records.unended_table)
     report.content_hash = hash_stretch(str(root), piece.file, piece.start, piece.end)
+    report.piece_hash = records.piece_hash
     report.is_unreadable = records.is_unreadable
     report.line_count = reader.lines_read
     report.is_versioned_by_file = reader.is_versioned_by_file

@@ -14,6 +14,7 @@ from evalhouse.core.parallel import map_in_processes
 from evalhouse.core.plugins import PluginHost
 from evalhouse.core.progress import tracking
 from evalhouse.core.workspace import Workspace
+from evalhouse.ingest.growth import take_over
 from evalhouse.ingest.inputs import find_inputs
 from evalhouse.ingest.own_reader import reader_plugin
 from evalhouse.ingest.pieces import plan_jobs
@@ -49,10 +50,12 @@ class Incoming:
         with open_prepared_raw(workspace) as db:
             known = {path: rest for path, *rest in db.execute(_KNOWN_FILES).fetchall()}
             [(last_id,)] = db.execute("select coalesce(max(file_id), 0) from files").fetchall()
-        inputs = find_inputs(workspace)
+            inputs = find_inputs(workspace)
+            self.first_id: int = last_id + 1
+            self.changed = [f for f in inputs if known.pop(f.name, None) != [f.kind, f.stamp]]
+            self._taken_over = take_over(db, workspace.root, enumerate(self.changed, self.first_id))
         self.workspace = workspace
-        self.first_id: int = last_id + 1
-        self.changed = [f for f in inputs if known.pop(f.name, None) != [f.kind, f.stamp]]
+        self._starts = {i: sum(r.piece.size for r in each) for i, each in self._taken_over.items()}
         self._servers = [source for source in workspace.config.sources if source.server]
         for source in self._servers:
             known.pop(source.path, None)
@@ -78,8 +81,8 @@ class Incoming:
 
     def reports(self) -> dict[int, list[PieceReport]]:
         """Wait until all is read, and return the reports by file id."""
-        reports = defaultdict(list)
-        size = sum(file.size for file in self.changed)
+        reports = defaultdict(list, self._taken_over)
+        size = sum(file.size for file in self.changed) - sum(self._starts.values())
         with tracking(f"Reading {len(self.changed):,} files", size) as advance:
             for job_reports in self._results:
                 for report in job_reports:
@@ -93,7 +96,7 @@ class Incoming:
 
     def _start(self) -> Generator[list[PieceReport], None, None]:
         workspace = self.workspace
-        jobs = list(plan_jobs(workspace.root, enumerate(self.changed, start=self.first_id)))
+        jobs = list(plan_jobs(workspace.root, enumerate(self.changed, self.first_id), self._starts))
         if workspace.shards:
             return read_on_workers(workspace, self.folder, jobs)
         return map_in_processes(partial(read_job, workspace, self.folder), jobs)

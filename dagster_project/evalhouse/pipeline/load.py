@@ -16,6 +16,7 @@ from evalhouse.core.storage.connections import Connection, delete_derived, open_
 from evalhouse.core.workspace import Workspace
 from evalhouse.ingest.counts import records_after
 from evalhouse.ingest.digests import add_digests
+from evalhouse.ingest.growth import FORGET_FORMER_STRETCHES, stretches_of
 from evalhouse.ingest.inputs import InputFile, server_stamp
 from evalhouse.ingest.open_rows import settle_open_rows
 from evalhouse.ingest.servers.cursors import store_cursor
@@ -73,6 +74,7 @@ def _load(workspace: Workspace, incoming: Incoming, fetches: list["Fetch"]) -> L
     open_rows = [
         piece.open_row._asdict() for each in reports.values() for piece in each if piece.open_row
     ]
+    stretches = [each._asdict() for pieces in reports.values() for each in stretches_of(pieces)]
     shared = {"stamp": None, "default_version": None, "loaded_at": datetime.now(UTC)}
     numbered = enumerate(files + incoming.gone, first_id)
     file_rows = [{"file_id": i} | shared | row for i, row in numbered]
@@ -84,6 +86,8 @@ def _load(workspace: Workspace, incoming: Incoming, fetches: list["Fetch"]) -> L
         withdrawn = settle_open_rows(db, workspace.root, workspace.key, incoming.changed)
         _insert(db, "files", file_rows)
         _insert(db, "open_rows", open_rows)
+        db.execute(FORGET_FORMER_STRETCHES)
+        _insert(db, "stretches", stretches)
         _insert(db, "rejections", rejections)
         withhold_reasons(db)
         for fetch in fetches:
