@@ -28,6 +28,13 @@ def shown(tmp_path_factory):
         {"role": "assistant", "content": "Done"},
         {"role": "user", "content": "Thanks"},
     ]
+    prompt = [{"role": "system", "content": "Be kind"}, chat[0]]
+    log = [
+        {"type": "model_call", "messages": prompt, "output": "Sure?"},
+        {"type": "user_message", "text": "Yes"},
+        REQUEST,
+        {"type": "answer", "text": "Done"},
+    ]
     turn = {"task_id": None, "conversation_id": "c1"}
     runs = [
         run("chat", messages=chat),
@@ -35,6 +42,7 @@ def shown(tmp_path_factory):
         run("second", **turn, input="Two", started_at="2026-12-01T09:01:00Z"),
         run("foreign", **turn, tenant="other", input="Ours", started_at="2026-12-01T08:00:00Z"),
         run("long", "t2", output=f"start {'word ' * MAX_TEXT_LENGTH}end"),
+        run("log", "t5", input="Cancel it", events=log),
         run("granted", "t3", events=[REQUEST, APPROVAL | {"decision": "approved"}]),
         run("denied", "t4", events=[REQUEST, APPROVAL | {"decision": "denied"}]),
     ]
@@ -52,6 +60,10 @@ def told(steps):
 def test_calls_stand_between_the_turns_of_a_chat(shown):
     order = ["Cancel it", "lookup", "Sure?", "Yes", "cancel", "Done", "Thanks"]
     assert told(shown["chat"].steps) == order
+
+
+def test_an_event_log_reads_as_a_conversation_with_each_message_once(shown):
+    assert told(shown["log"].steps) == ["Be kind", "Cancel it", "Sure?", "Yes", "refund", "Done"]
 
 
 def test_a_run_shows_the_turns_before_it_and_none_after(shown):

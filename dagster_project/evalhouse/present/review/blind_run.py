@@ -46,10 +46,11 @@ class BlindRun:
     ideal: str | None
     is_whole: bool
 
-    def step_of(self, span_id: str | None) -> tuple[int, Entry] | None:
-        """The step that a label points at, with its number. A span's last step stands for it."""
-        steps = [each for each in enumerate(self.steps, 1) if each[1].span_id == span_id]
-        return steps[-1] if span_id and steps else None
+    def steps_of(self, span_id: str | None) -> dict[int, Entry]:
+        """By number, the steps that a label points at. One span can record several."""
+        return {
+            n: each for n, each in enumerate(self.steps, 1) if span_id and each.span_id == span_id
+        }
 
 
 def load_blind_runs(
@@ -74,6 +75,8 @@ def blind_labels(labels: list[Label], blindfold: Blindfold) -> list[Label]:
 
 def _entries(run: InspectedRun) -> list[Entry]:
     entries = [entry for step in story(run) if (entry := _entry(step, run))]
+    if prompt := next((entry for entry in entries if entry.kind == "system"), None):
+        entries.sort(key=lambda entry: entry is not prompt)  # it held from the start
     if not run.has_steps:
         gap = Entry(None, "missing_steps", {"": f"They are {UNPUBLISHED_STEPS}."})
         entries.insert(1 if run.input else 0, gap)
@@ -86,7 +89,8 @@ def _entry(step: Step, run: InspectedRun) -> Entry | None:
         return Entry(step.span_id, step.kind, {"": step.text})
     texts = {"input": step.input, "output": step.output}
     if step.is_wrapper:
-        is_repeat, known = run.messages and step.kind != "other", (run.input, run.final_output)
+        is_repeat = run.messages and step.kind != "other"
+        known = (run.input, run.final_output, *(message.content for message in run.messages))
         texts = {key: text for key, text in texts.items() if not is_repeat and text not in known}
     texts |= {"documents": step.documents, "error": step.error}
     if step.output == step.error:

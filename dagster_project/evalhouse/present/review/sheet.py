@@ -92,7 +92,8 @@ def _line(step: Entry, blindfold: Blindfold) -> str:
 
 def _score_line(label: Label, run: BlindRun) -> str:
     score = number_text(label.score) or NOT_ENOUGH_EVIDENCE
-    place = f" (step {step[0]})" if (step := run.step_of(label.span_id)) else ""
+    numbers = " or ".join(map(str, run.steps_of(label.span_id)))
+    place = f" (step {numbers})" if numbers else ""
     return f"{label.reviewer}: {score}{place} {label.note}".strip()
 
 
