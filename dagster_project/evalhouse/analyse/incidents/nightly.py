@@ -17,6 +17,7 @@ from evalhouse.analyse.incidents.timeliness import on_time_values
 from evalhouse.analyse.metrics import Metric, catalog
 from evalhouse.analyse.pairing.selection import ALL
 from evalhouse.core.config.privacy import EXPIRED, expired_name
+from evalhouse.core.storage.changes import CHANGED_RUNS
 from evalhouse.core.storage.connections import Connection
 from evalhouse.core.storage.tables import replace_table
 from evalhouse.core.workspace import Workspace
@@ -45,6 +46,9 @@ from measured inner join watched_runs using (run_id)
 where $harm * (value - $usual) > 0 and (run in (from inside) or len($slices::varchar[][]) = 0)
 order by $harm * value desc, md5(run_id)
 limit {_EXAMPLES}
+"""
+_DAYS_OF_BATCH = f"""
+select distinct started_at::date from eval_records semi join {CHANGED_RUNS} using (run_id)
 """
 _VALUES_OF = """
 select distinct cohort_value from run_cohorts
@@ -78,12 +82,14 @@ def update_incidents(
         stored_as=stored_as,
     )
     former = {each.incident_id: each for each in read_incidents(db) if is_incremental(db)}
+    # A build that failed may have summed a late run's day already.
+    touched = changed | {day for (day,) in db.execute(_DAYS_OF_BATCH).fetchall()}
     incidents = []
     for found in _found(db, metrics, private):
         incident = _named(db, found, private, stored_as)
         known = former.get(incident.incident_id)
         days = _first_days(incident)
-        if known and changed.isdisjoint(days) and _shown_by(known) == _shown_by(incident):
+        if known and touched.isdisjoint(days) and _shown_by(known) == _shown_by(incident):
             examples = known.example_run_ids
         else:
             examples = _examples(db, incident, values)
