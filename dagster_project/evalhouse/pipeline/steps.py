@@ -27,6 +27,8 @@ from evalhouse.core.storage.tables import replace_table
 from evalhouse.core.workspace import Workspace
 from evalhouse.enrich.judges.defects import update_defects
 from evalhouse.enrich.judges.judging import judge_runs
+from evalhouse.enrich.topics.assignment import assign_topics
+from evalhouse.enrich.topics.naming import write_topics
 from evalhouse.ingest.digests import settle_digests
 from evalhouse.ingest.schemas import RECORD_TABLES
 from evalhouse.pipeline import deriving
@@ -102,6 +104,12 @@ def _load(workspace: Workspace) -> Done:
 def _prepare(workspace: Workspace) -> Done:
     """evalhouse.yml as tables, and how much of the warehouse this build derives again."""
     return Done({"derives": prepare_build(workspace)})
+
+
+def _assign_topics(workspace: Workspace) -> Done:
+    """The topic of each run that has none yet, as the cohort `topic`."""
+    with open_working(workspace) as db:
+        return Done({"runs_placed": assign_topics(db, workspace)})
 
 
 def _judge(workspace: Workspace) -> Done:
@@ -201,6 +209,12 @@ def _watch(workspace: Workspace) -> Done:
         return Done(update_incidents(db, workspace, basis=basis, private=private))
 
 
+def _name_topics(workspace: Workspace) -> Done:
+    """Each topic's name, from the requests that have not expired, and its runs and tasks."""
+    with open_working(workspace) as db:
+        return Done({"rows": write_topics(db, workspace)})
+
+
 def _find_defects(workspace: Workspace) -> Done:
     """What the configured judge says went wrong in a sample of the failed runs."""
     with open_working(workspace) as db:
@@ -268,6 +282,7 @@ STEPS: tuple[PythonStep | DbtStep, ...] = (
     PythonStep("raw_tables", "ingest", _load, makes=tuple(f"raw/{name}" for name in _RAW)),
     PythonStep("settings", "ingest", _prepare, reads=("raw/files",)),
     DbtStep("dbt_runs", deriving.RUN_FOLDERS, deriving.derive_runs),
+    PythonStep("run_topics", "enrich", _assign_topics, reads=("agent_runs", "run_cohorts")),
     PythonStep("judge_calls", "enrich", _judge, reads=(*_STEPS_OF_RUNS, "tasks")),
     PythonStep(
         "extracted_signals", "enrich", _extract_signals, reads=(*_STEPS_OF_RUNS, "judge_calls")
@@ -276,7 +291,7 @@ STEPS: tuple[PythonStep | DbtStep, ...] = (
         "python_graders",
         "grades",
         _grade,
-        reads=(*_STEPS_OF_RUNS, "tasks", "run_cohorts", "extracted_signals"),
+        reads=(*_STEPS_OF_RUNS, "tasks", "run_cohorts", "run_topics", "extracted_signals"),
     ),
     DbtStep("dbt_records", deriving.RECORD_FOLDERS, deriving.derive_records),
     PythonStep(
@@ -361,6 +376,7 @@ STEPS: tuple[PythonStep | DbtStep, ...] = (
         makes=("incidents",),
         reads=(*_RECORDS, "tool_calls", "user_feedback_signals", "metric_catalog"),
     ),
+    PythonStep("topics", "analysis", _name_topics, makes=("topics",), reads=(*_RECORDS, "tasks")),
     PythonStep(
         "run_defects",
         "analysis",

@@ -9,9 +9,10 @@ from msgspec import Struct
 
 from evalhouse.analyse.gates.scorecard import Findings, Row
 from evalhouse.analyse.gates.wording import level_text, rule_text
-from evalhouse.analyse.incidents.slices import TOPIC, Slice
+from evalhouse.analyse.incidents.slices import Slice
 from evalhouse.analyse.incidents.table import Incident
 from evalhouse.analyse.incidents.wording import details, headline
+from evalhouse.core.config.topics import TOPIC
 from evalhouse.core.errors import EvalhouseError, SourceError
 from evalhouse.core.text import counted, one_line, printable
 

@@ -179,6 +179,8 @@ class Evidence(Struct, frozen=True, kw_only=True):
     """Also, under the version `unknown`, the production runs that may be the candidate's."""
     refused_task_files: list[str] = []
     """Those with a record that was not loaded."""
+    unwatched_cohorts: list[str] = []
+    """Those that a rule splits by only if it names them."""
     unjudged: Unjudged = field(default_factory=Unjudged)
 
     def rules_on(self, origin: Origin) -> list[Rule]:

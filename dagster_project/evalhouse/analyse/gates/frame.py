@@ -37,6 +37,7 @@ class Frame(Pairing):
 
     def __init__(self, evidence: Evidence, origin: Origin) -> None:
         self.has_baseline = evidence.baseline is not None
+        self._unwatched = evidence.unwatched_cohorts
         self.baseline = evidence.side(evidence.baseline, origin)
         self.candidate = evidence.side(evidence.candidate, origin)
         self._sides = [side for side in (self.baseline, self.candidate) if side]
@@ -81,7 +82,8 @@ class Frame(Pairing):
         """The cohorts into which the scope's `each` splits `members`, with their tasks."""
         is_member = self.count(members) > 0
         for cohort, tasks in self._cohorts.items():
-            if scope.each in ("cohort", cohort[0]) and len(part := tasks[is_member[tasks]]):
+            is_watched = scope.each == "cohort" and cohort[0] not in self._unwatched
+            if (is_watched or scope.each == cohort[0]) and len(part := tasks[is_member[tasks]]):
                 yield cohort, part
 
     def unknown_name(self, scope: Scope) -> str | None:

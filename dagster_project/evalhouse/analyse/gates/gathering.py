@@ -24,6 +24,7 @@ from evalhouse.analyse.periods.period import run_times
 from evalhouse.analyse.versions.notes import has_declined
 from evalhouse.core.arrays import Ints
 from evalhouse.core.config import Config
+from evalhouse.core.config.topics import TOPIC
 from evalhouse.core.storage.connections import Connection
 from evalhouse.core.storage.own import own_metrics
 from evalhouse.core.versions import UNKNOWN
@@ -143,6 +144,7 @@ class Gatherer:
             grader_versions=graders,
             tasks=self._tasks,
             refused_task_files=self._refused,
+            unwatched_cohorts=[TOPIC] if self._config.topics else [],
             sides=[
                 self._side(population, origin, by_metric)
                 for origin, by_metric in scores.items()

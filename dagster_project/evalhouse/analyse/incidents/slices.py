@@ -9,7 +9,7 @@ Slice = Cohort
 Scale = Literal["rate", "log", "plain"]
 """How a metric is averaged: as a share of runs, by its logarithm, or as it is."""
 
-TOOL, TOPIC = "tool", "topic"
+TOOL = "tool"
 RELEASED = ("agent_version", "model_name", "prompt_version", "tool_version")
 """What a team deploys. A new value has no past of its own, so it is held to that of all runs."""
 CRASHED = "crashed"

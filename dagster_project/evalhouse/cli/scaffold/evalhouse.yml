@@ -47,6 +47,9 @@
 #   patterns: {customer_number: 'CUS-\d{6}'}
 #   drop: [date_of_birth]
 
+# Cluster users' requests into the cohort `topic`. It needs the extra `topics`.
+# topics: {}
+
 # How long text stays. Scores and verdicts stay for good, as does all text by default.
 # retention:
 #   messages: 30d

@@ -16,6 +16,7 @@ from evalhouse.core.config.rubric import Criterion, default_rubric
 from evalhouse.core.config.section import Name, Section
 from evalhouse.core.config.sources import Price, Source, check_places
 from evalhouse.core.config.spans import Spans
+from evalhouse.core.config.topics import Topics
 
 
 class Health(Section):
@@ -59,6 +60,7 @@ class Config(Section):
     feedback: Feedback = field(default_factory=Feedback)
     review: Review = field(default_factory=Review)
     judge: Judge | None = None
+    topics: Topics | None = None
     privacy: Privacy = field(default_factory=Privacy)
     retention: Retention = field(default_factory=Retention)
     release: Release = field(default_factory=Release)

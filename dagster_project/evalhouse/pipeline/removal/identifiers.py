@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from evalhouse.analyse.incidents.slices import TOPIC
 from evalhouse.core.config import Config
 from evalhouse.core.config.fields import field_keys
 from evalhouse.core.config.sources import Source
+from evalhouse.core.config.topics import TOPIC
 
 _COHORT = "cohorts."
 
