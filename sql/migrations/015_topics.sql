@@ -11,7 +11,7 @@ create table topic_weights (
 create table topic_centres (
     setting varchar not null,
     topic integer not null, -- from 1
-    centre float[] not null,
+    centre float[], -- null once its requests have been erased or have expired
     floor double not null, -- a request that is less similar to the centre is not of this topic
 );
 

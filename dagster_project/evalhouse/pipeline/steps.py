@@ -36,6 +36,7 @@ from evalhouse.pipeline.dbt import build_models, nodes_in, raise_on_failure
 from evalhouse.pipeline.load import load_inputs
 from evalhouse.pipeline.own.building import build_metrics, publish_models
 from evalhouse.pipeline.publish import publish
+from evalhouse.pipeline.removal import purge
 from evalhouse.pipeline.removal.expiry import expire_text
 from evalhouse.pipeline.removal.identifiers import private_cohorts
 from evalhouse.pipeline.removal.names import forget_lost_names
@@ -211,8 +212,9 @@ def _watch(workspace: Workspace) -> Done:
 
 def _name_topics(workspace: Workspace) -> Done:
     """Each topic's name, from the requests that have not expired, and its runs and tasks."""
+    is_purge, is_erasure = purge.is_pending(workspace), bool(purge.requested_hashes(workspace))
     with open_working(workspace) as db:
-        return Done({"rows": write_topics(db, workspace)})
+        return Done({"rows": write_topics(db, workspace, is_purge=is_purge, is_erasure=is_erasure)})
 
 
 def _find_defects(workspace: Workspace) -> Done:
@@ -403,7 +405,7 @@ STEPS: tuple[PythonStep | DbtStep, ...] = (
         "health",
         _notice,
         makes=("notices",),
-        reads=("rejected_records", "input_loads", "unmatched_records", "incidents"),
+        reads=("rejected_records", "input_loads", "unmatched_records", "incidents", "topics"),
     ),
     DbtStep("dbt_other_models", deriving.OtherFolders()),
     PythonStep(OWN_MODELS, "own", _model, reads=("notices", "own_metrics")),

@@ -28,6 +28,7 @@ CHECKS: tuple[Check, ...] = (
     inputs.records_match_runs,
     enrichment.judge_has_finished,
     enrichment.extractor_works,
+    enrichment.topics_are_found,
     own.own_models_are_built,
     production.production_has_no_incident,
 )

@@ -1,4 +1,4 @@
-"""Checks on what the judge and the user's own extractor did in this build."""
+"""Checks on what the judge, the user's own extractor and the search for topics did in this build."""
 
 from collections.abc import Iterator
 
@@ -68,3 +68,14 @@ def extractor_works(db: Connection, workspace: Workspace) -> Iterator[Notice]:
                 "They keep the built-in signals only. Fix it and build again.",
                 examples=("In that of run {}: {}".format(*example),) if example else (),
             )
+
+
+def topics_are_found(db: Connection, workspace: Workspace) -> Iterator[Notice]:
+    """There are topics, if the config asks for them."""
+    if (topics := workspace.config.topics) and not db.execute("from topics limit 1").fetchall():
+        yield Notice(
+            "There are no topics yet.",
+            f"They need the requests of {topics.fewest_requests(is_first=True):,} conversations in "
+            "production.",
+            level=Level.NOTE,
+        )

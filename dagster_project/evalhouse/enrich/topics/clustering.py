@@ -35,26 +35,34 @@ def usual_count(requests: int) -> int:
 def find_centres(vectors: Vectors, count: int, *, seed: int = 0) -> list[Centre]:
     """Up to `count` centres by k-means, largest cluster first. Tiny clusters are left out.
 
-    Sparse vectors are clustered after a truncated SVD. Their centres leave out the features of
-    only one or two requests, so that none tells what a single user wrote.
+    Sparse vectors are clustered after a truncated SVD.
     """
-    points, is_shared = vectors, np.ones(vectors.shape[1], bool)
+    points = vectors
     if issparse(vectors):
-        is_shared = vectors.getnnz(axis=0) >= _FEWEST_WITH_FEATURE
         points = normalize(TruncatedSVD(_DIMENSIONS, random_state=seed).fit_transform(vectors))
     distinct = len(np.unique(points.round(3), axis=0))
     labels = KMeans(min(count, distinct), n_init=3, random_state=seed).fit_predict(points)
-    centres, sizes = [], np.bincount(labels)
-    for label in np.argsort(-sizes, kind="stable")[: (sizes >= _FEWEST_MEMBERS).sum()]:
+    centres, sizes = centres_of(vectors, labels), np.bincount(labels)
+    return [centres[label] for label in sorted(centres, key=lambda label: -sizes[label])]
+
+
+def centres_of(vectors: Vectors, labels: Ints) -> dict[int, Centre]:
+    """The centre of each label that has enough vectors.
+
+    Sparse centres leave out the features of only one or two vectors, such as a rare name's.
+    """
+    is_shared = vectors.getnnz(axis=0) >= _FEWEST_WITH_FEATURE if issparse(vectors) else True
+    centres = {}
+    for label in np.flatnonzero(np.bincount(labels) >= _FEWEST_MEMBERS):
         members = vectors[labels == label]
         [mean] = normalize(np.asarray(members.mean(axis=0)).reshape(1, -1) * is_shared)
         if mean.any():
-            centres.append(Centre(mean, _REACH * float(np.median(members @ mean))))
+            centres[int(label)] = Centre(mean, _REACH * float(np.median(members @ mean)))
     return centres
 
 
 def nearest(vectors: Vectors, centres: Sequence[Centre]) -> Ints:
-    """Each vector's topic, counted from 1, or 0 if it is near none."""
+    """The place of each vector's nearest centre, counted from 1, or 0 if it is near none."""
     if not centres:
         return np.zeros(vectors.shape[0], np.intp)
     similarity = np.asarray(vectors @ np.stack([each.vector for each in centres]).T)

@@ -48,7 +48,7 @@ def by_model(name: str, root: Path) -> Embed:
     """The mean of the tokens' vectors, from a folder of the workspace or else from Hugging Face."""
     from huggingface_hub import hf_hub_download
     from onnxruntime import InferenceSession
-    from tokenizers import Tokenizer
+    from tokenizers import Tokenizer, Truncation
 
     try:
         folder = root / name
@@ -56,19 +56,18 @@ def by_model(name: str, root: Path) -> Embed:
             str(folder / each) if folder.is_dir() else hf_hub_download(name, each)
             for each in _MODEL_FILES
         )
-        session, tokenizer = InferenceSession(model), Tokenizer.from_file(vocabulary)
+        session, tokenizer = InferenceSession(model), Tokenizer.from_file(vocabulary).compile()
     except Exception as error:  # the three libraries share no narrower kind
         raise EvalhouseError(
             f"evalhouse.yml: cannot load topics.model '{name}'. It must be a folder, or a model on "
             f"Hugging Face, with {' and '.join(_MODEL_FILES)}. {error}"
         ) from None
-    tokenizer.no_padding()
-    tokenizer.enable_truncation(_MOST_TOKENS)
     wanted = [each.name for each in session.get_inputs()]
 
     # One text at a time: a quantised model scales a batch as a whole, so others would change it.
     def vector(text: str) -> Vectors:
-        ids = np.array([tokenizer.encode(text).ids], np.int64)
+        tokens = tokenizer.encode(text, padding=None, truncation=Truncation(_MOST_TOKENS))
+        ids = np.array([tokens.ids], np.int64)
         given = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
         return session.run(None, {each: given[each] for each in wanted})[0][0].mean(axis=0)
 

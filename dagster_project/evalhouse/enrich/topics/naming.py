@@ -11,7 +11,7 @@ from evalhouse.core.config.topics import TOPIC
 from evalhouse.core.storage.connections import Connection
 from evalhouse.core.storage.tables import COUNT, TEXT, described, replace_table
 from evalhouse.core.workspace import Workspace
-from evalhouse.enrich.topics.assignment import REQUESTS, open_space, request_text
+from evalhouse.enrich.topics.assignment import FIRST_RUNS, HAS_INPUT, open_space, request_text
 
 TABLE = "topics"
 _SCHEMA = described(
@@ -24,44 +24,71 @@ _SCHEMA = described(
 )
 _WORD = re.compile(r"[^\W\d_]{3,24}")
 _WORDS_IN_NAME, _FEWEST_USES = 3, 3
+_RAW_TABLES = ("topic_weights", "topic_centres", "run_topics")
 
 # The oldest requests give the name, so that it does not change as more arrive.
 _TOPICS = f"""
-select
-    cohort_value,
-    count(*),
-    arg_min(run_id, (started_at, run_id)),
-    arg_min(request, (started_at, run_id), 200)
-        filter (run_id = first_run_id and request is not null),
-from ({REQUESTS})
-inner join (from run_cohorts where cohort = '{TOPIC}') using (run_id)
-where origin = 'production'
-group by cohort_value
-order by cohort_value::integer
+with topics as (
+    select
+        cohort_value::integer as topic,
+        count(*) as runs,
+        arg_min(run_id, (started_at, run_id)) as example_run_id,
+        arg_min(run_id, (started_at, run_id), 200)
+            filter (run_id = first_run_id and {HAS_INPUT}) as oldest,
+    from ({FIRST_RUNS})
+    inner join (from run_cohorts where cohort = '{TOPIC}') using (run_id)
+    where origin = 'production'
+    group by topic
+),
+
+requests as (
+    select topic, list(coalesce({request_text("input")}, '') order by run_id) as requests
+    from agent_runs
+    inner join (select topic, unnest(oldest) as run_id from topics) using (run_id)
+    group by topic
+)
+
+select topic, runs, example_run_id, coalesce(requests, [])
+from topics
+left join requests using (topic)
+order by topic
 """
 _TASKS = f"""
-select {request_text("input")} as text from tasks where not is_retired and text is not null
+select {request_text("coalesce(input, goal)")} as text
+from tasks
+where not is_retired and text is not null
 """
 
 
-def write_topics(db: Connection, workspace: Workspace) -> int:
-    """Write the table, which is empty unless the config asks for topics. Returns its rows."""
-    rows = []
-    if topics := workspace.config.topics:
-        found = db.execute(_TOPICS).fetchall()
-        inputs = [text for (text,) in db.execute(_TASKS).fetchall()]
-        tasks = Counter(map(str, open_space(db, workspace, topics).topics_of(inputs)))
-        names = names_of({topic: requests or [] for topic, *_, requests in found})
-        rows = [(topic, names[topic], runs, tasks[topic], first) for topic, runs, first, _ in found]
+def write_topics(db: Connection, workspace: Workspace, *, is_purge: bool, is_erasure: bool) -> int:
+    """Write the table, which is empty unless the config asks for topics. Returns its rows.
+
+    Args:
+        is_purge: Whether this build removes text. Centres with no request left then go, and so
+            does all that was kept for other settings.
+        is_erasure: Whether it erases runs. The centres are then computed anew without them.
+    """
+    rows, topics = [], workspace.config.topics
+    for table in _RAW_TABLES if is_purge else ():
+        delete = f"delete from raw.{table} where setting is distinct from ?"
+        db.execute(delete, [topics.setting if topics else None])
+    if topics:
+        found, space = db.execute(_TOPICS).fetchall(), open_space(db, workspace, topics)
+        requests = {topic: texts for topic, *_, texts in found}
+        if is_purge:
+            space.keep_only(requests, refits=is_erasure)
+        tasks = Counter(space.topics_of([text for (text,) in db.execute(_TASKS).fetchall()]))
+        names = names_of(requests)
+        rows = [(str(each), names[each], runs, tasks[each], run) for each, runs, run, _ in found]
     records = [dict(zip(_SCHEMA.names, row, strict=True)) for row in rows]
     replace_table(db, TABLE, pa.Table.from_pylist(records, _SCHEMA))
     return len(rows)
 
 
-def names_of(requests: Mapping[str, Sequence[str]]) -> dict[str, str | None]:
+def names_of(requests: Mapping[int, Sequence[str]]) -> dict[int, str | None]:
     """For each topic, the words that are common in its requests and rare in all the others.
 
-    A word must be in three requests, so that no name is one user's alone.
+    A word must be in three requests, so that what one request alone says is in no name.
     """
     from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 

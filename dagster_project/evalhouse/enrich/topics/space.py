@@ -1,19 +1,26 @@
-"""The topics found so far, as the raw tables keep them. A centre never moves, so topics last."""
+"""The topics found so far, as the raw tables keep them. New requests move no centre."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
-from evalhouse.core.config.topics import Topics
+from evalhouse.core.config.topics import MOST_TOPICS, Topics
 from evalhouse.core.storage.connections import Connection
-from evalhouse.enrich.topics.clustering import Centre, find_centres, nearest, usual_count
+from evalhouse.enrich.topics.clustering import (
+    Centre,
+    centres_of,
+    find_centres,
+    nearest,
+    usual_count,
+)
 from evalhouse.enrich.topics.embedding import Embed, by_letters, by_model, weights_of
 
-_FEWEST_REQUESTS, _MOST_REQUESTS = 50, 20_000
-_MOST_TOPICS = 200
+_LEAST_SHARE_LEFT = 0.03
 _AT_ONCE = 10_000
 
 
@@ -23,46 +30,88 @@ class Space:
     def __init__(self, db: Connection, topics: Topics, root: Path) -> None:
         self._db, self._topics, self._root = db, topics, root
         rows = self._stored("topic_centres").sort_by("topic")
-        self.centres = [
-            Centre(vector.values.to_numpy(), floor)
-            for vector, floor in zip(rows["centre"], rows["floor"].to_pylist(), strict=True)
-        ]
+        self._last_number: int = len(rows)
+        self._centres = {
+            topic.as_py(): Centre(vector.values.to_numpy(), floor.as_py())
+            for topic, vector, floor in zip(*rows.columns[1:], strict=True)
+            if vector.is_valid
+        }
 
     def topics_of(self, texts: Sequence[str]) -> list[int]:
         """Each text's topic, or 0 if it is near none."""
-        if not self.centres:
+        if not self._centres:
             return [0] * len(texts)
+        numbers, centres = [0, *self._centres], list(self._centres.values())
         parts = (texts[start : start + _AT_ONCE] for start in range(0, len(texts), _AT_ONCE))
-        return [int(each) for part in parts for each in nearest(self._embed(part), self.centres)]
+        return [numbers[each] for part in parts for each in nearest(self._embed(part), centres)]
 
-    def grow(self, requests: Sequence[str]) -> bool:
-        """Add topics for requests that have none, if they are enough. Returns whether it did.
+    def grow(self, left: Sequence[str], placed: int) -> bool:
+        """Add topics for the recent requests that have none. Returns whether it did.
+
+        They must be enough, and more than the stragglers that any clustering leaves.
 
         Args:
-            requests: In random order, since only the first are used where there are many.
+            placed: How many recent requests do have one. New topics get about their topics' size.
         """
-        requests, known = requests[:_MOST_REQUESTS], len(self.centres)
-        stated = None if known else self._topics.count
-        count = min(stated or usual_count(len(requests)), _MOST_TOPICS - known)
-        if not count or len(requests) < max(_FEWEST_REQUESTS, 10 * (stated or 0)):
+        known = len(self._centres)
+        fewest = self._topics.fewest_requests(is_first=not known)
+        if len(left) < max(fewest, _LEAST_SHARE_LEFT * (len(left) + placed)):
+            return False
+        count = usual_count(len(left))
+        if known:
+            count = min(count, math.ceil(known * len(left) / (placed or 1)), MOST_TOPICS - known)
+        else:
+            count = self._topics.count or count
+        if not count:
             return False
         if not (self._topics.model or self._stored("topic_weights")):
-            self._store("topic_weights", weights=[weights_of(requests)])
-        if found := find_centres(self._embed(requests), count):
-            self._store(
-                "topic_centres",
-                topic=range(known + 1, known + len(found) + 1),
-                centre=[each.vector for each in found],
-                floor=[each.floor for each in found],
-            )
-        self.centres += found
+            self._store("topic_weights", weights=[weights_of(left)])
+        found = dict(enumerate(find_centres(self._embed(left), count), self._last_number + 1))
+        self._last_number += len(found)
+        self._save(found)
         return bool(found)
+
+    def keep_only(self, requests: Mapping[int, Sequence[str]], *, refits: bool) -> None:
+        """Forget the centres of the topics that have no request left. Their numbers stay taken.
+
+        Args:
+            refits: Whether to compute the other centres anew, from these requests alone.
+        """
+        kept = {topic: each for topic, each in self._centres.items() if requests.get(topic)}
+        if refits and kept:
+            pairs = [(topic, text) for topic in kept for text in requests[topic]]
+            labels, texts = zip(*pairs, strict=True)
+            kept = centres_of(self._embed(texts), np.array(labels))
+            self._save(kept)
+        self._db.execute(
+            "update raw.topic_centres set centre = null "
+            "where setting = ? and not list_contains(?::integer[], topic)",
+            [self._topics.setting, list(kept)],
+        )
+        self._centres = kept
 
     @cached_property
     def _embed(self) -> Embed:
         if self._topics.model:
             return by_model(self._topics.model, self._root)
         return by_letters(self._stored("topic_weights")["weights"][0].values.to_numpy())
+
+    def _save(self, centres: Mapping[int, Centre]) -> None:
+        if not centres:
+            return
+        self._db.begin()
+        self._db.execute(
+            "delete from raw.topic_centres where setting = ? and list_contains(?, topic)",
+            [self._topics.setting, list(centres)],
+        )
+        self._store(
+            "topic_centres",
+            topic=list(centres),
+            centre=[each.vector for each in centres.values()],
+            floor=[each.floor for each in centres.values()],
+        )
+        self._db.commit()
+        self._centres |= centres
 
     def _stored(self, table: str) -> pa.Table:
         query = f"from raw.{table} where setting = ?"

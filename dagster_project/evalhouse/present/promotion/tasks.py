@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+from evalhouse.core.config.topics import TOPIC
 from evalhouse.core.errors import BadRecordError, EvalhouseError
 from evalhouse.core.files import append_lines
 from evalhouse.core.records import Task
@@ -68,6 +69,8 @@ def draft_task(
         )
     task_id = (task_id or "").strip() or _new_id(run, set_name)
     scopes = [list(pair) for pair in (*cohorts.items(), ("set", set_name))]
+    if workspace.config.topics:
+        cohorts.pop(TOPIC, None)  # the build finds it from the input
     resolver = Resolver(workspace.config, workspace.root, redactor_of(workspace))
     in_force = resolver.resolve(task_id, original, scopes).terms
     fault = known_fault(run, workspace.config)
