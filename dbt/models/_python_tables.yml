@@ -545,6 +545,18 @@ sources:
     - {name: verdict, description: 'The gates'' verdict, before any person''s.'}
     - {name: basis_id, description: A hash of what the scorecard rests on besides the pair's runs.}
     - {name: findings, description: 'Its rows, failing runs, confounders and notes, as MessagePack.'}
+  - name: topics
+    description: One row per topic of users' requests in production.
+    config:
+      meta:
+        dagster:
+          asset_key: [topics]
+    columns:
+    - {name: topic, description: 'Its number, which is the value of the cohort `topic`.'}
+    - {name: name, description: The words that set its requests apart. Null once their text has expired.}
+    - {name: runs, description: Its production runs.}
+    - {name: tasks, description: The suite's current tasks whose input is of this topic.}
+    - {name: example_run_id, description: Its first run.}
   - name: trace_diffs
     description: One row per pair of versions and task on which the candidate took a path that none of the baseline's trials accounts for.
     config:

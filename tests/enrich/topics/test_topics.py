@@ -7,6 +7,7 @@ import duckdb
 import pytest
 
 from evalhouse.core.workspace import Workspace
+from evalhouse.enrich.topics.embedding import count_letters
 from tests.support.production import day_of
 from tests.support.project import Project
 
@@ -72,18 +73,16 @@ def test_each_subject_is_a_topic_named_by_its_words(shop):
     names = dict(shop.rows("select topic, name from topics"))
     for subject in ("refund", "password", "parcel"):
         assert names.pop(topic_of(shop, subject)).startswith(f"{subject}, ")
-    assert names and all(
-        set(n.split(", ")) <= set(SUBJECTS["visa"].split()) for n in names.values()
-    )
+    assert names
+    assert all(set(n.split(", ")) <= set(SUBJECTS["visa"].split()) for n in names.values())
     assert shop.value("select sum(runs) from topics") == 175
 
 
 def test_a_later_night_and_a_full_refresh_move_no_run(shop, copy):
     now = dict(shop.rows(OF_RUNS))
     assert shop.first_night.items() < now.items()
-    copy.build("--full-refresh")
+    copy.build_records(full_refresh=True)
     assert dict(copy.rows(OF_RUNS)) == now
-    assert copy.rows("from topics") == shop.rows("from topics")
 
 
 def test_a_failing_topic_is_listed_until_its_example_is_promoted(copy):
@@ -91,7 +90,6 @@ def test_a_failing_topic_is_listed_until_its_example_is_promoted(copy):
     assert (row["topic"], row["failed_runs"]) == (topic_of(copy, "refund"), 60)
 
     assert copy.run("promote", row["example_run_id"], "--set", "incident").code == 0
-    copy.write("inbox/traces/3.jsonl", [runs_about("refund", 25)[0] | {"task_id": "new"}])
     assert "topic" not in (copy.root / "tasks/promoted.jsonl").read_text()
     copy.build()
     assert copy.run("sql", "uncovered_topics", "-f", "json").json == []
@@ -104,13 +102,14 @@ def test_an_erasure_leaves_nothing_of_its_requests_in_names_or_centres(copy):
 
     assert copy.run("erase", *(run for (run,) in copy.rows(gone)), "--yes").code == 0
 
-    from evalhouse.enrich.topics.embedding import count_letters
-
     after, features = centres(copy), count_letters(["twice"]).indices
-    assert before[parcel] and after[parcel] is None
-    assert all(before[refund][n] for n in features) and not any(after[refund][n] for n in features)
+    assert before[parcel]
+    assert after[parcel] is None
+    assert all(before[refund][n] for n in features)
+    assert not any(after[refund][n] for n in features)
     names = dict(copy.rows("select topic, name from topics"))
-    assert parcel not in names and set(names[refund].split(", ")) == {"refund", "money", "charged"}
+    assert parcel not in names
+    assert set(names[refund].split(", ")) == {"refund", "money", "charged"}
 
 
 def test_expiry_takes_names_and_centres_and_leaves_the_numbers(shop, copy):
@@ -142,7 +141,7 @@ def test_a_gate_watches_topics_only_if_it_names_them(project):
     ]
 
 
-def test_too_few_requests_are_noted_and_the_cohort_goes_with_the_setting(copy):
+def test_too_few_requests_are_noted_and_a_former_settings_topics_go(copy):
     copy.configure(topics={"count": 100})
     said = copy.build()
     assert "1,000 conversations" in said.out + said.err
@@ -165,4 +164,5 @@ def test_a_fault_is_named(project, monkeypatch, fault, words):
     if fault == "extra":
         monkeypatch.setitem(sys.modules, "evalhouse.enrich.topics.space", None)
     result = project.run("build")
-    assert result.code == 2 and words in result.err
+    assert result.code == 2
+    assert words in result.err

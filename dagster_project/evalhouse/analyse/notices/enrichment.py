@@ -1,4 +1,4 @@
-"""Checks on what the judge, the user's own extractor and the search for topics did in this build."""
+"""Checks on what the judge, the user's own extractor and topics did in this build."""
 
 from collections.abc import Iterator
 

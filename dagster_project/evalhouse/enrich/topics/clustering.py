@@ -9,6 +9,7 @@ from scipy.sparse import issparse
 from sklearn.cluster import KMeans
 from sklearn.decomposition import TruncatedSVD
 from sklearn.preprocessing import normalize
+from threadpoolctl import threadpool_limits
 
 from evalhouse.core.arrays import Floats, Ints
 from evalhouse.enrich.topics.embedding import Vectors
@@ -38,10 +39,11 @@ def find_centres(vectors: Vectors, count: int, *, seed: int = 0) -> list[Centre]
     Sparse vectors are clustered after a truncated SVD.
     """
     points = vectors
-    if issparse(vectors):
-        points = normalize(TruncatedSVD(_DIMENSIONS, random_state=seed).fit_transform(vectors))
-    distinct = len(np.unique(points.round(3), axis=0))
-    labels = KMeans(min(count, distinct), n_init=3, random_state=seed).fit_predict(points)
+    with threadpool_limits(1):  # so that the result does not depend on the number of cores
+        if issparse(vectors):
+            points = normalize(TruncatedSVD(_DIMENSIONS, random_state=seed).fit_transform(vectors))
+        distinct = len(np.unique(points.round(3), axis=0))
+        labels = KMeans(min(count, distinct), n_init=3, random_state=seed).fit_predict(points)
     centres, sizes = centres_of(vectors, labels), np.bincount(labels)
     return [centres[label] for label in sorted(centres, key=lambda label: -sizes[label])]
 
