@@ -101,7 +101,7 @@ def assign_topics(db: Connection, workspace: Workspace) -> int:
     with temporary(db, "unlisted_topics", _UNLISTED, **setting):
         keep_in_batch(db, f"from unlisted_topics anti join {CHANGED_RUNS} using (run_id)")
         db.execute("insert into run_cohorts by name from unlisted_topics")
-    return count
+    return int(count)
 
 
 def _place(db: Connection, space: "Space", runs: str, setting: dict[str, str]) -> int:
