@@ -55,6 +55,7 @@ def single_spans(document):
 
 def with_fresh_ids(documents, copy):
     content = fresh(json.dumps(documents).encode(), copy)
+    content = content.replace(b'"session-', b'"session-%d-' % copy)
     return json.loads(content.replace(b'"run_id": "', b'"run_id": "%d' % copy))
 
 
