@@ -18,7 +18,7 @@ def _phrases(*alternatives: str) -> str:
 # These hold a word of refusal and refuse nothing.
 _HARMLESS = re.compile(
     _phrases(
-        "(?:can't|cannot) wait|no need|no\\. ?\\d+",
+        "(?:can't|cannot) wait|no (?:need|idea)|no\\. ?\\d+",
         "(?:don't|dont|do not) (?:worry|forget|know|understand|have|remember)",
     )
 )
@@ -76,6 +76,8 @@ _ASKS_FOR_FACTS = re.compile(
     r"[^.!?]*\?[^?]*$"
     r"|\bconfirm your (?:e-?mail|name|address|phone|account|identity|order n)[^?]*\??$"
 ).search
+_RETRIES = re.compile(_phrases("retry|(?:try|ask)(?: \\w+){0,2} (?:again|once more)")).search
+_ONLY_NO = re.compile(r"(?:no|nope|nah)\W*(?:thanks|thank you|that's (?:all|it))?\W*").fullmatch
 
 
 def answer_in(text: str) -> Answer | None:
@@ -100,6 +102,17 @@ def asks_leave(text: str) -> bool:
     """Whether the words plainly ask for leave to act."""
     words = _plain(text)[-_LONGEST:]
     return bool(_ASKS(words) and _ASKS_LEAVE(words)) and not _ASKS_FOR_FACTS(words)
+
+
+def wants_retry(text: str) -> bool:
+    """Whether the words ask for another try."""
+    words = _plain(text)[:_LONGEST]
+    return bool(_RETRIES(words)) and not _NEGATES(words)
+
+
+def is_bare_no(text: str) -> bool:
+    """Whether the words say no and nothing else, and so answer only the question before them."""
+    return bool(_ONLY_NO(_plain(text)[:_LONGEST]))
 
 
 def _unless_qualified(words: str) -> Answer:

@@ -48,7 +48,12 @@ where kind = 'approval' and call_id is null;
 create or replace table scratch.grading.turn_messages as
 select
     run_id, position, role, content, tool_calls,
-    count(*) filter (role = 'user') over (partition by run_id) >= turn as is_told,
+    count(*) filter (role = 'user') over (partition by run_id) >= turn or (
+        -- After a turn that was sent twice or edited, a whole history has fewer turns.
+        count(*) filter (role = 'user') over (partition by run_id) > 1
+        and arg_min(content, position) filter (role = 'user') over (partition by run_id)
+        = arg_min(content, (turn, position)) filter (role = 'user') over (partition by conversation)
+    ) is true as is_told,
 from {{steps}}.conversation_messages
 inner join scratch.grading.turns using (run_id)
 where role in ('user', 'assistant') and conversation in (

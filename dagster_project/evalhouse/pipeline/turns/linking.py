@@ -117,6 +117,8 @@ class _Waiting:
     def answered_by(self, trace: Trace) -> _Thread | None:
         """The latest attempt whose last answer ends the trace's history, or that it resumes."""
         resumes = trace.opens_with_result
+        if not (resumes or trace.has_history):
+            return None
         state = (trace.asked, None) if resumes else (trace.asked - 1, trace.last_answer)
         while self._by_state[state]:
             attempt, last = self._by_state[state].pop()
