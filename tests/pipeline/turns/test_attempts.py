@@ -19,6 +19,7 @@ CONTRACT = {
     "needs_approval": ["wire_money"],
 }
 TASKS = ("whole", "bare", "twice", "gap", "late", "early", "rows", "log")
+SCRIPTED = {"all": (0, 1, 2), "headless": (1, 2), "holed": (0, 2), "tail": (2,)}
 HOUR = 3_600_000
 
 
@@ -66,6 +67,7 @@ def make(root):
         shutil.copytree(RECORDINGS / name / "inbox/traces", root / "inbox/traces" / name)
     shutil.copytree(RECORDINGS / "three-turns/tasks", root / "tasks")
     tasks = [{"id": name, "input": "I want a refund", "ideal": "refunded"} for name in TASKS]
+    tasks += [{"id": name, "turns": [turn[0] for turn in SCRIPT]} for name in SCRIPTED]
     project.write("tasks/own.jsonl", tasks)
     agreeing = [SCRIPT[0], ("Yes", *SCRIPT[1][1:]), SCRIPT[2]]
     lines = [
@@ -77,6 +79,14 @@ def make(root):
         *conversation("late", task_id="late")[1:],
         *conversation("early", [(SCRIPT[0][0], REFUND, "Sure?"), *SCRIPT[1:2]], task_id="early"),
         *transcripts(),
+        *(
+            conversation(name, task_id=name, sends_history=False)[number]
+            for name, stored in SCRIPTED.items()
+            for number in stored
+        ),
+        *cancelling("typo", "No")[:1],
+        *conversation("typo", [("Cancel A1", None, "Shall I cancel it?"), ("No", None, "Ok")])[1:],
+        *cancelling("edited", "Yes", start=1000, conversation_id="typo")[1:],
         *conversation("live", sends_history=False),
         *conversation("rash", SCRIPT[::-1]),
         *conversation("mail", conversation_id="ann@example.com"),
@@ -181,11 +191,15 @@ def test_a_listed_call_is_confirmed_by_the_turns_up_to_its_own(built, task, verd
     assert built.value(query, f"{task}1") == verdict
 
 
-@pytest.mark.parametrize("task", ["gap", "late"])
+@pytest.mark.parametrize("task", ["gap", "late", "headless", "holed", "tail"])
 def test_an_attempt_that_lost_a_turn_is_incomplete(built, task):
     assert attempts(built, task, "trace_status, trace_status_reason, grade_task") == [
         ("incomplete", "A turn of the conversation is missing.", None)
     ]
+
+
+def test_an_attempt_with_all_the_turns_of_its_task_is_whole(built):
+    assert attempts(built, "all", "len(trace_ids), trace_status") == [(3, "ok")]
 
 
 def test_a_transcript_that_repeats_earlier_turns_does_not_repeat_their_calls(built):
@@ -218,6 +232,7 @@ def test_any_trace_id_finds_the_attempt(built):
         ("lasting3", {}),
         ("regret3", {"needs_confirmation": "fail"}),
         ("told2", {"stop_after": "abstain"}),
+        ("edited2", {}),
         ("spare2", {}),
         ("spare3", {"needs_approval": "fail"}),
         ("spare4", {}),

@@ -79,6 +79,10 @@ CASES = {
         [A[0], A[1]._replace(trial=None, may_be_suite=True)],
         ["a1 a2"],
     ),
+    "a first turn that crashed before any message, and its retry": (
+        [Trace("x", "t", has_crashed=True), *turns("a", 3, sends_history=False)],
+        ["a1 a2 a3", "x"],
+    ),
     "traces without content": ([Trace("a", "t"), Trace("b", "t")], ["a", "b"]),
     "whole transcripts": (
         [each._replace(is_transcript=True) for each in (A[2], B[2])],

@@ -23,6 +23,7 @@ from evalhouse.pipeline.cluster.workers import on_shards
 from evalhouse.pipeline.load import load_inputs
 from evalhouse.pipeline.recovery import is_in_step
 from evalhouse.pipeline.state import server_with_news, staleness
+from evalhouse.pipeline.turns.gaps import new_gaps_sql
 
 _WITH_ATTRIBUTE = """
 with objects as (
@@ -100,7 +101,7 @@ class Erasure:
 
     Attributes:
         run_ids: Every id to forget. The traces of a run go together, as do runs that share one.
-        run_hashes: Their tombstones.
+        run_hashes: Their tombstones, and those of the gaps that they leave in conversations.
         counts: The records about them, by raw table. For `spans`, the traces.
         files: The input files that delivered any of it and are still there.
         repeating_runs: Other runs of their conversations that hold their users' messages too.
@@ -126,11 +127,12 @@ def plan_erasure(workspace: Workspace, run_ids: Sequence[str], where: Sequence[s
     matches = [_matching(workspace, *condition) for condition in conditions]
     with open_raw(workspace) as db:
         ids = {*run_ids, *(set.intersection(*matches) if matches else ())}
-        ids, repeating = _with_relatives(workspace, ids)
+        ids, repeating, gaps = _with_relatives(workspace, ids)
         _register(db, ids)
         counts, files, known = _holdings(db)
         load_tombstones(db)
         hashes = _texts(db, "select hash_of(run_id) from erased")
+        hashes |= _texts(db, "select hash_of(unnest($gaps::varchar[]))", gaps=list(gaps))
         known |= _texts(db, "from erased where is_erased(run_id)")
         long_ids = {each for each in ids if each.partition("~")[0] in known}
     if unknown := [each for each in run_ids if each not in known | long_ids]:
@@ -205,10 +207,10 @@ def _attribute_keys(config: Config, name: str) -> list[str]:
     return [*fields, *(key for field, key, _ in keys if field in fields)]
 
 
-def _with_relatives(workspace: Workspace, ids: set[str]) -> tuple[set[str], list[str]]:
-    """The ids with all others of the same traces, and the runs that repeat their messages."""
+def _with_relatives(workspace: Workspace, ids: set[str]) -> tuple[set[str], list[str], set[str]]:
+    """The ids with all others of their traces, the runs that repeat them, and the gaps left."""
     if not workspace.published.exists():
-        return ids, []
+        return ids, [], set()
     with open_published(workspace) as db:
         if not has_table(db, RUN_ALIASES):
             raise EvalhouseError(
@@ -221,7 +223,7 @@ def _with_relatives(workspace: Workspace, ids: set[str]) -> tuple[set[str], list
         ids |= _texts(db, f"select alias from {RUN_ALIASES} semi join erased using (run_id)")
         _register(db, ids)
         repeating = _REPEATING.format(lacks_steps=lacks_steps(steps_from(db)))
-        return ids, sorted(_texts(db, repeating))
+        return ids, sorted(_texts(db, repeating)), _texts(db, new_gaps_sql(workspace.key))
 
 
 def _holdings(db: Connection) -> tuple[dict[str, int], set[str], set[str]]:

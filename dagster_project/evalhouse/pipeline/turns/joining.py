@@ -82,7 +82,7 @@ def clear_links(db: Connection) -> None:
 
 def find_links(db: Connection, key: bytes) -> bool:
     """Link the batch's conversations, and say whether dbt has any run to derive again."""
-    link_traces(db)
+    link_traces(db, key)
     db.execute(_DUE_LINKS)
     list_aliases(db, key)
     return bool(db.execute(f"from {LINKS} limit 1").fetchall())

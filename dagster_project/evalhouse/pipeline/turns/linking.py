@@ -27,6 +27,9 @@ class Trace(NamedTuple):
         is_transcript: Its history is among its steps, as in a run that is saved as messages.
         has_ending: It answered, crashed or was blocked.
         task_message: The first message of its task, or '' if the task supplies replies too.
+        task_turn: Where its question first stands among its task's `turns`, if it has no history.
+        precedes_gap: The turn after it was erased.
+        lost_start: The first turn of its conversation was erased.
         kept_run_id: The run that it was part of when its text expired.
         kept_lacks_turns: Whether that run lacked turns.
     """
@@ -48,6 +51,9 @@ class Trace(NamedTuple):
     has_crashed: bool = False
     is_broken: bool = False
     task_message: str | None = None
+    task_turn: int = 0
+    precedes_gap: bool = False
+    lost_start: bool = False
     kept_run_id: str | None = None
     kept_lacks_turns: bool = False
 
@@ -91,6 +97,10 @@ class _Thread:
     def last(self) -> Trace:
         return self.turns[-1][-1]
 
+    @property
+    def has_gap(self) -> bool:
+        return self.first_gap is not None
+
     def add(self, trace: Trace, *, trusts_history: bool = True) -> None:
         """Take the trace as a resumption of the last turn, or else as the next turn."""
         if self.turns and _resumes(trace, self.last):
@@ -98,7 +108,9 @@ class _Thread:
             self.said = max(self.said, trace.said)
             return
         shows_gap = trusts_history and not trace.is_transcript and trace.asked > self.said + 1
-        if shows_gap and self.first_gap is None:
+        follows_erasure = self.last.precedes_gap if self.turns else trace.lost_start
+        is_ahead = trace.task_turn > self.said + 1
+        if (shows_gap or is_ahead or (follows_erasure and not trace.trial)) and not self.has_gap:
             self.first_gap = len(self.turns)
         self.turns.append([trace])
         self.said = max(self.said + 1, trace.said)
@@ -140,9 +152,8 @@ def link(traces: Iterable[Trace]) -> Iterator[Link]:
     for members in trials.values():
         kept = _kept_attempts(each for each in members if each.kept_run_id)
         for attempt in kept + _attempts([each for each in members if not each.kept_run_id]):
-            lacks_turns = attempt.first_gap is not None
-            defect = _LOST_TURN if lacks_turns else None
-            yield from _links(attempt.turns, 1, lacks_turns, defect)
+            defect = _LOST_TURN if attempt.has_gap else None
+            yield from _links(attempt.turns, 1, attempt.has_gap, defect)
 
 
 def _production_links(traces: list[Trace]) -> Iterator[Link]:

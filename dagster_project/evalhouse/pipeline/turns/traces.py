@@ -16,6 +16,7 @@ from evalhouse.core.storage.tables import (
     create_internal_table,
     described,
 )
+from evalhouse.pipeline.turns.gaps import known_gaps_sql
 from evalhouse.pipeline.turns.linking import Link, Trace, link
 
 _HASH = pa.uint64()
@@ -179,12 +180,27 @@ with task_messages as (
         end as task_message,
     from tasks
     semi join linked_traces using (task_id)
+),
+
+task_turns as (
+    select task_id, hash(message) as question, min(number) as task_turn
+    from tasks, unnest(turns) with ordinality as listed(message, number)
+    group by all
+),
+
+traces as not materialized (
+    select linked_traces.*, if(asked > 1, 0, coalesce(task_turn, 0)) as task_turn, {{gaps}}
+    from linked_traces
+    left join task_turns using (task_id, question)
 )
 
 select conversation_id, tenant, {", ".join(Trace._fields)}
-from linked_traces
+from traces
 semi join (
-    select conversation_id from linked_traces group by all having count(*) > 1 or max(asked) > 1
+    select conversation_id
+    from traces
+    group by all
+    having count(*) > 1 or bool_or(asked > 1 or task_turn > 1 or lost_start)
 ) using (conversation_id)
 left join task_messages using (task_id)
 order by conversation_id, tenant, started_at, asked, opening_length, length(turn_id), turn_id
@@ -204,7 +220,7 @@ where traces.turn_id = links.turn_id
 _ROWS_AT_ONCE = 10_000
 
 
-def link_traces(db: Connection) -> None:
+def link_traces(db: Connection, key: bytes) -> None:
     """Note the rebuilt traces, each still a run alone, and link the batch's conversations anew.
 
     The temporary `former_links` and `linked_traces` then hold those before and after.
@@ -213,7 +229,8 @@ def link_traces(db: Connection) -> None:
     db.execute(_SET_ASIDE)
     db.execute(_ADD_TRACES)
     columns: list[list[object]] = [[] for _ in Link._fields]
-    for _, rows in groupby(_rows(db, _IN_COMPANY), key=lambda row: row[:2]):
+    in_company = _IN_COMPANY.format(gaps=known_gaps_sql(key))
+    for _, rows in groupby(_rows(db, in_company), key=lambda row: row[:2]):
         for each in link(Trace(*row[2:]) for row in rows):
             for column, value in zip(columns, each, strict=True):
                 column.append(value)

@@ -33,13 +33,9 @@ left join tasks using (task_id)
 where run_id = ?
 """
 _EARLIER_TURNS = """
-select earlier.run_id
-from agent_runs as turn
-inner join agent_runs as earlier using (conversation_id, origin)
-where
-    turn.run_id = ? and origin = 'production'
-    and earlier.tenant is not distinct from turn.tenant and earlier.started_at < turn.started_at
-order by earlier.started_at, earlier.run_id
+select unnest(run_ids[:list_position(run_ids, $1) - 1])
+from conversations
+where list_contains(run_ids, $1)
 """
 
 
@@ -113,7 +109,8 @@ def _user_messages(run: InspectedRun, earlier: list[InspectedRun]) -> list[str]:
     """What the user wrote up to this run: from its own history, or the turns that came before."""
     history = [each.content for each in run.messages if each.role == "user" and each.content]
     questions = [each.input for each in (*earlier, run) if each.input]
-    return max(history, questions, key=len)
+    is_whole = len(history) > 1 and history[:1] == questions[:1]  # and has no retried turn
+    return history if is_whole else max(history, questions, key=len)
 
 
 def _new_id(run: InspectedRun, set_name: str) -> str:
