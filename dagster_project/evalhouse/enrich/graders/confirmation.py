@@ -132,11 +132,12 @@ def _turns(db: Connection) -> Iterator[_Turn]:
 def _findings(turns: Sequence[_Turn], tools: list[str]) -> Iterator[tuple[str, int, Finding]]:
     """Follow one conversation, and report on the turns whose contract gates just these tools."""
     consent = Consent(tools)
+    gap = next((turn for turn in turns if turn.lacks_turns), None)
     for turn, after in zip(turns, [*turns[1:], None], strict=True):
         calls = {each[0]: Call(*each) for each in turn.calls or () if each[2] in tools}
         if not calls and (after is None or after.is_told):
             continue
-        if turn.is_told:
+        if turn.is_told or turn is gap:
             consent = Consent(tools)
         said = [Said(*each[1:]) for each in turn.said or ()]
         for position, finding in consent.follow(said, list(calls.values())):
