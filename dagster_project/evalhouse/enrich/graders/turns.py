@@ -48,7 +48,9 @@ where kind = 'approval' and call_id is null;
 create or replace table scratch.grading.turn_messages as
 select
     run_id, position, role, content, tool_calls,
-    count(*) filter (role = 'user') over (partition by run_id) >= greatest(turn, 1 + lacks_turns::int) or (
+    count(*) filter (role = 'user') over (partition by run_id)
+    >= greatest(turn, if(lacks_turns, 2, 1))
+    or (
         -- After a turn that was sent twice or edited, a whole history has fewer turns.
         count(*) filter (role = 'user') over (partition by run_id) > 1
         and arg_min(content, position) filter (role = 'user') over (partition by run_id)

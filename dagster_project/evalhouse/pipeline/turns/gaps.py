@@ -15,7 +15,9 @@ def new_gaps_sql(key: bytes) -> str:
     """A query for the name of each gap that the traces in the table `erased` would leave."""
     return f"""
     with traces as (
-        select *, run_id in (from erased) as is_erased from {CONVERSATION_TRACES} where trial is null
+        select *, run_id in (from erased) as is_erased
+        from {CONVERSATION_TRACES}
+        where trial is null
     )
 
     select distinct coalesce(
