@@ -31,7 +31,7 @@ where
     and started_at >= $first::date and started_at < $last::date + 1
     and list_contains($days::date[], started_at::date)
 """
-# Days that have just closed, those with a run that arrived late, and those of another config.
+# Days that have just closed, those that a run has joined or left, and those of another config.
 _DOUBTED = f"""
 select started_at::date from agent_runs semi join {REBUILT_RUNS} using (run_id) where {_CLOSED}
 union
@@ -39,7 +39,12 @@ select started_at::date from agent_runs
 where {_CLOSED}
     and started_at >= (select coalesce(max(day) + 1, '1971-01-01') from raw.watched_days)
 union
-select day from raw.watched_days where $doubts_all or basis != $basis
+select day
+from raw.watched_days
+left join (
+    select started_at::date as day, count(*) as runs from agent_runs where {_CLOSED} group by all
+) using (day)
+where $doubts_all or basis != $basis or run_count is distinct from runs
 """
 _FINGERPRINTS = f"""
 select
