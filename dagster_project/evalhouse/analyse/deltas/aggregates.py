@@ -3,68 +3,52 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import numpy as np
-
-from evalhouse.analyse.deltas.summaries import pass_summaries, summaries
+from evalhouse.analyse.deltas.summaries import Measurement
 from evalhouse.analyse.deltas.tables import Cell
 from evalhouse.analyse.metrics import Metric
-from evalhouse.analyse.pairing.populations import Population, Scores, preferred
-from evalhouse.analyse.pairing.quantities import Quantity, mean_and_quantiles, pass_chances
-from evalhouse.analyse.pairing.runs import Runs
-from evalhouse.analyse.pairing.selection import DAY
+from evalhouse.analyse.pairing.selection import DAY, Cohort, PopulationKey
 
 ClosedDays = Mapping[str, Mapping[str, dict[str, Any]]]
 """The stored rows, by day and metric, of a population's days that have no touched run."""
+Sizes = Mapping[Cohort, tuple[int, int]]
+"""How many runs each cohort has, and how many of them crashed."""
 
 
 class Aggregation:
     """One population's rows. A closed day's are taken as they were stored."""
 
-    def __init__(self, runs: Runs, population: Population, closed_days: ClosedDays) -> None:
+    def __init__(self, population: PopulationKey, sizes: Sizes, closed_days: ClosedDays) -> None:
         self.population = population
         self.computed_days: set[str] = set()
-        self._closed_days = closed_days
-        self._crashed = {
-            cohort: int(np.count_nonzero(runs.has_crashed[members]))
-            for cohort, members in population.cohorts.items()
-        }
+        self._sizes, self._closed_days = sizes, closed_days
 
-    def cells(self, metric: Metric, options: list[Scores]) -> Iterator[Cell]:
-        """The metric's rows, by the most preferred scorer that scored this population."""
-        population = self.population
-        if not (scores := preferred(options, [population])):
+    def cells(self, metric: Metric, measurement: Measurement | None) -> Iterator[Cell]:
+        """The metric's rows, given its measurement by the most preferred scorer that has one."""
+        if measurement is None:
             return
-        chances = self._pass_chances(metric, scores)
-        names = [quantity.name for quantity in [*mean_and_quantiles(metric), *chances]]
-        for (cohort, value), members in population.cohorts.items():
-            measured = scores.measured(members)
+        origin, version = self.population
+        due = {}
+        for (cohort, value), (runs, crashed) in self._sizes.items():
             shared = {
-                "agent_version": population.version,
-                "origin": population.origin,
+                "agent_version": version,
+                "origin": origin,
                 "cohort": cohort,
                 "cohort_value": value,
-                "scorer_version": scores.scorer_version,
+                "scorer_version": measurement.scorer_version,
                 "direction": metric.direction,
-                "runs": len(members),
-                "crashed": self._crashed[cohort, value],
+                "runs": runs,
+                "crashed": crashed,
             }
             if cohort == DAY:
-                if rows := self._stored(value, names, shared | {"measured": len(measured)}):
+                facts = shared | {"measured": measurement.measured((cohort, value))}
+                if rows := self._stored(value, measurement.names, facts):
                     yield from (Cell(row, None) for row in rows)
                     continue
                 self.computed_days.add(value)
-            found = list(summaries(population, measured, metric, scores))
-            if chances:
-                found += pass_summaries(population, measured, chances, scores)
-            for name, count, statistic in found:
-                mean = statistic.estimate if statistic else None
-                yield Cell(shared | {"metric": name, "measured": count, "mean": mean}, statistic)
-
-    def _pass_chances(self, metric: Metric, scores: Scores) -> list[Quantity]:
-        if self.population.origin != "suite" or not metric.has_pass_chances:
-            return []
-        trials = np.bincount(self.population.task[scores.measured(self.population.runs)])
-        return pass_chances(metric, int(trials.max(initial=0)))
+            due[cohort, value] = shared
+        for each, (name, count, statistic) in measurement.summaries(list(due)):
+            mean = statistic.estimate if statistic else None
+            yield Cell(due[each] | {"metric": name, "measured": count, "mean": mean}, statistic)
 
     def _stored(self, day: str, names: list[str], facts: dict[str, Any]) -> list[dict[str, Any]]:
         """A closed day's rows, if they still hold.

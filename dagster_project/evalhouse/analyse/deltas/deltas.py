@@ -10,11 +10,14 @@ import pyarrow as pa
 from evalhouse.analyse.deltas.production import production_cells
 from evalhouse.analyse.deltas.production_summaries import ProductionSummary, Stint, summarise
 from evalhouse.analyse.deltas.suite import SuiteComparison
+from evalhouse.analyse.deltas.summaries import OfRuns
 from evalhouse.analyse.deltas.tables import DELTAS, Cell, in_order, tabulate
+from evalhouse.analyse.deltas.tallies.reading import Tallied
+from evalhouse.analyse.deltas.tallies.writing import tally
 from evalhouse.analyse.metrics import Metric, catalog, stored_name
 from evalhouse.analyse.pairing.populations import Population, Scores
 from evalhouse.analyse.pairing.runs import Runs, numbered_runs
-from evalhouse.analyse.pairing.selection import ALL, populations_of, versions_of
+from evalhouse.analyse.pairing.selection import ALL, DAY, populations_of, versions_of
 from evalhouse.analyse.periods.choosing import periods_of
 from evalhouse.analyse.periods.period import Periods, run_times
 from evalhouse.core.arrays import Floats
@@ -53,11 +56,13 @@ class Comparisons:
         suite_pairs: Collection[Pair],
         periods: Mapping[tuple[str, str], Periods],
         summarised: Collection[Stint],
+        tallied: Mapping[Stint, Tallied],
     ) -> None:
-        """`periods` has the production pairs, and `summarised` is to be summarised from `runs`."""
-        self._periods = periods
-        times = run_times(runs) if summarised else np.empty(0)
-        self._production = {stint: _population(runs, times, stint) for stint in summarised}
+        """`periods` has the production pairs. `summarised` is in `runs`, unless it is `tallied`."""
+        self._periods, self._tallied = periods, tallied
+        listed = [stint for stint in summarised if stint not in tallied]
+        times = run_times(runs) if listed else np.empty(0)
+        self._production = {stint: _population(runs, times, stint) for stint in listed}
         versions = {version for pair in suite_pairs for version in (pair.baseline, pair.candidate)}
         suite = {version: runs.comparable(version, "suite") for version in versions}
         self._suite = {
@@ -69,10 +74,15 @@ class Comparisons:
     def summarise(
         self, metric: Metric, options: list[Scores], *, seed: int
     ) -> dict[Stint, ProductionSummary]:
-        return {
-            stint: summarise(population, metric, options, seed=seed) if population else {}
-            for stint, population in self._production.items()
-        }
+        found: dict[Stint, ProductionSummary] = {stint: {} for stint in self._production}
+        for stint, population in self._production.items():
+            if population:
+                measurements = (OfRuns(population, metric, scores) for scores in options)
+                found[stint] = summarise(measurements, list(population.cohorts), seed=seed)
+        for stint, tallied in self._tallied.items():
+            cohorts = [cohort for cohort in tallied.sizes if cohort[0] != DAY]
+            found[stint] = summarise(tallied.measurements(metric), cohorts, seed=seed)
+        return found
 
     def cells(
         self, metric: Metric, options: list[Scores], summaries: Mapping[Stint, ProductionSummary]
@@ -110,10 +120,11 @@ def deltas(
     versions, settled = versions_of(pairs), release.settled_before()
     periods = dict.fromkeys(pairs, over) if over else periods_of(db, pairs, settled)
     suite_pairs = [] if over else [Pair(*pair, "suite") for pair in pairs]
-    with numbered_runs(
-        db, populations_of(versions), settled_before=settled, only_comparable=True
-    ) as runs:
-        comparisons = Comparisons(runs, suite_pairs, periods, stints_of(periods))
+    stints = stints_of(periods)
+    long = tally(db, {stint.version for stint in stints}, stints, metrics, settled, keeps=False)
+    listed = set(populations_of(versions)) - long.populations
+    with numbered_runs(db, listed, settled_before=settled, only_comparable=True) as runs:
+        comparisons = Comparisons(runs, suite_pairs, periods, stints, long.stints)
         for metric, options in runs.scores_with_crashes(metrics):
             found = comparisons.summarise(metric, options, seed=seed)
             parts += tabulate(comparisons.cells(metric, options, found), DELTAS, seed=seed)

@@ -6,16 +6,15 @@ compared with later ones without its values being read again, as long as its per
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from evalhouse.analyse.deltas.summaries import summaries
+from evalhouse.analyse.deltas.summaries import Measurement
 from evalhouse.analyse.metrics import Metric
-from evalhouse.analyse.pairing.populations import Population, Scores
 from evalhouse.analyse.pairing.selection import Cohort
 from evalhouse.analyse.periods.period import Period
 from evalhouse.analyse.stats.intervals import Statistic
@@ -66,17 +65,15 @@ class Stint(NamedTuple):
 
 
 def summarise(
-    population: Population, metric: Metric, options: list[Scores], *, seed: int
+    measurements: Iterable[Measurement], cohorts: Sequence[Cohort], *, seed: int
 ) -> ProductionSummary:
     """Each scorer's statistics by cohort, condensed to what their draws need."""
     summary: ProductionSummary = defaultdict(dict)
-    for scores in options:
-        for cohort, members in population.cohorts.items():
-            measured = scores.measured(members)
-            for name, count, found in summaries(population, measured, metric, scores):
-                if found:
-                    condensed = replace(found, term=_condensed(found.term, seed))
-                    summary[scores.scorer_version][cohort, name] = count, condensed
+    for each in measurements:
+        for cohort, (name, count, found) in each.summaries(cohorts):
+            if found:
+                condensed = replace(found, term=_condensed(found.term, seed))
+                summary[each.scorer_version][cohort, name] = count, condensed
     return dict(summary)
 
 

@@ -5,7 +5,7 @@ No row depends on which other slices are computed, so those that nothing has tou
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
@@ -13,12 +13,14 @@ from typing import Any
 import pyarrow as pa
 
 from evalhouse.analyse.catalog import stored_catalog
-from evalhouse.analyse.changes import TOUCHED_RUNS, Changes, find_changes
+from evalhouse.analyse.changes import TOUCHED_RUNS, TOUCHED_TASKS, Changes, find_changes
 from evalhouse.analyse.deltas import production_summaries
-from evalhouse.analyse.deltas.aggregates import Aggregation
+from evalhouse.analyse.deltas.aggregates import Aggregation, ClosedDays, Sizes
 from evalhouse.analyse.deltas.deltas import Comparisons, Pair, stints_of
+from evalhouse.analyse.deltas.summaries import OfRuns
 from evalhouse.analyse.deltas.tables import AGGREGATES, DELTAS, in_order, tabulate
-from evalhouse.analyse.pairing.populations import Population
+from evalhouse.analyse.deltas.tallies.writing import prepare_tallies, tally
+from evalhouse.analyse.pairing.populations import Population, preferred
 from evalhouse.analyse.pairing.runs import Runs, numbered_runs
 from evalhouse.analyse.pairing.selection import DAY, ORIGINS, REPLACED_RUNS, PopulationKey
 from evalhouse.analyse.periods.choosing import periods_of
@@ -32,6 +34,17 @@ _AGGREGATE_SLICES = f"""
 select distinct origin, agent_version, if(cohort = '{DAY}', cohort_value, null) from eval_aggregates
 """
 _DELTA_SLICES = "select distinct baseline, candidate, origin from paired_deltas"
+_CLOSED_DAYS = f"""
+from eval_aggregates
+semi join {TOUCHED_TASKS} using (origin, agent_version)
+anti join (
+    select distinct origin, agent_version, cohort_value
+    from run_cohorts
+    inner join {TOUCHED_RUNS} using (run_id)
+    where cohort = '{DAY}'
+) using (origin, agent_version, cohort_value)
+where cohort = '{DAY}'
+"""
 
 
 @dataclass(frozen=True)
@@ -62,21 +75,38 @@ def update_analysis(
     aggregates = [_rows(db, "eval_aggregates", _POPULATION, changes.present - changes.touched)]
     deltas = [_rows(db, "paired_deltas", Pair._fields, plan.kept_pairs)]
     production_summaries.forget(db, plan.outdated_summaries)
-    with numbered_runs(db, plan.populations, settled_before=settled) as runs:
-        aggregations = _aggregations(db, runs, changes)
-        comparisons = Comparisons(runs, plan.suite_pairs, plan.open_periods, plan.open_summaries)
+    prepare_tallies(db, keeps_stored=changes.keeps_results)
+    produced = {version for origin, version in plan.populations if origin == "production"}
+    long = tally(db, produced, plan.open_summaries, list(metrics.values()), settled, keeps=True)
+    with numbered_runs(db, plan.populations - long.populations, settled_before=settled) as runs:
+        listed = _touched_populations(runs, changes)
+        tallied = {key: each for key, each in long.wholes.items() if key in changes.touched}
+        sizes = {key: _sizes(runs, each) for key, each in listed.items()}
+        sizes |= {key: each.sizes for key, each in tallied.items()}
+        closed = _closed_days(db, changes)
+        aggregations = {key: Aggregation(key, each, closed[key]) for key, each in sizes.items()}
+        comparisons = Comparisons(
+            runs, plan.suite_pairs, plan.open_periods, plan.open_summaries, long.stints
+        )
         stored = stints_of(plan.open_periods) - plan.open_summaries
         for metric, options in runs.scores_with_crashes(metrics.values()):
-            cells = (cell for each in aggregations for cell in each.cells(metric, options))
+            measurements = {key: each.preferred(metric) for key, each in tallied.items()} | {
+                key: OfRuns(each, metric, scores)
+                for key, each in listed.items()
+                if (scores := preferred(options, [each]))
+            }
+            cells = (
+                cell
+                for key, each in aggregations.items()
+                for cell in each.cells(metric, measurements.get(key))
+            )
             aggregates += tabulate(cells, AGGREGATES, seed=seed)
             found = comparisons.summarise(metric, options, seed=seed)
             production_summaries.store(db, metric, found)
             found |= production_summaries.read(db, metric, stored)
             deltas += tabulate(comparisons.cells(metric, options, found), DELTAS, seed=seed)
     computed = {
-        (each.population.origin, each.population.version, day)
-        for each in aggregations
-        for day in (None, *each.computed_days)
+        (*key, day) for key, each in aggregations.items() for day in (None, *each.computed_days)
     }
     return {
         "eval_aggregates": _store(
@@ -122,24 +152,27 @@ def _populations(pair: Pair) -> set[PopulationKey]:
     return {(pair.origin, pair.baseline), (pair.origin, pair.candidate)}
 
 
-def _aggregations(db: Connection, runs: Runs, changes: Changes) -> list[Aggregation]:
+def _touched_populations(runs: Runs, changes: Changes) -> dict[PopulationKey, Population]:
     populations = [p for p in runs.populations.values() if (p.origin, p.version) in changes.touched]
     if (is_replaced := runs.marked(f"from {REPLACED_RUNS}")).any():
         populations = [_newest_code(each, is_replaced) for each in populations]
+    return {(each.origin, each.version): each for each in populations}
+
+
+def _sizes(runs: Runs, population: Population) -> Sizes:
+    return {
+        cohort: (len(members), int(runs.has_crashed[members].sum()))
+        for cohort, members in population.cohorts.items()
+    }
+
+
+def _closed_days(db: Connection, changes: Changes) -> Mapping[PopulationKey, ClosedDays]:
     stored: dict[PopulationKey, dict[str, dict[str, Any]]] = defaultdict(dict)
     if changes.keeps_results:
-        is_touched = runs.marked(f"from {TOUCHED_RUNS}")
-        closed = [
-            (population.origin, population.version, cohort, value)
-            for population in populations
-            for (cohort, value), members in population.cohorts.items()
-            if cohort == DAY and not is_touched[members].any()
-        ]
-        keys = (*_POPULATION, "cohort", "cohort_value")
-        for row in _rows(db, "eval_aggregates", keys, closed).to_pylist():
+        for row in db.sql(_CLOSED_DAYS).to_arrow_table().to_pylist():
             days = stored[row["origin"], row["agent_version"]]
             days.setdefault(row["cohort_value"], {})[row["metric"]] = row
-    return [Aggregation(runs, each, stored[each.origin, each.version]) for each in populations]
+    return stored
 
 
 def _newest_code(population: Population, is_replaced: Mask) -> Population:

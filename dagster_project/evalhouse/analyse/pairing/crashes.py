@@ -35,7 +35,7 @@ measured_versions as (
     left join (from run_metrics where metric = $metric) using (run_id)
     where has_crashed is not true
     group by all
-    having avg((value is not null)::integer) >= {_MOSTLY}
+    having avg((isfinite(value) is true)::integer) >= {_MOSTLY}
 )
 
 select run_id from crashes semi join measured_versions using (agent_version, origin)
@@ -49,7 +49,12 @@ where origin = 'suite'
 def is_owed_by_crashes(values: Floats, has_crashed: Mask) -> bool:
     """Whether a crash among some production runs owes a measure of success, as above."""
     is_measured = ~np.isnan(values[~has_crashed])
-    return bool(len(is_measured) and is_measured.mean() >= _MOSTLY)
+    return is_mostly_measured(int(is_measured.sum()), len(is_measured))
+
+
+def is_mostly_measured(measured: int, runs: int) -> bool:
+    """The same, from how many of the runs that did not crash have a value."""
+    return runs > 0 and measured >= _MOSTLY * runs
 
 
 def crashes_owing_a_gate(metric: str, has_crashed: Mask, is_expected: Mask) -> Mask:

@@ -14,7 +14,7 @@ from evalhouse.analyse.pairing.crashes import CRASHES_OWING_A_VALUE, as_failures
 from evalhouse.analyse.pairing.populations import Population, Scores
 from evalhouse.analyse.pairing.run_table import RunTable
 from evalhouse.analyse.pairing.selection import ANALYSED_RUNS, DAY, PopulationKey
-from evalhouse.core.arrays import Mask
+from evalhouse.core.arrays import Ints, Mask
 from evalhouse.core.numbering import number_values
 from evalhouse.core.storage.connections import Connection
 from evalhouse.core.storage.tables import temporary
@@ -37,6 +37,14 @@ where cohort_value is not null
     and (cohort != 'all' or cohort_value != 'all')
     and ($with_days or cohort != '{DAY}')
 group by all
+"""
+
+_AT_ROWS = f"""
+select run, analysed.*
+from ({ANALYSED_RUNS}) as analysed
+inner join (
+    select run, run_id from eval_records inner join wanted_rows on eval_records.rowid = place
+) using (run_id)
 """
 
 
@@ -73,18 +81,24 @@ class Runs(RunTable):
     def scores_with_crashes(
         self, metrics: Iterable[Metric]
     ) -> Iterator[tuple[Metric, list[Scores]]]:
-        """Each metric's `scores`, in which the crashes that owe a value are failures.
+        """`each_scores`, in which the crashes that owe a value are failures."""
+        for metric, options in self.each_scores(metrics):
+            if metric.is_failed_by_crash and self.has_crashed.any():
+                owing = self.marked(CRASHES_OWING_A_VALUE, {"metric": metric.name})
+                options[0] = with_failures(options[0], owing)
+            yield metric, options
 
-        A pass over `run_metrics` reads as many metrics as fit a fixed amount of memory.
-        """
+    def each_scores(self, metrics: Iterable[Metric]) -> Iterator[tuple[Metric, list[Scores]]]:
+        """Each metric's `scores`. A pass over `run_metrics` reads as many as fit a fixed memory."""
         remaining, size = iter(metrics), max(1, _VALUES_AT_ONCE // max(1, self.size))
         while batch := list(islice(remaining, size)):
-            for metric, options in zip(batch, self.scores(batch), strict=True):
-                if metric.is_failed_by_crash and self.has_crashed.any():
-                    owing = self.marked(CRASHES_OWING_A_VALUE, {"metric": metric.name})
-                    options[0].values[:] = as_failures(options[0].values, owing, worst=0.0)
-                    options[0].is_attempted[owing] = True
-                yield metric, options
+            yield from zip(batch, self.scores(batch), strict=True)
+
+
+def with_failures(scores: Scores, is_owing: Mask) -> Scores:
+    """The scores of a measure of success, with 0 for each crash that owes a value and has none."""
+    values = as_failures(scores.values, is_owing, worst=0.0)
+    return Scores(scores.scorer_version, values, scores.is_attempted | is_owing)
 
 
 @contextmanager
@@ -113,3 +127,22 @@ def numbered_runs(
         only_comparable=only_comparable,
     ):
         yield Runs(db, with_days=not only_comparable)
+
+
+@contextmanager
+def runs_at(
+    db: Connection, population: PopulationKey, rows: Ints, *, settled_before: datetime
+) -> Iterator[Runs]:
+    """The same for some runs of one population, numbered as their `rows` of `eval_records` are."""
+    db.register("wanted_rows", pa.table({"place": rows, "run": np.arange(len(rows))}))
+    with temporary(
+        db,
+        "analysed_runs",
+        _AT_ROWS,
+        origins=[population[0]],
+        versions=[population[1]],
+        settled_before=settled_before,
+        only_comparable=False,
+    ):
+        db.unregister("wanted_rows")
+        yield Runs(db, with_days=True)

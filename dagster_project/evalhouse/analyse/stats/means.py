@@ -17,17 +17,20 @@ def sample_mean(
     Independent pass/fail values get Wilson's interval. One unit of an unbounded metric gets none.
     """
     sample = as_values(values)
-    units = Units.of(sample, clusters)
-    mean = units.mean
+    extent = float(sample.min()), float(sample.max())
+    return mean_of_units(Units.of(sample, clusters), extent, bounds=bounds)
+
+
+def mean_of_units(units: Units, extent: Bounds, *, bounds: Bounds | None) -> Statistic:
+    """`sample_mean`, from the units and from the lowest and the highest of their values."""
+    mean, (lowest, highest) = units.mean, extent
     if bounds is None:
-        reach = max(float(sample.max()) - mean, mean - float(sample.min()))
-        if sample.min() == sample.max():
-            reach = abs(mean) or 1.0
+        reach = max(highest - mean, mean - lowest) if lowest < highest else abs(mean) or 1.0
         term = MeanTerm(units, (mean - reach, mean + reach)) if len(units) > 1 else None
         return Statistic(mean, "bootstrap", len(units), term)
     term = MeanTerm(units, bounds)
-    if tuple(bounds) == (0, 1) and len(units) == len(sample) and is_pass_fail(sample):
-        ends = wilson(int(sample.sum()), len(sample))
+    if tuple(bounds) == (0, 1) and len(units) == units.size and is_pass_fail(units.sums):
+        ends = wilson(int(units.total), len(units))
         return Statistic(mean, "Wilson", len(units), term, limits=bounds, exact_ends=ends)
     return Statistic(mean, "bootstrap", len(units), term, limits=bounds)
 

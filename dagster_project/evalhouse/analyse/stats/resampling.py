@@ -14,10 +14,11 @@ from numpy.typing import ArrayLike
 
 from evalhouse.analyse.stats import weights
 from evalhouse.analyse.stats.weights import BUCKETS, Stream
-from evalhouse.core.arrays import Bounds, Floats
+from evalhouse.core.arrays import Bounds, Floats, Ints, Mask
 from evalhouse.core.numbering import group_totals
 
 MOST_KINDS = 32
+_LEAST_REPEATS = 8  # With fewer units of a kind, listing them all is quicker than merging kinds.
 
 
 class Term(Protocol):
@@ -32,6 +33,8 @@ class Units:
 
     sums: Floats
     sizes: Floats
+    counts: Ints | None = None
+    """Set where many units are of few kinds. Each entry then stands for this many equal units."""
 
     @classmethod
     def of(cls, values: Floats, clusters: ArrayLike | None) -> "Units":
@@ -46,12 +49,50 @@ class Units:
         order = np.lexsort((sums, sizes))
         return cls(sums[order], sizes[order])
 
-    def __len__(self) -> int:
-        return len(self.sums)
+    @classmethod
+    def of_kinds(cls, sums: Floats, sizes: Floats, counts: Ints) -> "Units":
+        """The units that `kinds` gave, for one sample or for several that share no unit.
+
+        Only whole numbers are left counted, since they add up to the same bits in any order.
+        """
+        total = int(counts.sum())
+        if total > max(BUCKETS, _LEAST_REPEATS * len(counts)) and (sums == np.rint(sums)).all():
+            kinds, places = np.unique(sizes + 1j * sums, return_inverse=True)
+            if len(kinds) <= MOST_KINDS:
+                return cls(kinds.imag, kinds.real, np.bincount(places, counts).astype(np.intp))
+        return cls.ordered(np.repeat(sums, counts), np.repeat(sizes, counts))
+
+    def kinds(self) -> tuple[Floats, Floats, Ints]:
+        """The sum and the size of each kind of unit, and how many are of that kind."""
+        sums, sizes = self.sums, self.sizes
+        if self.counts is not None:
+            return sums, sizes, self.counts
+        starts = np.concatenate(([0], np.flatnonzero(self._is_new_kind) + 1))
+        return sums[starts], sizes[starts], np.diff(starts, append=len(sums))
+
+    def has_few_kinds(self) -> bool:
+        return bool(np.count_nonzero(self._is_new_kind) < MOST_KINDS)
 
     @cached_property
+    def _is_new_kind(self) -> Mask:
+        is_new: Mask = (self.sums[1:] != self.sums[:-1]) | (self.sizes[1:] != self.sizes[:-1])
+        return is_new
+
+    def __len__(self) -> int:
+        return len(self.sums) if self.counts is None else int(self.counts.sum())
+
+    @cached_property
+    def total(self) -> float:
+        return float(self.sums.sum() if self.counts is None else self.sums @ self.counts)
+
+    @cached_property
+    def size(self) -> float:
+        """How many values all the units have."""
+        return float(self.sizes.sum() if self.counts is None else self.sizes @ self.counts)
+
+    @property
     def mean(self) -> float:
-        return float(self.sums.sum() / self.sizes.sum())
+        return self.total / self.size
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,14 +108,11 @@ class MeanTerm:
     def pooled(self, seed: int) -> "PooledMean":
         """A small term that gives the same draws, in streams of this seed."""
         sums, sizes, mean = self.units.sums, self.units.sizes, self.units.mean
-        pseudo_size = float(sizes.sum()) / len(sizes)
+        pseudo_size = self.units.size / len(self.units)
         counts = None
-        if len(sums) > BUCKETS:
-            is_new = (sums[1:] != sums[:-1]) | (sizes[1:] != sizes[:-1])
-            if np.count_nonzero(is_new) < MOST_KINDS:
-                starts = np.concatenate(([0], np.flatnonzero(is_new) + 1))
-                counts = [1, 1, *np.diff(starts, append=len(sums)).tolist()]
-                sums, sizes = sums[starts], sizes[starts]
+        if len(self.units) > BUCKETS and self.units.has_few_kinds():
+            sums, sizes, each = self.units.kinds()
+            counts = [1, 1, *each.tolist()]
         residuals = sums - mean * sizes
         if len(sums) > BUCKETS:
             residuals, sizes = _bucket(residuals, sizes, seed)
