@@ -50,6 +50,9 @@ UNSOUND_METRICS = {
     "lost_yaml": (ALL_ONE, "It needs models/lost.yml"),
     "late": (f"{ALL_ONE} semi join {{{{ ref('paired_deltas') }}}} on true", "made after"),
     "torn": (f"{ALL_ONE} semi join {{{{ source('tables', 'torn') }}}} on true", "lacks some rows"),
+    "torn_plainly": (f"{ALL_ONE} semi join tables.torn on true", "lacks some rows"),
+    "unjoined": (f"{ALL_ONE} anti join tables.other using (run_id)", "No run_id in tables/other"),
+    "shared": (f"{ALL_ONE} anti join tables.short using (run_id)", "1 row is shared"),
     "strangers": ("select 'x' as run_id, 1 as value", None),
     "partial": (f"{ALL_ONE} where run_id not like '%1'", None),
     "holed": (f"select run_id, if(run_id like '%1', 0 / 0, 1) as value from {RUNS}", None),
@@ -104,10 +107,17 @@ def unsound(built_once):
             for name in ("partial", "whole")
         ]
         gates += [{"metric": f"custom.{name}", "max": 0.5} for name in ("amount", "flag")]
+        gates += [{"metric": "custom.dollars", "max": 10}]
         gates += [{"metric": "custom.partial", "min": 1, "origin": "production", "window": "90d"}]
         project = write_shop(root, release={"gates": gates})
         project.write("inbox/traces/v2.jsonl", [e | {"agent_version": "v2"} for e in runs_of(12)])
         project.write("tables/torn.csv", "a,b\n1,2\n1,2,3\n3,4\n")
+        project.write("inbox/traces/same.jsonl", [run("same", "t20", v) for v in ("v1", "v2")])
+        project.write("tables/other.csv", "run_id\nV2-1\n")
+        project.write("tables/short.csv", "run_id\nr0-0\nsame\n")
+        project.write("tables/wider.csv", "run_id\nv2-1\nelsewhere\n")
+        dollars = f"select run_id, 0 as value from {RUNS} left join tables.wider using (run_id)"
+        project.write("models/metrics/dollars.sql", dollars)
         project.write("models/tests.yml", TESTS)
         project.write("models/lost.yml", "models:\n- name: lost_yaml\n description: [")
         project.write("models/metrics/whole.sql", ALL_ONE)
@@ -241,9 +251,18 @@ def test_a_gap_can_hide_any_amount_but_only_one_failure(unsound):
     assert verdicts(unsound, "custom.flag") == {"pass"}
 
 
+def test_some_rows_about_other_runs_are_counted_and_hold_no_gate(unsound):
+    assert verdicts(unsound, "custom.dollars") == {"pass"}
+    assert "1 row is that of no run" in problem_of(unsound, "In models/metrics/dollars.sql")
+
+
+def test_an_amount_that_has_stayed_at_zero_is_no_percentage(unsound):
+    assert "custom.dollars at most 10 (" in unsound.run("gate", "v1", "v2", "--no-build").out
+
+
 def test_broken_models_cost_only_themselves(unsound):
     assert verdicts(unsound, "custom.whole") == {"pass"}
-    assert unsound.value("select count(*) from eval_records") == 40 + 12 * 60 + 120
+    assert unsound.value("select count(*) from eval_records") == 42 + 12 * 60 + 120
     gate = unsound.run("gate", "v1", "v2", "--no-build")
     assert gate.code == 3
     assert "models/metrics/no_sql.sql is broken" in " ".join(gate.out.split())

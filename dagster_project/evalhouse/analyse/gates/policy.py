@@ -131,6 +131,8 @@ def _of_model(rule: Rule, model: Part, cap: float | None) -> Rule:
     better = rule.better or model.better or (None if model.is_built else "higher")
     if better == "lower" and not model.is_boolean:  # an amount may have stayed below 1 by chance
         rule = replace(rule, ceiling=cap)
+    if rule.threshold > 1 and not (model.is_boolean or rule.is_relative):  # it is no rate, then
+        rule = replace(rule, bounds=None, ceiling=cap)
     return replace(rule, better=better)
 
 

@@ -21,6 +21,7 @@ from evalhouse.ingest.redaction import redactor_of
 from evalhouse.pipeline.own import metrics, sandbox
 from evalhouse.pipeline.own.command import forget_commands
 from evalhouse.pipeline.own.files import digests_of
+from evalhouse.pipeline.own.joins import with_unjoined_rows
 from evalhouse.pipeline.own.plan import Model, Plan, early_tables, plan_of, project_folder
 from evalhouse.pipeline.own.project import published_tables
 from evalhouse.pipeline.own.running import FINISHED, Ran, parts_of, run_models
@@ -125,7 +126,9 @@ def _with_values(db: Connection, part: Part, plan: Plan, sql: Mapping[str, str])
     if not (part.is_built and part.kind == "metric"):
         return part
     needs = next(each.needs for each in plan.models if each.path == part.path)
-    return metrics.add_values(db, part, _finished(part), [sql.get(key, "") for key in needs])
+    part = metrics.add_values(db, part, _finished(part), [sql.get(key, "") for key in needs])
+    tables = sorted(key.partition("/")[2] for key in needs if key.startswith(f"{SCHEMA}/"))
+    return with_unjoined_rows(db, part, tables) if part.is_built else part
 
 
 def _published(db: Connection, part: Part, model: Model | None) -> Part:

@@ -18,9 +18,10 @@ from evalhouse.pipeline.deriving import RECORD_FOLDERS, RUN_FOLDERS
 from evalhouse.pipeline.own import project
 from evalhouse.pipeline.own.files import dbt_paths, table_paths
 from evalhouse.pipeline.own.project import Node, reached
-from evalhouse.pipeline.own.tables import table_name
+from evalhouse.pipeline.own.tables import SCHEMA, table_name
 
 _METRICS = "models/metrics/"
+_PLAINLY_NAMED = re.compile(rf'\b{SCHEMA}"?\s*\.\s*"?(\w+)', re.IGNORECASE)
 
 
 class Model(Struct, frozen=True, kw_only=True):
@@ -115,6 +116,9 @@ def _planned(manifest: Node, published: Mapping[str, Node]) -> Plan:
     keys = {id_: _key(node) for id_, node in nodes.items()}
     parents = {id_: [keys[each] for each in manifest["parent_map"][id_]] for id_ in nodes}
     own = {id_: node for id_, node in nodes.items() if keys[id_].startswith("models/")}
+    for id_, node in own.items():  # `tables.NAME` runs too, and dbt does not see what it needs
+        named = {f"{SCHEMA}/{name.lower()}" for name in _PLAINLY_NAMED.findall(node["raw_code"])}
+        parents[id_] += sorted(named.intersection(keys.values()).difference(parents[id_]))
     edges, tests = {keys[id_]: set(parents[id_]) for id_ in own}, {}
     for id_, node in nodes.items():
         if node["resource_type"] in ("test", "unit_test"):
