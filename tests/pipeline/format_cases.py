@@ -13,6 +13,7 @@ from tests.support.formats import (
 ASKED = user_step("Refund A17.", timestamp=at(0))
 IMAGE = {"media_type": "image/png", "path": "a.png"}
 REFUSAL = "The user doesn't want to proceed with this tool use."
+UNGRANTED = "Claude requested permissions to use Bash, but you haven't granted it yet."
 
 
 def delegating(**reference):
@@ -44,6 +45,12 @@ def summarised(session):
 
 
 FAILED = {"source_call_id": "c-find", "content": "No", "extra": {"is_error": True}}
+FLAGS = [
+    {"error": "No"},
+    {"status": "failed"},
+    {"tool_result_metadata": {"is_error": True}},
+    {"status": "completed", "error": None},
+]
 ATIF = [
     trajectory(
         "atif-plain",
@@ -69,9 +76,31 @@ ATIF = [
         agent_step("Refunded."),
         trajectory_id="main",
     ),
+    trajectory(
+        "atif-both",
+        ASKED,
+        delegating(trajectory_id="h", session_id="atif-both", trajectory_path="h.json"),
+        agent_step("Refunded.", timestamp=at(5)),
+        subagent_trajectories=[helper(None, trajectory_id="h")],
+    ),
+    *(
+        trajectory(f"atif-{name}", ASKED, delegating(session_id="x", **path), agent_step("Done."))
+        for name, path in (("named", {}), ("filed", {"trajectory_path": "x.json"}))
+    ),
+    trajectory(
+        "atif-flags",
+        ASKED,
+        *(agent_step("", "pay", results=[{"content": "No", "extra": each}]) for each in FLAGS),
+        agent_step("Refunded."),
+        agent_step("Still searching.", extra={"is_sidechain": True}),
+    ),
     trajectory("atif-cut", ASKED, agent_step("", "refund")),
     trajectory("atif-totals", ASKED, agent_step("Hi"), final_metrics={"total_prompt_tokens": 150}),
-    *(trajectory("unknown", user_step("Unnamed"), agent_step(text)) for text in "ab"),
+    *(
+        trajectory(session, user_step("Unnamed"), agent_step(text))
+        for session in ("unknown", "agent-session")
+        for text in "ab"
+    ),
     *summarised("atif-parts"),
     *summarised("atif-lost-end")[:2],
 ]
@@ -109,6 +138,29 @@ def inline_sidechain():
     return session.result("Task").says("r2", "Done.")
 
 
+def steered_session():
+    """In an editor and without permissions, with a message that is typed while the agent works."""
+    texts = ("<ide_opened_file>a.py</ide_opened_file>", "Tidy up.")
+    session = Session("cc-steered", 5).user("<system-reminder>Be brief.</system-reminder>")
+    session.user([{"type": "text", "text": text} for text in texts]).calls("r1", "Bash")
+    session.result("Bash", UNGRANTED, is_error=True)
+    for mode in ("prompt", "task-notification"):
+        queued = {"type": "queued_command", "commandMode": mode, "prompt": f"A {mode}."}
+        session.add("attachment", attachment=queued)
+    return session.says("r2", "I may not.")
+
+
+def helpers_logs():
+    """What Claude Code writes beside that session, for no call of the agent's."""
+    warmup = Session("cc-steered", isSidechain=True, agentId="w1").user("Warmup").says("w", "Hi")
+    yield "agent-w1", warmup.lines
+    yield "agent-w2", [line | {"sessionId": "cc-never-used"} for line in warmup.lines]
+    for name in ("aside_question-1f", "acompact-2e", "aprompt_suggestion-3d"):
+        copy = {"isSidechain": True, "agentId": name}
+        yield f"agent-{name}", [line | copy for line in steered_session().lines]
+    yield "journal", [{"type": "started", "key": "k", "agentId": "a2"}]
+
+
 TICKS = [
     {"user_chunk": {"role": "user", "content": "No da"}},
     {"user_chunk": {"role": "user", "content": "ta."}},
@@ -122,6 +174,7 @@ TICKS = [
 SIMULATIONS = [
     simulation("tau"),
     simulation("tau-down", "infrastructure_error", 0.0, messages=[]),
+    simulation("tau-cut", "max_steps", 0.0, messages=simulation("")["messages"][:3]),
     simulation("tau-voice", messages=None, ticks=TICKS),
 ]
 INDEX = [{"id": "tau-apart", "task_id": 9, "trial": 0, "reward": 1.0}]
@@ -132,6 +185,11 @@ FILES = {
     "cc/cc/subagents/agent-a1.jsonl": subagent("cc").lines,
     "cc/alone.jsonl": whole_session("cc-alone").lines,
     "cc/inline.jsonl": inline_sidechain().lines,
+    "cc/steered.jsonl": steered_session().lines,
+    **{f"cc/steered/subagents/{name}.jsonl": lines for name, lines in helpers_logs()},
+    "cc/half-read.jsonl": (
+        Session("cc-half").user("Hi").says("r", "On it.").piece("r", {"type": "new_tool"}).lines
+    ),
     "cc/odd.jsonl": Session("cc-odd").user("Hi").piece("r", {"type": "hologram"}).lines,
     "cc/idle.jsonl": Session("cc-idle").user("<command-name>/exit</command-name>").lines,
     "cc/failed.jsonl": (

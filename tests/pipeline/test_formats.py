@@ -71,11 +71,21 @@ def test_an_atif_trajectory(built):
     assert outcomes(built, "atif-plain") == {"reward": 1}
 
 
-@pytest.mark.parametrize("name", ["atif-embedded", "atif-parts"])
+@pytest.mark.parametrize("name", ["atif-embedded", "atif-both", "atif-parts"])
 def test_atif_sub_agents_and_continuations_are_part_of_their_run(built, name):
     assert run(built, name) == (4, 400, 40, "Refunded.", "ok")
     assert calls(built, name) == ["delegate ok", "refund ok"]
     assert run(built, name, "input, reading_note") == ("Refund A17.", None)
+
+
+@pytest.mark.parametrize("name", ["atif-named", "atif-filed"])
+def test_an_atif_sub_agent_that_cannot_be_joined_is_named(built, name):
+    assert "sub-agent is left out" in run(built, name, "reading_note")[0]
+
+
+def test_each_atif_agents_mark_of_a_failed_call_counts_and_a_sub_agent_gives_no_answer(built):
+    assert calls(built, "atif-flags") == ["pay error"] * 3 + ["pay ok"]
+    assert run(built, "atif-flags", "final_output") == ("Refunded.",)
 
 
 def test_an_atif_run_lasts_to_the_end_of_its_continuation(built):
@@ -91,7 +101,7 @@ def test_atif_totals_that_differ_from_the_steps_are_named(built):
 
 
 def test_atif_runs_that_share_a_stand_in_for_an_id_stay_apart(built):
-    assert built.value("select count(*) from agent_runs where input = 'Unnamed'") == 2
+    assert built.value("select count(*) from agent_runs where input = 'Unnamed'") == 4
 
 
 @pytest.mark.parametrize("name", ["cc", "cc-grown"])
@@ -111,8 +121,16 @@ def test_a_claude_code_session_without_its_sub_agents_file_says_so(built):
     assert "sub-agent" in run(built, "cc-alone", "trace_status_reason")[0]
 
 
-def test_a_claude_code_block_of_an_unknown_kind_is_named(built):
-    assert "unknown shape" in run(built, "cc-odd", "reading_note")[0]
+def test_a_claude_code_session_has_all_that_the_user_typed_and_nothing_of_its_helpers(built):
+    assert run(built, "cc-steered") == (2, 200, 20, "I may not.", "ok")
+    assert calls(built, "cc-steered") == ["Bash blocked"]
+    assert said(built, "cc-steered", "user") == ["Tidy up.", "A prompt."]
+    assert run(built, "cc-steered", "input") == ("Tidy up.",)
+
+
+@pytest.mark.parametrize("name", ["cc-odd", "cc-half"])
+def test_a_claude_code_block_of_an_unknown_kind_is_named(built, name):
+    assert "unknown shape" in run(built, name, "reading_note")[0]
 
 
 def test_a_claude_code_api_error_is_a_crash_and_mere_commands_are_no_run(built):
@@ -132,6 +150,10 @@ def test_a_tau2_simulation_leaves_out_the_simulated_user(built, name, task):
 def test_a_tau2_outage_has_no_reward(built):
     assert run(built, "tau-down", "error") == ("infrastructure_error",)
     assert set(outcomes(built, "tau-down").values()) <= {None}
+
+
+def test_a_tau2_simulation_that_ran_out_of_steps_has_failed(built):
+    assert outcomes(built, "tau-cut") == {"reward": 0, "reward_db": 0}
 
 
 def test_a_tau2_voice_call(built):

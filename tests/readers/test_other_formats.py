@@ -97,6 +97,46 @@ def test_a_flat_span_in_any_spelling(name, wrap):
     assert span.resource == {"service.version": "2"}
 
 
+def test_a_flat_span_needs_no_attributes_unless_it_has_unknown_keys():
+    bare = {k: v for k, v in FLAT_SPANS["by hand"].items() if k != "attributes"}
+    span, refused = read_bytes(lines([bare, bare | {"meta": TOOL}]))
+    assert span.span_id == SPAN
+    assert isinstance(refused, Rejection)
+
+
+def test_a_flat_spans_duration_needs_a_unit():
+    row = {k: v for k, v in FLAT_SPANS["ClickHouse"].items() if k != "Duration"}
+    span, refused = read_bytes(lines([row | {"duration_ms": 1.5}, row | {"duration": 1.5}]))
+    assert span.ended_ns - span.started_ns == 1_500_000
+    assert "no unit" in refused.reason
+
+
+def test_clickhouses_columns_of_events_are_read():
+    events = {"Events.Name": ["gen_ai.user.message"], "Events.Attributes": [{"content": "Hi"}]}
+    row = FLAT_SPANS["ClickHouse"] | {"SpanAttributes": {"gen_ai.operation.name": "chat"}}
+    [span] = read_bytes(lines([row | events]))
+    assert [each.content for each in span.input_messages] == ["Hi"]
+
+
+def test_a_langchain_reply_with_a_hosted_call_and_the_older_usage():
+    search = {"type": "web_search_call", "id": "w", "status": "failed", "action": {"query": "q"}}
+    noted = {"token_usage": {"prompt_tokens": 7, "completion_tokens": 2}, "model_name": "m"}
+    reply = {"content": [search, {"type": "text", "text": "No."}], "response_metadata": noted}
+    messages = [{"type": "human", "data": {"content": "Q"}}, {"type": "ai", "data": reply}]
+    [read] = read_bytes(lines([{"messages": messages}]))
+    root, model, call = read.spans
+    assert (root.answer, model.model, model.input_tokens) == ("No.", "m", 7)
+    assert (call.name, call.status) == ("web_search", "error")
+
+
+def test_pydantic_ais_structured_answer_is_not_taken_for_an_unread_call():
+    part = {"part_kind": "tool-call", "tool_name": "final_result", "args": {"a": 1}}
+    [read] = read_bytes(
+        lines([{"task_id": "t", "messages": [{"kind": "response", "parts": [part]}]}])
+    )
+    assert (read.spans[0].answer, read.spans[0].attributes) == ('{"a":1}', {"task_id": "t"})
+
+
 def test_a_log_is_never_cut_and_a_file_of_runs_is():
     assert not can_be_cut(lines(FILES["cc/cc.jsonl"]))
     assert not can_be_cut(lines(promptfoo_rows()))
@@ -139,6 +179,48 @@ def test_a_cached_promptfoo_result_has_no_latency_or_cost():
     row = promptfoo_rows()[0]
     [read] = read_bytes(lines([row | {"response": row["response"] | {"cached": True}}]))
     assert (read.spans[0].latency_ms, read.spans[0].cost_usd) == (None, None)
+
+
+def promptfoo_run(response, **fields):
+    [read] = read_bytes(lines([promptfoo_rows()[0] | {"response": response} | fields]))
+    return read.spans
+
+
+def test_a_promptfoo_provider_that_is_listed_twice_is_two_versions():
+    rows = [promptfoo_rows()[0] | {"promptIdx": place} for place in (1, 0, 1)]
+    versions = [each.spans[0].resource["service.version"] for each in read_bytes(lines(rows))]
+    assert versions == ["v2#2", "v2", "v2#2"]
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        'Thinking: Hm.\n\nSo.\nSignature: x\n\nOn it.\n\n'
+        '{"type":"tool_use","name":"pay","input":{"n":1}}',
+        'On it.\n{"id":"fc","type":"function_call","arguments":"{\\"n\\":1}","name":"pay"}',
+    ],
+)
+def test_a_call_that_promptfoo_printed_is_a_call(output):
+    _, reply, call = promptfoo_run({"output": output})
+    assert (call.name, call.input) == ("pay", '{"n":1}')
+    assert reply.output_messages[0].content == "On it."
+
+
+@pytest.mark.parametrize(
+    ("usage", "tokens"),
+    [
+        ({"prompt": 9, "completion": 5, "total": 17, "cached": 4}, (9, 8, 4)),
+        ({"prompt": 0, "completion": 0, "total": 0}, (None, None, None)),
+    ],
+)
+def test_promptfoo_tokens_include_thinking_and_zeros_are_no_count(usage, tokens):
+    root = promptfoo_run({"output": "Hi", "tokenUsage": usage})[0]
+    assert (root.input_tokens, root.output_tokens, root.cache_read_tokens) == tokens
+
+
+def test_a_failed_promptfoo_assertion_is_no_crash_when_its_grading_was_stripped():
+    spans = promptfoo_run({"output": "Hi"}, gradingResult=None, failureReason=1, error="Wrong")
+    assert spans[0].status == "ok"
 
 
 def test_adk_eval_sets_in_camel_case_and_in_the_first_layout():

@@ -23,7 +23,7 @@ from evalhouse.ingest import s3
 from evalhouse.ingest.folders import Folders, State, is_data
 
 # Raise this when a reader's output changes, so that files which are still there are read again.
-READER_VERSION = 4
+READER_VERSION = 5
 
 _GLOB_FLAGS = glob.GLOBSTAR | glob.BRACE | glob.FOLLOW
 _KINDS: dict[str, Kind] = {kind: kind for kind in get_args(Kind)}

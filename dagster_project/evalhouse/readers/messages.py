@@ -273,6 +273,11 @@ def _read_blocks(
             # LangChain lists a call in `tool_calls`, and also leaves the provider's block for it.
             if not listed or _is_unlisted(call, listed):
                 calls.append(read_request(call))
+        elif _is_hosted_call(block):  # LangChain keeps the items of Responses as blocks.
+            request, outcome = _read_item(block)
+            calls += request.tool_calls
+            end_message()
+            messages.append(outcome)
         elif kind := _unknown_kind(block):
             unknown.append(kind)
     is_empty = not (texts or calls or messages)
@@ -280,6 +285,11 @@ def _read_blocks(
     if texts or calls or not messages:
         end_message()
     return messages
+
+
+def _is_hosted_call(block: Any) -> bool:
+    tool, _, ending = _type(as_object(block)).rpartition("_")
+    return ending == "call" and tool in _HOSTED_CALLS
 
 
 def _is_unlisted(call: Json, listed: list[ToolRequest]) -> bool:

@@ -69,8 +69,8 @@ def structured_answer(returned: Any) -> str | None:
     return canonical_json(returned) if is_data else None
 
 
-def mark_unread(span: Span, side: Literal["input", "output"]) -> None:
-    """Note that some messages were lost. A reader keeps the mark among the span's attributes."""
+def mark_unread(span: Span, side: Literal["input", "output", "subagent"]) -> None:
+    """Note where messages were lost. A reader keeps the mark among the span's attributes."""
     span.attributes = {**(span.attributes or {}), UNREAD: side}
 
 

@@ -11,6 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evalhouse.core.errors import BadRecordError
+from evalhouse.core.records import Rejection
+from evalhouse.readers.tables import read_table
 from evalhouse.readers.tables.own import read_cells, typed
 
 ROWS = [
@@ -64,6 +66,15 @@ def test_a_decimal_comma_is_not_taken_for_the_separator():
     assert rows_of(b"name;amount\na;1,5\nb;2,5\n")[0] == {"name": "a", "amount": 1.5}
 
 
+@pytest.mark.parametrize(("other", "values"), [("15", ["1.200", "15"]), ("1.5", [1.2, 1.5])])
+def test_beside_semicolons_a_point_may_mark_thousands(other, values):
+    content = f"run_id;amount\na;1.200\nb;{other}\n".encode()
+    cells = read_cells(content + b"Summe;0\n")
+    assert typed("amount", cells.columns["amount"], cells.decimal_mark)[0].to_pylist() == values
+    refused = [each for each in read_table("outcomes", content) if isinstance(each, Rejection)]
+    assert [each.line for each in refused] == ([2] if other == "15" else [])
+
+
 def test_a_row_with_too_many_cells_is_not_taken_for_the_header():
     cells = read_cells(b"name,amount\na,1\nb,1,200\nc,3\n")
     assert cells.columns == {"name": ["a", "c"], "amount": ["1", "3"]}
@@ -78,6 +89,8 @@ def test_a_row_with_too_many_cells_is_not_taken_for_the_header():
         (["2026-01-13T09:00:00+01:00"], [datetime(2026, 1, 13, 8, tzinfo=UTC)], None),
         (["01/02/2026"], ["01/02/2026"], "either number may be the month"),
         (["1,200"], ["1,200"], "may mark decimals or thousands"),
+        (["1.200 €"], ["1.200 €"], "may mark decimals or thousands"),
+        (["$1", "€1"], ["$1", "€1"], "several currencies"),
         (["1", "2", "soon"], ["1", "2", "soon"], "'soon' is not a number"),
     ],
 )

@@ -83,7 +83,9 @@ def _table(cells: Cells, redactor: Redactor) -> tuple[pa.Table, str | None]:
     columns, remarks = {}, ["The last row is left out, as a total."] * cells.has_total
     for name, values in cells.columns.items():
         if all(redactor.value({each: ""}) for each in (name, cells.spellings[name])):
-            columns[name], remark = typed(name, _redacted(name, values, redactor))
+            columns[name], remark = typed(
+                name, _redacted(name, values, redactor), cells.decimal_mark
+            )
             remarks += [remark] if remark else []
     if not columns:
         raise BadRecordError("`privacy.drop` leaves out every column.")

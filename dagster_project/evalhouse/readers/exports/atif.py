@@ -9,13 +9,15 @@ from msgspec import Raw
 from evalhouse.core.errors import BadRecordError
 from evalhouse.core.records import Record, Run, Span
 from evalhouse.core.values import identifier
-from evalhouse.readers.exports.atif_steps import References, Trajectory, trajectory_spans
+from evalhouse.readers.exports.atif_steps import Reference, References, Trajectory, trajectory_spans
 from evalhouse.readers.loose_spans import awaited_agent, loosened, renamed
+from evalhouse.readers.payloads import mark_unread
 from evalhouse.readers.runs.envelope import run_attributes
 from evalhouse.readers.transcript import ROOT_ID
 
 _CONTINUATION = re.compile(r"-cont-\d+\Z")
 _LAST_PART = "last"
+_STAND_IN_IDS = ("", "unknown", "agent-session", "dsh-session", "copilot-sdk")
 
 _decode = msgspec.json.Decoder(Trajectory, strict=False).decode
 
@@ -38,8 +40,10 @@ def read(document: bytes) -> Iterator[Record]:
     root.attributes = run_attributes({**(trajectory.extra or {}), "agent": {"name": root.name}})
     if trajectory.agent.version:
         root.resource = {"service.version": trajectory.agent.version}
-    session = _session(trajectory)
-    if session and _may_have_other_files(trajectory, references):
+    session, elsewhere = _session(trajectory), _not_embedded(trajectory, references)
+    if not all(_names(session, reference) for _, reference in elsewhere):
+        mark_unread(next((each for each in spans if each.kind == "model"), root), "subagent")
+    if session and _may_have_other_files(trajectory, elsewhere):
         yield from _share(trajectory, session, spans, references)
         return
     for inner in _subagents(trajectory, root, references):
@@ -50,7 +54,7 @@ def read(document: bytes) -> Iterator[Record]:
 def _session(trajectory: Trajectory) -> str | None:
     """The id of the run. Some agents write one word for every run, which is no id."""
     session = _CONTINUATION.sub("", _parent_session(trajectory) or trajectory.session_id or "")
-    return None if session in ("", "unknown", trajectory.agent.name) else session
+    return None if session in (*_STAND_IN_IDS, trajectory.agent.name) else session
 
 
 def _parent_session(trajectory: Trajectory) -> str | None:
@@ -60,6 +64,18 @@ def _parent_session(trajectory: Trajectory) -> str | None:
 def _is_continuation(trajectory: Trajectory) -> bool:
     has_copies = any(step.is_copied_context for step in trajectory.steps)
     return has_copies or bool(_CONTINUATION.search(trajectory.session_id or ""))
+
+
+def _not_embedded(trajectory: Trajectory, references: References) -> References:
+    embedded = {each.trajectory_id for each in trajectory.subagent_trajectories or ()}
+    return [pair for pair in references if pair[1].trajectory_id not in embedded]
+
+
+def _names(session: str | None, reference: Reference) -> bool:
+    """Whether it is to a file that names this session. No other can be told to belong to it."""
+    return bool(
+        session and reference.trajectory_path and (reference.session_id or "").startswith(session)
+    )
 
 
 def _may_have_other_files(trajectory: Trajectory, references: References) -> bool:
@@ -113,9 +129,8 @@ def _share(
     if is_continued:
         root.answer, root.status = None, "ok"
         yield Span(session, _LAST_PART, kind="agent", status="open")
-    for caller, reference in references:
-        # Only a file that names this session can be told to belong to it.
-        if reference.trajectory_path and (reference.session_id or "").startswith(session):
+    for caller, reference in _not_embedded(trajectory, references):
+        if _names(session, reference):
             agent_id = reference.trajectory_id or reference.session_id or ""
             yield from awaited_agent(session, agent_id, caller.span_id)
     for each in (spans, *_subagents(trajectory, root, references)):

@@ -120,7 +120,8 @@ def trajectory_spans(trajectory: Trajectory) -> tuple[list[Span], References]:
                 messages.append(reply)
                 spans.append(_model_call(step, number, reply, trajectory.agent.model_name))
             spans += calls
-            _conclude(root, step, reply)
+            if not (step.extra or {}).get("is_sidechain"):  # Claude Code's sub-agents
+                _conclude(root, step, reply)
         else:
             messages.append(Message(step.source, _text(step.message)))
         for result in step.observation.results if step.observation else ():
@@ -185,10 +186,20 @@ def _answer(
     call = next((each for each in named if each.output is None), named[-1])
     call.output = "\n".join(filter(None, (call.output, text)))
     flags = (step.extra or {} if len(calls) == 1 else {}) | (result.extra or {})
-    if first(flags, *_ERROR_FLAGS) is True or reports_failure(text):
+    if _has_failed(flags) or reports_failure(text):
         call.status, call.error = "error", text
     messages.append(Message("tool", text, (), call.call_id, call.status == "error"))
     return call
+
+
+def _has_failed(extra: Json) -> bool:
+    flags = as_object(extra.get("tool_result_metadata")) | extra
+    return (
+        any(flags.get(name) is True for name in _ERROR_FLAGS)
+        or bool(flags.get("error"))
+        or flags.get("status") in ("error", "failed")
+        or flags.get("success") is False
+    )
 
 
 def _measure(root: Span, trajectory: Trajectory) -> None:

@@ -16,13 +16,18 @@ from evalhouse.readers.transcript import ROOT_ID
 _LINKS = frozenset({"sessionId", "leafUuid", "messageId"})
 _RUN_KEYS = frozenset({"run_id", "task_id", "input", "output", "messages", "events"})
 _NOTES = {"summary", "file-history-snapshot", "queue-operation", "last-prompt", "permission-mode"}
+_JOURNAL_KEYS = frozenset({"type", "key", "agentId"})  # of a workflow, whose agents have logs too
+# Claude Code's own helpers are no work of the agent's, and some begin with a copy of the session.
+_HELPERS = ("acompact-", "aprompt_suggestion-", "aside_question-")
+_WARMUP = "Warmup"
 
 _decode = msgspec.json.Decoder(Entry).decode
 
 
 def recognises(keys: Mapping[str, Raw]) -> bool:
     """Each release adds kinds of entries, but every one has a type and names what it is about."""
-    return "type" in keys and not _LINKS.isdisjoint(keys) and _RUN_KEYS.isdisjoint(keys)
+    is_linked = not _LINKS.isdisjoint(keys) or _JOURNAL_KEYS.issubset(keys)
+    return "type" in keys and is_linked and _RUN_KEYS.isdisjoint(keys)
 
 
 def entries(line: bytes) -> tuple[Entry]:
@@ -34,7 +39,7 @@ def entries(line: bytes) -> tuple[Entry]:
 
 
 def join(log: list[Entry]) -> Iterator[Record]:
-    if not any(entry.uuid or entry.type in _NOTES for entry in log):
+    if not any(entry.uuid or entry.agent_id or entry.type in _NOTES for entry in log):
         yield Rejection(
             "The records look like Claude Code's, but hold no session. Convert them to the run "
             "format, or move the file out of inbox/traces."
@@ -48,7 +53,7 @@ def join(log: list[Entry]) -> Iterator[Record]:
             continue
         agent = entry.agent_id or agent_of.get(entry.parent_uuid) or entry.uuid
         agent_of[entry.uuid] = agent if entry.is_sidechain else None
-        if entry.type in ("user", "assistant"):
+        if entry.type in ("user", "assistant") or entry.queued_prompt:
             threads[entry.session_id or "", agent_of[entry.uuid]].append(entry)
     yield from read_each("thread", threads.items(), lambda item: _spans(*item[0], item[1]))
 
@@ -58,6 +63,8 @@ def _spans(session: str, agent: str | None, log: list[Entry]) -> list[Span]:
     spans = thread.spans()
     root = spans[0]
     if root.input is None and len(spans) == 1:  # Only commands such as /model were typed.
+        return []
+    if agent and (agent.startswith(_HELPERS) or root.input == _WARMUP):
         return []
     if agent:
         root.output, root.answer, root.status = root.answer, None, "ok"

@@ -1,5 +1,7 @@
 """The entries of one agent in a Claude Code session, as the spans of a transcript."""
 
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from heapq import merge
 from typing import Any
@@ -8,7 +10,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from evalhouse.core.records import Message, Span
-from evalhouse.core.values import Json, epoch_ns, identifier
+from evalhouse.core.values import Json, as_object, epoch_ns, identifier
 from evalhouse.readers.message_pieces import joined_pieces
 from evalhouse.readers.messages import read_message
 from evalhouse.readers.payloads import mark_unread
@@ -18,7 +20,13 @@ from evalhouse.readers.usage import set_provider_usage
 # Claude Code writes these in the user's name.
 _INTERRUPTION = "[Request interrupted by user"
 _NOT_SAID = (_INTERRUPTION, "<command-name>", "<local-command-", "<task-notification>", "<bash-")
-_REFUSAL = "The user doesn't want to proceed with this tool use"
+_CONTEXT = re.compile(r"(?:\s*<(system-reminder|ide_\w+)>.*?</\1>)+\s*", re.DOTALL)
+_REFUSAL = re.compile(
+    r"The user doesn't want to (proceed with this tool use|take this action)"
+    r"|Claude requested permissions to .* but you haven't granted it yet"
+    r"|Permission (to use|for this) .*\bdenied",
+    re.DOTALL,
+)
 
 
 class Entry(Struct, rename="camel"):
@@ -38,6 +46,18 @@ class Entry(Struct, rename="camel"):
     forked_from: Any = None
     message: Any = None
     tool_use_result: Raw = Raw(b"null")
+    attachment: Any = None
+
+    @property
+    def queued_prompt(self) -> Any:
+        """What the user typed while the agent was at work, which is logged as no message."""
+        attached = as_object(self.attachment)
+        is_typed = (
+            attached.get("type") == "queued_command"
+            and attached.get("commandMode") in (None, "prompt")
+            and as_object(attached.get("origin")).get("kind") in (None, "human")
+        )
+        return attached.get("prompt") if is_typed and not attached.get("isMeta") else None
 
 
 class _Started(Struct, rename="camel"):
@@ -119,7 +139,8 @@ class Thread:
 
     def _read_user(self, entry: Entry, _: int | None) -> bool:
         has_results = False
-        for message in read_message(entry.message, "user", self._unread):
+        said = {"content": entry.queued_prompt} if entry.queued_prompt else entry.message
+        for message in _context_apart(read_message(said, "user", self._unread)):
             text = message.content or ""
             if message.role == "tool":
                 has_results = True
@@ -129,10 +150,10 @@ class Thread:
             elif entry.is_meta or entry.is_compact_summary or text.startswith(_NOT_SAID):
                 self._is_interrupted |= text.startswith(_INTERRUPTION)
                 message = Message("system", message.content)
-            else:
+            elif message.role == "user" and not entry.queued_prompt:
                 self._replies.clear()
             self._said.append(message)
-        return has_results
+        return has_results or bool(entry.queued_prompt)
 
     def _timed(self, steps: list[Span], turns: list[tuple[_Reply, Json] | None]) -> list[Span]:
         """The steps with their usage and times. A reply that a provider's tool splits is one."""
@@ -147,7 +168,7 @@ class Thread:
                 call, replied_ns = _measured(step, *turn), turn[0].ended_ns
             elif step.kind == "tool":
                 step.started_ns, step.ended_ns = replied_ns, self._answered_ns.get(step.call_id)
-                if step.status == "error" and (step.output or "").startswith(_REFUSAL):
+                if step.status == "error" and _REFUSAL.match(step.output or ""):
                     step.status = "blocked"
             else:  # A log that continues another may open with the result of that one's call.
                 continue
@@ -164,6 +185,17 @@ class Thread:
 
 def _time(entry: Entry) -> int | None:
     return epoch_ns(entry.timestamp) if type(entry.timestamp) is str else None
+
+
+def _context_apart(messages: list[Message]) -> Iterator[Message]:
+    """The messages, with the reminders and the editor's state before a prompt as the system's."""
+    for message in messages:
+        if message.role == "user" and (context := _CONTEXT.match(message.content or "")):
+            yield Message("system", context[0].strip())
+            if prompt := context.string[context.end() :]:
+                yield Message("user", prompt)
+        else:
+            yield message
 
 
 def _is_reply(message: Message) -> bool:

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -26,15 +26,24 @@ from evalhouse.readers.messages import read_messages
 from evalhouse.readers.parts import UNREADABLE, read_each, reason_for
 from evalhouse.readers.runs.envelope import run_attributes
 from evalhouse.readers.transcript import transcript_spans
+from evalhouse.readers.usage import include_parts
 
-_PROVIDER_ERROR = 2
-_SUMMARY = re.compile(rb'\{\s*"version"\s*:\s*\d\s*,\s*"timestamp"|.*"promptIdx"', re.DOTALL)
+_FAILED_ASSERTION, _PROVIDER_ERROR = 1, 2
+_SUMMARY = re.compile(rb'\{\s*"version"\s*:\s*\d\s*,|.*"promptIdx"', re.DOTALL)
 _SHORT_NAME = re.compile(r"[\w ./:-]{1,60}")
+# Anthropic's provider prints the model's reasoning before its reply.
+_THINKING = re.compile(
+    r"(?:(?:Thinking: .*?\nSignature: |Redacted Thinking: )\S*(?:\n\n|\Z))+", re.DOTALL
+)
+# It and the provider for Responses print each call as a line of JSON.
+_PRINTED_CALL = re.compile(r'^(\{.*"type":"(?:tool_use|function_call)".*\})$', re.MULTILINE)
 
 
 class _Usage(Struct, rename="camel"):
     prompt: Count | None = None
     completion: Count | None = None
+    cached: Count | None = None
+    total: Count | None = None
     completion_details: Json | None = None
 
 
@@ -73,6 +82,7 @@ class Result(Struct, rename="camel"):
     provider: _Provider
     prompt: _Prompt
     id: str | None = None
+    prompt_idx: int | None = None
     test_case: _Test | None = None
     vars: Json | None = None
     response: _Response | None = None
@@ -90,6 +100,9 @@ class _Summary(Struct):
     results: "list[Raw] | _Summary"
     timestamp: str | None = None
 
+
+_Column = tuple[int, str, str]
+"""A column of promptfoo's table: its place, its provider and its prompt."""
 
 _decode_result = msgspec.json.Decoder(Result).decode
 
@@ -120,17 +133,31 @@ def join(results: list[Result]) -> Iterator[Record]:
     cases: defaultdict[str | None, set[str]] = defaultdict(set)
     for result in results:
         cases[_test(result).description].add(_case(result))
-    has_several_prompts = len({result.prompt.label for result in results}) > 1
+    versions = _versions(results)
 
     def read(result: Result) -> tuple[Run]:
         name = _test(result).description
         task_id = name if name and len(cases[name]) == 1 else f"{name or 'test'} {_case(result)}"
-        version = result.provider.label or result.provider.id or "unknown"
-        if has_several_prompts:
-            version += f"/{_prompt_name(result.prompt)}"
-        return (_run(result, task_id, version),)
+        return (_run(result, task_id, versions[_column(result)]),)
 
     return read_each("result", results, read)
+
+
+def _column(result: Result) -> _Column:
+    provider = result.provider.label or result.provider.id or "unknown"
+    return result.prompt_idx or 0, provider, _prompt_name(result.prompt)
+
+
+def _versions(results: list[Result]) -> dict[_Column, str]:
+    """A name for each column. One provider may be listed twice, with other settings."""
+    columns = sorted(set(map(_column, results)))
+    has_several_prompts = len({prompt for _, _, prompt in columns}) > 1
+    versions, counts = {}, Counter[str]()
+    for column in columns:
+        name = "/".join(column[1:]) if has_several_prompts else column[1]
+        counts[name] += 1
+        versions[column] = name if counts[name] == 1 else f"{name}#{counts[name]}"
+    return versions
 
 
 def _test(result: Result) -> _Test:
@@ -164,7 +191,8 @@ def _run(result: Result, task_id: str, version: str) -> Run:
     root.input_messages = sent + root.input_messages
     root.input = next((each.content for each in sent if each.role == "user"), None)
     # `error` also holds why an assertion failed, and then the result has been graded.
-    is_ungraded = result.failure_reason == _PROVIDER_ERROR or not result.grading_result
+    is_graded = result.grading_result or result.failure_reason == _FAILED_ASSERTION
+    is_ungraded = result.failure_reason == _PROVIDER_ERROR or not is_graded
     if error := as_text(response.error) or (result.error if is_ungraded else None):
         root.status, root.error = "error", error
     _measure(root, result, response)
@@ -202,15 +230,21 @@ def _reply(output: Any) -> Json:
             return {"tool_calls": output}
         case [*blocks] if any(map(_is_call, blocks)):
             return {"content": blocks}
-        # Anthropic's provider prints each block, with an empty line between them.
-        case str() if '{"type":"tool_use"' in output:
-            blocks = [(text, structured(text)) for text in output.split("\n\n")]
-            return {"content": [block if _is_call(block) else text for text, block in blocks]}
+        case str() if thinking := _THINKING.match(output):
+            return _reply(output[thinking.end() :])
+        case str() if _PRINTED_CALL.search(output):
+            blocks = [(text.strip(), structured(text)) for text in _PRINTED_CALL.split(output)]
+            return {"content": [_block(block) if _is_call(block) else t for t, block in blocks]}
     return {"content": as_text(output)}
 
 
 def _is_call(block: Any) -> bool:
-    return isinstance(block, dict) and (block.get("type") == "tool_use" or "functionCall" in block)
+    fields = as_object(block)
+    return fields.get("type") in ("tool_use", "function_call") or "functionCall" in fields
+
+
+def _block(call: Any) -> Json:
+    return {**call, "type": "tool_use"}
 
 
 def _measure(root: Span, result: Result, response: _Response) -> None:
@@ -222,12 +256,13 @@ def _measure(root: Span, result: Result, response: _Response) -> None:
     if response.cached:
         return  # What the cache took and cost says nothing of the agent.
     root.latency_ms, root.cost_usd = result.latency_ms, response.cost
-    if usage := response.token_usage:
+    if (usage := response.token_usage) and (usage.prompt or usage.completion):  # else unreported
         root.input_tokens, root.output_tokens = usage.prompt, usage.completion
         details = usage.completion_details or {}
         root.reasoning_tokens = as_count(details.get("reasoning"))
-        root.cache_read_tokens = as_count(details.get("cacheReadInputTokens"))
+        root.cache_read_tokens = as_count(details.get("cacheReadInputTokens", usage.cached))
         root.cache_write_tokens = as_count(details.get("cacheCreationInputTokens"))
+        include_parts(root, usage.total)  # Gemini's `completion` leaves out its thinking.
 
 
 def _outcomes(result: Result) -> Json:

@@ -27,9 +27,9 @@ def with_saved_usage(spans: list[Span], items: list[Any]) -> list[Span]:
         for later in rest:
             turn.output_messages += later.output_messages
             continued.add(later.span_id)
-        if isinstance(usage := usage_in(reply), dict):
+        noted = as_object(reply.get("response_metadata"))  # LangChain's
+        if isinstance(usage := usage_in(reply) or first(noted, "token_usage", "usage"), dict):
             set_provider_usage(turn, usage)
-            noted = as_object(reply.get("response_metadata"))  # LangChain's
             turn.model = as_text(reply.get("model") or first(noted, "model_name", "model"))
     return [span for span in spans if span.span_id not in continued] if continued else spans
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from evalhouse.core.records import Attributes, Span
 from evalhouse.core.values import Json
+from evalhouse.readers.pydantic_messages import is_output_tool
 
 _CALLS_KEY = re.compile(
     r"(?:tool|function)s?[_ -]?(?:call|use|invocation|execution)|(?:used|called)_?tools", re.I
@@ -54,4 +55,5 @@ def _key_with_calls(values: Json, depth: int) -> str | None:
 
 def _is_call(item: dict[str, Any]) -> bool:
     is_named = not _NAME_KEYS.isdisjoint(item) and item.keys().isdisjoint(("description", "role"))
-    return is_named and not _USE_KEYS.isdisjoint(item)
+    hands_in_answer = "part_kind" in item and is_output_tool(str(item.get("tool_name")))
+    return is_named and not _USE_KEYS.isdisjoint(item) and not hands_in_answer

@@ -26,8 +26,11 @@ DAY_AND_MONTH = re.compile(
 class Habits:
     """A column's ways of writing. Its cells are fetched only if a cell needs the answer."""
 
-    def __init__(self, cells: Callable[[], Iterable[object]] = tuple) -> None:
+    def __init__(
+        self, cells: Callable[[], Iterable[object]] = tuple, likely_mark: str = "."
+    ) -> None:
         self._cells = cells
+        self.likely_mark = likely_mark
 
     def _texts(self) -> Iterable[str]:
         return (cell.strip() for cell in self._cells() if isinstance(cell, str))
@@ -184,7 +187,8 @@ def _spelled_number(typed: str, habits: Habits) -> float:
         text = f"-{text[1:-1]}"
     if unclear := _DECIMAL_OR_THOUSANDS.fullmatch(text):
         mark = unclear[1]
-        if (habits.decimal_marks or {"."}) != {mark}:
+        is_usual = mark == habits.likely_mark == "." and "€" not in typed
+        if habits.decimal_marks != {mark} and (habits.decimal_marks or not is_usual):
             raise BadRecordError(
                 f"in {shown(typed)}, '{mark}' may mark decimals or thousands. "
                 f"Write {text.replace(mark, '')} or {text.replace(mark, '.')}0."

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from evalhouse.core.errors import BadRecordError
@@ -40,7 +41,9 @@ def delimited_table(content: bytes, schema: Schema | None) -> Table:
     grid = partial(_grid, lines, separator)
     if not content.endswith((b"\n", b"\r")):
         grid = partial(_without_cut_row, grid, len(header.names), is_cut)
-    return grid_table(partial(_unguarded, grid) if _ANY_GUARD.search(content) else grid, header)
+    table = grid_table(partial(_unguarded, grid) if _ANY_GUARD.search(content) else grid, header)
+    # Spreadsheets write semicolons where the comma marks decimals, and the point thousands.
+    return replace(table, decimal_mark=",") if separator == ";" else table
 
 
 def _grid(lines: list[bytes], separator: str) -> Grid:

@@ -30,7 +30,8 @@ _NOT_LETTERS = re.compile(r"[\W_]+")
 _IDENTIFIER = re.compile(r"(^|_)(id|version)$|^(run|trace|task|conversation)id$")
 # As a number, a postcode would lose its zero, and an account its last digits.
 _CODE = re.compile(r"0\d+|\d{16,}")
-_TOTAL = re.compile(r"(grand )?totals?:?")
+_TOTAL = re.compile(r"((grand )?totals?|totaa?le?|(gesamt)?summe|gesamt):?")
+_CURRENCY = re.compile("[$€£¥]")
 _NAMES_A_TIME = re.compile(r"_(at|on)$|(^|_)(date|timestamp)$")
 _NO_VALUE = frozenset({"n/a", "na", "#n/a", "null", "none", "nan", "-", "\N{EN DASH}"})
 _FLAGS = {"true": True, "yes": True, "false": False, "no": False}
@@ -47,6 +48,7 @@ class Cells:
     rejections: list[Rejection] = field(default_factory=list)
     has_total: bool = False
     """Whether a last row of totals was left out."""
+    decimal_mark: str = "."
 
 
 def snake_case(name: str) -> str:
@@ -59,6 +61,7 @@ def read_cells(content: bytes) -> Cells:
     found, rows = Cells(), []
     layouts: dict[tuple[str, ...], list[str]] = {}
     for table in tables_in(content.removeprefix(codecs.BOM_UTF8), None):
+        found.decimal_mark = table.decimal_mark
         if table.header:
             layouts[table.header] = _names(table.header, found)
         for row in table.rows():
@@ -76,7 +79,7 @@ def read_cells(content: bytes) -> Cells:
     return found
 
 
-def typed(name: str, cells: Sequence[Any]) -> tuple[pa.Array, str | None]:
+def typed(name: str, cells: Sequence[Any], decimal_mark: str = ".") -> tuple[pa.Array, str | None]:
     """The column as flags, numbers, dates, times or else text, and why if it was nearly not text.
 
     Raises:
@@ -92,13 +95,15 @@ def typed(name: str, cells: Sequence[Any]) -> tuple[pa.Array, str | None]:
     }
     if any(map(_CODE.fullmatch, values)) and not _NAMES_A_TIME.search(name):
         return pa.array(texts, pa.string()), None
-    habits, why = Habits(values.values), None
+    habits, why = Habits(values.values, decimal_mark), None
     # A sheet's count of days, or an epoch's of seconds, is a time only if the name says so.
     parsers = (
         (parse_time, _flag, _number) if _NAMES_A_TIME.search(name) else (_flag, _number, _time)
     )
     for parse in parsers if values else ():
         parsed, faults = _attempt(partial(parse, habits=habits), values)
+        if parse is _number and len(set(_CURRENCY.findall("".join(parsed)))) > 1:
+            faults.insert(0, "its amounts are in several currencies.")
         if not faults:
             return _narrowed(pa.array([parsed.get(text or "") for text in texts])), None
         if len(parsed) >= len(faults) or faults[0].startswith("in "):  # "in X, ..." is ambiguous

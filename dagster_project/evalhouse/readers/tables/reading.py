@@ -102,7 +102,10 @@ def _records(
 ) -> Iterator[TableRecord | Rejection]:
     if table.header and (fault := schema.fault(table.header, is_shared=True)):
         raise BadRecordError(fault)
-    habits = {c.name: Habits(partial(_column_cells, table, schema, c.name)) for c in schema.columns}
+    habits = {
+        c.name: Habits(partial(_column_cells, table, schema, c.name), table.decimal_mark)
+        for c in schema.columns
+    }
     layout_of = lru_cache(1024)(partial(_Layout, schema, habits))
     layout = layout_of(())
     for row in table.rows():

@@ -19,11 +19,13 @@ class Table:
     Attributes:
         rows: Starts a pass over the rows. An ambiguous date or number takes a second pass.
         header: The names that all rows share, or None where each row has its own.
+        decimal_mark: The likely one, where a column's own cells do not show it.
     """
 
     rows: Callable[[], Iterator[Row | Rejection]]
     header: tuple[str, ...] | None = None
     sheet: str | None = None
+    decimal_mark: str = "."
 
 
 def decode_text(content: bytes) -> tuple[str, bool]:

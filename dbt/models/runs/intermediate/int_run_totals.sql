@@ -111,6 +111,8 @@ select
             - coalesce(evaluation_ms, 0)
     end as latency_ms,
     case
+        when unread_messages = 'subagent'
+            then 'A sub-agent is left out. Embed its trajectory, or give it the session_id of this run.'
         when unread_messages is not null
             then 'Messages in an unknown shape were left out of the ' || unread_messages || '.'
         when totals.cost_usd is null and has_priced_call and unpriced_embedding is not null

@@ -45,9 +45,13 @@ _SPELLINGS = {
     "message": "statusmessage",
     "dropped": "droppedattributescount",
     "duration": "duration",
+    "duration_ms": "durationms",
+    "event_names": "eventsname",
+    "event_attributes": "eventsattributes",
     "id": "id",
 }
 _FIELDS = {name: field for field, names in _SPELLINGS.items() for name in names.split()}
+_BARE_KEYS = {*_SPELLINGS, "kind", "flags", "links", "traceState", "trace_state"}
 _OBJECT = msgspec.json.Decoder(dict[str, Any])
 
 
@@ -65,7 +69,9 @@ def _is_span(keys: Iterable[str]) -> bool:
     has_ids = found >= {"context", "start"} or (
         "trace_id" in found and not found.isdisjoint(("span_id", "id"))
     )
-    return has_ids and found >= {"name", "attributes"} and "run_id" not in found
+    # OTLP leaves empty attributes out. Beside unknown keys, they may lie under one of those.
+    is_whole = "attributes" in found or {"start", "end"} <= found <= _BARE_KEYS
+    return has_ids and is_whole and "name" in found and "run_id" not in found
 
 
 def _recognises(keys: Mapping[str, Raw]) -> bool:
@@ -90,21 +96,28 @@ def _span(value: Any) -> tuple[Record, ...]:
         started_ns=_time(fields.get("start")),
         ended_ns=_time(fields.get("end")),
     )
-    if span.started_ns and not span.ended_ns and "duration" in fields:
-        span.ended_ns = span.started_ns + _duration_ns(fields["duration"], fields["start"])
+    if span.started_ns and not span.ended_ns and (duration := _duration_ns(fields)) is not None:
+        span.ended_ns = span.started_ns + duration
     resource = as_object(parsed(fields.get("resource")))
     span.resource = flatten(_attributes(first(resource, "attributes", "_attributes") or resource))
     status = _fields(fields.get("status"))
     message = first(status, "message", "description") or fields.get("message")
     code = first(status, "code", "status") if status else fields.get("status")
     mark_failure(span, str(code).removeprefix("StatusCode."), as_text(message))
-    listed = fields.get("events")
-    events = [
-        (str(first(event, "name", "event_name")), _attributes(event.get("attributes")))
-        for event in map(_fields, listed if isinstance(listed, list) else ())
-    ]
     attributes = _attributes(fields.get("attributes"))
-    return interpret(span, attributes, events, as_count(fields.get("dropped")))
+    return interpret(span, attributes, _events(fields), as_count(fields.get("dropped")))
+
+
+def _events(fields: Json) -> list[tuple[str, Attributes]]:
+    match fields:
+        case {"event_names": [*names], "event_attributes": [*values]}:  # ClickHouse's columns
+            return list(zip(map(str, names), map(_attributes, values), strict=False))
+        case {"events": [*events]}:
+            return [
+                (str(first(event, "name", "event_name")), _attributes(event.get("attributes")))
+                for event in map(_fields, events)
+            ]
+    return []
 
 
 def _id(value: Any) -> str:
@@ -137,11 +150,18 @@ def _time(value: Any) -> int | None:
     return time_ns(value)
 
 
-def _duration_ns(duration: Any, start: Any) -> int:
-    """A duration is in the start's unit, and beside an ISO time in nanoseconds."""
+def _duration_ns(fields: Json) -> int | None:
+    """A duration is in the start's unit, and beside an ISO time in whole nanoseconds."""
+    duration, start = fields.get("duration"), fields["start"]
+    if (milliseconds := as_amount(fields.get("duration_ms"))) is not None:
+        return round(milliseconds * 1e6)
     match duration:
         case [int(seconds), int(nanoseconds)]:
             return seconds * 10**9 + nanoseconds
+        case None:
+            return None
+        case float() if isinstance(start, str) and not duration.is_integer():
+            raise BadRecordError("Its duration has no unit. Give `end_time` or `duration_ms`.")
     unit = round((_time(start) or 0) / start) if type(start) in (int, float) else 1
     return round((as_amount(duration) or 0) * unit)
 
