@@ -154,6 +154,7 @@ def test_a_tau2_outage_has_no_reward(built):
 
 def test_a_tau2_simulation_that_ran_out_of_steps_has_failed(built):
     assert outcomes(built, "tau-cut") == {"reward": 0, "reward_db": 0}
+    assert run(built, "tau-cut", "error") == ("max_steps",)
 
 
 def test_a_tau2_voice_call(built):

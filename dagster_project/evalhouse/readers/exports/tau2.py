@@ -17,6 +17,7 @@ from evalhouse.readers.transcript import transcript_spans
 from evalhouse.readers.usage import set_provider_usage
 
 _CRASHES = {"agent_error", "context_window_exceeded", "timeout", "unexpected_error"}
+_LIMITS = {"max_steps", "too_many_errors"}
 # tau2-bench leaves these out of its own figures.
 _UNSCORED = "infrastructure_error"
 
@@ -102,6 +103,8 @@ def _run(info: _Info | None, document: bytes | Raw) -> Iterator[Run]:
     if said and said[0].role == "assistant" and not (said[0].usage or said[0].tool_calls):
         steps.remove(calls[0])  # The greeting is the benchmark's, and no model wrote it.
     _describe(root, simulation, info)
+    if said and said[-1].tool_calls and simulation.termination_reason in _LIMITS:
+        root.status, root.error = "error", simulation.termination_reason  # The call never ran.
     for call in calls:
         call.model = root.model
     yield Run(simulation.id, [root, *steps])
