@@ -195,7 +195,7 @@ def test_a_promptfoo_provider_that_is_listed_twice_is_two_versions():
 @pytest.mark.parametrize(
     "output",
     [
-        'Thinking: Hm.\n\nSo.\nSignature: x\n\nOn it.\n\n'
+        "Thinking: Hm.\n\nSo.\nSignature: x\n\nOn it.\n\n"
         '{"type":"tool_use","name":"pay","input":{"n":1}}',
         'On it.\n{"id":"fc","type":"function_call","arguments":"{\\"n\\":1}","name":"pay"}',
     ],

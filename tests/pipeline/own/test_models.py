@@ -51,6 +51,10 @@ UNSOUND_METRICS = {
     "late": (f"{ALL_ONE} semi join {{{{ ref('paired_deltas') }}}} on true", "made after"),
     "torn": (f"{ALL_ONE} semi join {{{{ source('tables', 'torn') }}}} on true", "lacks some rows"),
     "torn_plainly": (f"{ALL_ONE} semi join tables.torn on true", "lacks some rows"),
+    "without_ref": (
+        "select run_id, 1 as value from {{ ref('whole') }} semi join tested on true",
+        "It needs models/tested",
+    ),
     "unjoined": (f"{ALL_ONE} anti join tables.other using (run_id)", "No run_id in tables/other"),
     "shared": (f"{ALL_ONE} anti join tables.short using (run_id)", "1 row is shared"),
     "strangers": ("select 'x' as run_id, 1 as value", None),

@@ -107,10 +107,15 @@ def store_values(db: Connection) -> None:
 
 def expiring_fields(sql: str) -> list[str]:
     """The keys of `retention` that clear a column which this SQL names along with its table."""
-    words = set(re.findall(r"\w+", _NOT_CODE.sub(" ", sql).lower()))
+    words = set(re.findall(r"\w+", code_of(sql)))
     places = (*step_places(), *run_places(), *record_places())
     columns = {name for each in places if each.table in words for name in each.values} & words
     return sorted({field for name in columns for field in EXPIRES_WITH.get(name, ())})
+
+
+def code_of(sql: str) -> str:
+    """The SQL in lower case, without its comments and quoted texts."""
+    return _NOT_CODE.sub(" ", sql).lower()
 
 
 def _broken(metric: Part, problem: str) -> Part:

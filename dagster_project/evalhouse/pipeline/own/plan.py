@@ -17,11 +17,11 @@ from evalhouse.pipeline.dbt import project_version
 from evalhouse.pipeline.deriving import RECORD_FOLDERS, RUN_FOLDERS
 from evalhouse.pipeline.own import project
 from evalhouse.pipeline.own.files import dbt_paths, table_paths
+from evalhouse.pipeline.own.metrics import code_of
 from evalhouse.pipeline.own.project import Node, reached
 from evalhouse.pipeline.own.tables import SCHEMA, table_name
 
 _METRICS = "models/metrics/"
-_PLAINLY_NAMED = re.compile(rf'\b{SCHEMA}"?\s*\.\s*"?(\w+)', re.IGNORECASE)
 
 
 class Model(Struct, frozen=True, kw_only=True):
@@ -116,10 +116,10 @@ def _planned(manifest: Node, published: Mapping[str, Node]) -> Plan:
     keys = {id_: _key(node) for id_, node in nodes.items()}
     parents = {id_: [keys[each] for each in manifest["parent_map"][id_]] for id_ in nodes}
     own = {id_: node for id_, node in nodes.items() if keys[id_].startswith("models/")}
-    for id_, node in own.items():  # `tables.NAME` runs too, and dbt does not see what it needs
-        named = {f"{SCHEMA}/{name.lower()}" for name in _PLAINLY_NAMED.findall(node["raw_code"])}
-        parents[id_] += sorted(named.intersection(keys.values()).difference(parents[id_]))
     edges, tests = {keys[id_]: set(parents[id_]) for id_ in own}, {}
+    for id_, node in own.items():
+        named = _plainly_named(node["raw_code"])
+        edges[keys[id_]].update(key for key in keys.values() if key.lower() in named)
     for id_, node in nodes.items():
         if node["resource_type"] in ("test", "unit_test"):
             owners = [keys[each]] if (each := node.get("attached_node")) else parents[id_]
@@ -130,6 +130,15 @@ def _planned(manifest: Node, published: Mapping[str, Node]) -> Plan:
     for_metrics = {key for each in models if each.is_metric for key in each.needs}
     late = published.keys() - early_tables(published)
     return Plan(models=[_timed(each, late, for_metrics) for each in models], tests=tests)
+
+
+def _plainly_named(sql: str) -> set[str]:
+    """The keys of what a model reads without `ref` or `source`, which dbt does not see."""
+    code = code_of(sql).replace('"', "")
+    tables = re.findall(rf"\b{SCHEMA}\.(\w+)", code)
+    read = set(re.findall(r"\b(?:from|join)\s+(?:main\.)?(\w+)", code))
+    models = read.difference(re.findall(r"(\w+)\s+as\s*\(", code))
+    return {*(f"{SCHEMA}/{name}" for name in tables), *(f"models/{name}" for name in models)}
 
 
 def _key(node: Node) -> str:
