@@ -5,6 +5,8 @@ and tasks, with hashed ids and a mark in each text. Verdicts, deltas and inciden
 """
 
 import argparse
+import os
+import re
 import statistics
 import subprocess
 import tempfile
@@ -29,6 +31,7 @@ where table_schema = 'main' and table_name in (
 )
 group by all
 """
+_COMMANDS = ("runs", "runs --version v3 --failed policy", "runs A93403")
 _IDS = ("run_id", "task_id", "conversation_id")
 _TEXTS = ("input", "user_input", "final_output", "content", "result")
 _SOME_RUNS = """
@@ -75,6 +78,9 @@ def pages_of(warehouse: Path) -> dict[str, str]:
         "a run beside another": f"/runs/{suite_run}",
         "a conversation": f"/conversations/{conversation}",
         "two versions": "/compare?baseline=v1&candidate=v2",
+        "a pair not stored": "/compare?baseline=v2&candidate=v3",
+        "two periods": "/periods",
+        "failures": "/failures",
         "the grid of tasks": "/tasks",
         "search, a rare word": "/runs?q=A93403",
         "search, a common one": "/runs?q=order",
@@ -82,8 +88,7 @@ def pages_of(warehouse: Path) -> dict[str, str]:
     }
 
 
-def time_pages(root: Path, repeats: int) -> None:
-    pages = pages_of(root / "warehouse.duckdb")
+def time_pages(root: Path, pages: dict[str, str], repeats: int) -> None:
     print(f"{'ms':24}{'first':>8}{'its CPU':>9}{'again':>8}{'its CPU':>9}{'target':>8}")
     with serving(root) as site:
         server = psutil.Process(site.pid)
@@ -105,6 +110,15 @@ def time_pages(root: Path, repeats: int) -> None:
             )
 
 
+def time_commands(root: Path, commands: list[str]) -> None:
+    """Each in a new process, so with Python's start and with nothing in DuckDB's cache."""
+    for command in commands:
+        started, used = time.perf_counter(), sum(os.times()[2:4])
+        subprocess.run([*EVALHOUSE, *command.split(), "-w", root], check=True, capture_output=True)
+        took, used = time.perf_counter() - started, sum(os.times()[2:4]) - used
+        print(f"{1000 * took:8.0f} ms, {1000 * used:5.0f} of CPU: evalhouse {command}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=1_000_000)
@@ -112,13 +126,17 @@ def main() -> None:
     parser.add_argument(
         "--keep", type=Path, help="a folder for the workspace, used again if it exists"
     )
+    parser.add_argument("--only", default="", help="a pattern for the names of what to time")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         root = arguments.keep or Path(folder) / "demo"
         if not root.exists():
             subprocess.run([*EVALHOUSE, "demo", root], check=True, capture_output=True)
             multiply(root / "warehouse.duckdb", arguments.runs)
-        time_pages(root, arguments.repeats)
+        pages = pages_of(root / "warehouse.duckdb")
+        chosen = {name: path for name, path in pages.items() if re.search(arguments.only, name)}
+        time_pages(root, chosen, arguments.repeats)
+        time_commands(root, [each for each in _COMMANDS if re.search(arguments.only, each)])
 
 
 if __name__ == "__main__":

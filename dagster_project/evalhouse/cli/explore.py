@@ -21,8 +21,10 @@ def open_(
 
     Example: evalhouse open
     """
+    from evalhouse.pipeline.state import is_built_as_configured
     from evalhouse.present.explorer.server import application
 
     workspace = open_workspace(folder)
     greeting = f"Exploring {workspace.root}."
-    serve_site(application(workspace.root), port, greeting, opens_browser=opens_browser)
+    site = application(workspace.root, is_built_as_configured)
+    serve_site(site, port, greeting, opens_browser=opens_browser)

@@ -31,11 +31,12 @@ def runs(
     conversation: Annotated[str, _option("id", "In this conversation.")] = "",
     tool: Annotated[Many, _option("name", "That call this tool.")] = None,
     approval: Annotated[str, _option("decision", "With one granted, denied or unclear.")] = "",
+    step: Annotated[Many, _option("words", "With such a step, as in 'search fails'.")] = None,
     failed: Annotated[Many, _option("grade", "That fail this grader or dimension, or any.")] = None,
     feedback: Annotated[Many, _option("signal", "With this signal, negative or any.")] = None,
     score: Annotated[Many, _option("test", "Such as outcome.success=0 or 'cost_usd>0.5'.")] = None,
     state: Annotated[
-        Many, _option("state", "crashed, broken, counted, drawn, queued or labelled.")
+        Many, _option("state", "crashed, broken, failing, counted, drawn, queued or labelled.")
     ] = None,
     mode: Annotated[str, _option("id", "In this failure mode of `evalhouse failures`.")] = "",
     measured: Annotated[str, _option("metric", "That count in this metric's estimate.")] = "",

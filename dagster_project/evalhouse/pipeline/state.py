@@ -94,6 +94,12 @@ def read_build_info(db: Connection) -> BuildInfo | None:
     return BuildInfo(built_at, valid_until, expires_at, last_file_id, Versions(*versions))
 
 
+def is_built_as_configured(workspace: Workspace, db: Connection) -> bool:
+    """Whether this release built the warehouse, from the present config. It reads no input."""
+    info = read_build_info(db)
+    return info is not None and info.versions == Versions.of(workspace)
+
+
 def staleness(workspace: Workspace) -> Staleness:
     """Compares file stamps and hashes only, so it is quick and needs no lock."""
     files = find_inputs(workspace)

@@ -72,6 +72,25 @@ def test_in_the_demo(demo_site, path, most):
     assert wrong_counts(demo_site, path, most) == []
 
 
+def test_the_shares_of_two_periods_lead_to_their_runs(demo_site):
+    page = demo_site.get("/periods?before=24d..17d&after=17d")
+    shares = [each for each in counts_on(page) if re.search("&(step|tool)=", each[0])]
+    assert {"step" in address for address, _, _ in shares} == {True, False}
+    for address, number, _ in shares:
+        assert demo_site.get(address).heading.startswith(f"{number} run")
+
+
+@pytest.mark.parametrize("origin", ["suite", "production"])
+def test_the_runs_behind_a_change_lead_to_the_baselines(awkward, awkward_site, origin):
+    behind = f"/runs?version=b&origin={origin}&measured=outcome.success&against=a"
+    other = awkward_site.get(awkward_site.get(behind).link("The runs of a"))
+    runs = awkward.value(
+        f"select baseline_runs from paired_deltas where origin = '{origin}' and cohort = 'all' "
+        "and (baseline, candidate, metric) = ('a', 'b', 'outcome.success')"
+    )
+    assert other.heading.startswith(f"{runs} runs")
+
+
 def test_paging_reaches_each_failing_run_of_a_gate_once(demo, demo_site):
     page = demo_site.get(demo_site.get("/").link("See the failing runs"))
     second = demo_site.get(page.link("Next"))

@@ -2,7 +2,7 @@ from urllib.parse import urlencode
 
 import pytest
 
-from tests.support.explorer import MARKUP
+from tests.support.explorer import MARKUP, serving
 from tests.support.review_page import press
 
 PATHS = [
@@ -26,6 +26,21 @@ def test_from_the_verdict_to_the_step_by_keyboard(demo_site, page):
     press(page, "/headphones")
     assert page.url.endswith("/runs?q=headphones")
     assert page.locator("mark").first.inner_text().lower() == "headphones"
+
+
+def test_a_wrong_answers_step_shows_the_answer(demo_site, page):
+    page.goto(f"{demo_site.address}/runs/v3-billing-075-t1")
+    page.locator(".went-wrong li", has_text="ideal").get_by_role("link").click()
+    assert page.inner_text(":target pre >> nth=-1") == "I have refunded order A93403 in full."
+
+
+def test_promoting_by_the_button(awkward, tmp_path, page):
+    project = awkward.copy(tmp_path / "copy")
+    with serving(project.root) as site:
+        page.goto(f"{site.address}/runs/b-4-0")
+        page.get_by_role("button", name="Promote").click()
+        assert page.inner_text("h1") == "The run is now a task"
+    assert '"b-4-0"' in (project.root / "tasks/promoted.jsonl").read_text()
 
 
 def test_the_form_keeps_other_filters_and_gives_a_short_address(demo_site, page):

@@ -7,6 +7,7 @@ import shutil
 from html import unescape
 from urllib.parse import urlencode
 
+import duckdb
 import pytest
 
 from tests.support.explorer import MARKUP, ODD_IDS, serving
@@ -116,6 +117,19 @@ def test_builds_and_erasures_show_without_a_restart(tmp_path):
         assert project.run("erase", "owl", "--yes").code == 0
         assert site.get("/runs?q=owls").heading == "0 runs"
         assert site.get("/runs/owl").status == 404
+
+
+def test_a_changed_config_and_an_older_warehouse_ask_for_a_build(awkward, tmp_path):
+    project = awkward.copy(tmp_path / "copy")
+    with serving(project.root) as site:
+        assert "out of date" not in site.get("/").text
+        project.configure(contract={"forbidden_tools": ["look"]})
+        assert "This page may be out of date" in site.get("/").text
+        older = shutil.copyfile(project.root / "warehouse.duckdb", tmp_path / "older.duckdb")
+        with duckdb.connect(older) as db:
+            db.execute("alter table eval_records rename has_crashed to had_crashed")
+        older.replace(project.root / "warehouse.duckdb")
+        assert "An earlier release built this warehouse" in site.get("/runs").text
 
 
 def test_promoting_writes_one_task_and_leaves_the_warehouse(awkward, tmp_path):

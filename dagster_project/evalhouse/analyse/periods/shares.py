@@ -15,7 +15,7 @@ from evalhouse.core.storage.steps import lacks_steps, steps_from
 _LEAST_MOVE = 0.1
 """In Cohen's h, which is 5 points at a share of 50% and 1 point at 0.5%."""
 
-_STEPS = """
+STEPS = """
 select run, tool_name as name, unnest([
     case
         when tool_call_status = 'error' then 'fails'
@@ -41,6 +41,7 @@ from trace_spans inner join watched_runs using (run_id)
 where kind in ('retrieval', 'guardrail', 'handoff')
     or (kind = 'model' and status = 'error')
 """
+"""What the steps of each `run` of `watched_runs` did, as a `name` and a `value` that may be null."""
 
 _SHARES = f"""
 with traits as (
@@ -55,7 +56,7 @@ with traits as (
         if(kind = 'step', 'is called', cohort_value) as value,
     from ({SLICES})
     union
-    select run, 'step', name, value from ({_STEPS}) where value is not null
+    select run, 'step', name, value from ({STEPS}) where value is not null
     union
     select run, 'ending', 'terminal_state', terminal_state
     from agent_runs inner join watched_runs using (run_id)

@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from urllib.parse import quote, urlencode
 
+from evalhouse.analyse.failures.table import FailureMode
 from evalhouse.analyse.gates.scorecard import Findings, Row
 from evalhouse.analyse.incidents.slices import CRASHED
 from evalhouse.analyse.incidents.table import Incident
@@ -54,6 +55,19 @@ def behind_incident(incident: Incident, closed_before: datetime) -> RunFilter:
     wanted = RunFilter(origin="production", since=str(incident.started_on), until=str(last_day))
     slices = [] if incident.is_mix_shift else [each for each in incident.slices if each != ALL]
     return measuring(wanted, incident.metric, incident.scorer_version).within(slices)
+
+
+def behind_modes(mode: FailureMode) -> RunFilter:
+    """All the failed runs that a mode is among."""
+    versions = () if mode.agent_version is None else (mode.agent_version,)
+    return RunFilter(version=versions, origin=mode.origin, state=("failing",))
+
+
+def other_side(wanted: RunFilter) -> RunFilter | None:
+    """The baseline's runs in the same comparison. A gate's period is the candidate's alone."""
+    if not wanted.against or wanted.since or wanted.until:
+        return None
+    return replace(wanted, version=(wanted.against,), against=wanted.version[0])
 
 
 def measuring(wanted: RunFilter, metric: str, judge_version: str | None) -> RunFilter:

@@ -52,6 +52,8 @@ def _environment() -> jinja2.Environment:
         failure_wording=failures,
         behind_gate=addresses.behind_gate,
         behind_incident=addresses.behind_incident,
+        behind_modes=addresses.behind_modes,
+        other_side=addresses.other_side,
         faults=faults,
         incident_wording=wording,
         replace=replace,

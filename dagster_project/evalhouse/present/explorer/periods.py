@@ -1,6 +1,6 @@
 """Two periods of production compared, on their metrics and on what their runs did."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from evalhouse.analyse.incidents.slices import CRASHED
@@ -35,6 +35,14 @@ class Periods:
     def behind(self, estimate: Estimate) -> RunFilter:
         name = estimate.measure.name
         return measuring(self.sides[1], name, self.scorers[name]).within(estimate.cohorts)
+
+    def having(self, share: ShareChange) -> list[RunFilter]:
+        """The runs that a share counts, before and after."""
+        if share.kind != "step":
+            return [side.within([(share.name, share.value)]) for side in self.sides]
+        if share.value == "is called":
+            return [replace(side, tool=(share.name,)) for side in self.sides]
+        return [replace(side, step=(f"{share.name} {share.value}",)) for side in self.sides]
 
 
 def compared(build: Build, before: str, after: str, version: str) -> Periods:

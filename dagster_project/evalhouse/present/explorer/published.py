@@ -16,14 +16,17 @@ from evalhouse.core.versions import UNKNOWN
 from evalhouse.core.workspace import CONFIG_NAME, Workspace
 
 T = TypeVar("T")
+IsCurrent = Callable[[Workspace, Connection], bool]
+"""Whether a warehouse was built by this release, from the config as it is now."""
+
 _MOST_REMEMBERED = 64
 
 
 class Build:
     """One published warehouse, with what many pages need of it."""
 
-    def __init__(self, workspace: Workspace, db: Connection) -> None:
-        self.workspace, self.db = workspace, db
+    def __init__(self, workspace: Workspace, db: Connection, *, is_current: bool) -> None:
+        self.workspace, self.db, self.is_current = workspace, db, is_current
         self._call = lru_cache(_MOST_REMEMBERED)(lambda read, *given: read(self, *given))
 
     def remembered(self, read: Callable[..., T], *given: Hashable) -> T:
@@ -60,9 +63,9 @@ class Build:
 class Published:
     """Gives the newest build. An open connection keeps DuckDB's cache, which makes pages quick."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, is_current: IsCurrent) -> None:
         workspace = Workspace(root)
-        self._root = root
+        self._root, self._is_current = root, is_current
         self._watched = [workspace.published, root / CONFIG_NAME, Log(workspace.decisions).path]
         self._open = ExitStack()
         self._current: tuple[list[Any], Build] | None = None
@@ -74,7 +77,7 @@ class Published:
             self.close()  # or DuckDB would hand out the old file again
             workspace = Workspace.open(self._root)
             db = self._open.enter_context(open_published(workspace))
-            self._current = stamp, Build(workspace, db)
+            self._current = stamp, Build(workspace, db, is_current=self._is_current(workspace, db))
         return self._current[1]
 
     def close(self) -> None:

@@ -8,6 +8,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
+import duckdb
 from starlette.applications import Starlette
 from starlette.datastructures import QueryParams
 from starlette.exceptions import HTTPException
@@ -16,10 +17,11 @@ from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
 from evalhouse.core.errors import EvalhouseError
+from evalhouse.core.failures import explained
 from evalhouse.core.runs import load_run
 from evalhouse.present.explorer import views
 from evalhouse.present.explorer.drawing import render
-from evalhouse.present.explorer.published import Build, Published
+from evalhouse.present.explorer.published import Build, IsCurrent, Published
 from evalhouse.present.pages.drawing import look
 from evalhouse.present.pages.serving import guarded_site, has_token, posted_fields
 from evalhouse.present.promotion.tasks import TASK_FILE, add_task, draft_task
@@ -39,12 +41,13 @@ _PAGES = {
     "/runs/{id:path}": views.run,
     "/conversations/{id:path}": views.conversation,
 }
+_EARLIER_RELEASE = "An earlier release built this warehouse. Run `evalhouse build`, and reload."
 _MEDIA_TYPES = {Format.CSV: "text/csv", Format.JSON: "application/json"}
 
 
-def application(root: Path) -> Starlette:
+def application(root: Path, is_current: IsCurrent) -> Starlette:
     """Make the web app. Its handlers block, so requests come one at a time and need no locks."""
-    published, token = Published(root), secrets.token_urlsafe()
+    published, token = Published(root, is_current), secrets.token_urlsafe()
 
     def answer(template: str, build: Build | None, status: int = 200, **values: Any) -> Response:
         html = render(template, build=build, folder=root.name, token=token, sets=SETS, **values)
@@ -88,13 +91,22 @@ def application(root: Path) -> Starlette:
             "problem.html", None, 500 if isinstance(error, OSError) else status, problem=str(error)
         )
 
+    async def explain_query(request: Request, error: Exception) -> Response:
+        """A query that fails is a bug, unless the machine or an older warehouse is the cause."""
+        if failure := explained(error):
+            return answer("problem.html", None, 500, problem=str(failure))
+        if published.newest().is_current:
+            raise error
+        return answer("problem.html", None, 409, problem=_EARLIER_RELEASE)
+
     routes = [
         *(page(path, view) for path, view in _PAGES.items()),
         *map(export, _MEDIA_TYPES),
         Route("/promote", promote, methods=["POST"]),
         Route("/static/look.css", style),
     ]
-    handlers = dict.fromkeys([EvalhouseError, OSError, HTTPException], explain)
+    handlers: dict[type, Any] = dict.fromkeys([EvalhouseError, OSError, HTTPException], explain)
+    handlers[duckdb.Error] = explain_query
     return guarded_site("open", routes, Path(__file__).parent / "static", handlers)
 
 

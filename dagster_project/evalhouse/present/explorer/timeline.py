@@ -1,7 +1,7 @@
 """A run's steps as a tree on a timeline, and the places where it went wrong."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from evalhouse.analyse.metrics import direction
@@ -72,10 +72,17 @@ def timeline(
         return Placed(number, node, remarks, start / whole, max(span.latency_ms or 0, 0) / whole)
 
     return Timeline(
-        [placed(*each) for each in enumerate(tree.nodes, 1)],
+        [placed(n, _with_answer(node, run)) for n, node in enumerate(tree.nodes, 1)],
         [Remark(note, _is_bad(note, rubric)) for note in tree.notes],
         whole if whole > 0 else None,
     )
+
+
+def _with_answer(node: Node, run: InspectedRun) -> Node:
+    """The answer's grades stand at its span, which may record no more than the question."""
+    is_answer = node.step.span_id == (run.answer_span_id or run.root_span_id)
+    lacks_it = is_answer and node.step.is_wrapper and not (node.said or node.step.output)
+    return replace(node, said=run.final_output) if lacks_it else node
 
 
 def _failure(placed: Placed | None, remarks: list[Remark]) -> Failure:

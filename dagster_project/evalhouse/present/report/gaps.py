@@ -9,6 +9,7 @@ from evalhouse.analyse.gates.scorecard import Row
 from evalhouse.analyse.gates.wording import GRADE_ANSWERS, gate_text, missing_text, reason_text
 from evalhouse.analyse.notices.inputs import records_are_loaded
 from evalhouse.analyse.notices.notice import Level, Notice, read_notices
+from evalhouse.analyse.notices.production import production_has_no_incident
 from evalhouse.core.config.release import Release
 from evalhouse.core.storage.connections import Connection, Record, records
 from evalhouse.core.text import counted, first_few
@@ -76,7 +77,7 @@ def gaps(
     notices = [
         replace(each, examples=each.examples[:MOST_EXAMPLES])
         for each in read_notices(db)
-        if each.level is not Level.ACTIVITY
+        if each.level is not Level.ACTIVITY and each.kind != production_has_no_incident.__name__
     ]
     rejections = [each for each in notices if each.kind == records_are_loaded.__name__]
     other_notices = [each for each in notices if each not in rejections]

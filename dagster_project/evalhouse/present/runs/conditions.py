@@ -24,6 +24,7 @@ STATES = {
         not is_task_retired and not {IS_REPLACED},
         {IS_SETTLED.replace("$settled_before", SETTLED_BEFORE)}
     )""",
+    "failing": "run_id in (select run_id from failure_mode_runs)",
     "drawn": "run_id in (select run_id from review_queue)",
     "queued": "run_id in (select run_id from review_queue where is_open)",
     "labelled": "run_id in (select run_id from human_labels)",
@@ -46,6 +47,7 @@ _SLICES = {
     "agent_version": "agent_version = {}",
     "model_name": "model_name = {}",
     "prompt_version": "prompt_version = {}",
+    "terminal_state": "run_id in (select run_id from agent_runs where terminal_state = {})",
     "tool_version": """list_contains(
         [e.key || ' ' || e.value for e in map_entries(tool_versions::map(varchar, varchar))], {}
     )""",
@@ -88,6 +90,7 @@ class Conditions:
             yield f"started_at < {self.bound(moment('until', wanted.until))}"
         yield from map(self.cohort, wanted.cohort)
         yield from self._calls(wanted)
+        yield from map(self._step, wanted.step)
         yield from map(self._failed, wanted.failed)
         yield from map(self._feedback, wanted.feedback)
         yield from map(self._score, wanted.score)
@@ -158,6 +161,15 @@ class Conditions:
                 union all
                 select run_id from trace_spans where kind = 'approval' and status = '{status}'
             )"""
+
+    def _step(self, words: str) -> str:
+        """The words are those of a comparison of periods, such as `search fails`."""
+        from evalhouse.analyse.periods.shares import STEPS
+
+        return f"""run_id in (
+            with watched_runs as not materialized (select run_id, run_id as run from eval_records)
+            select run from ({STEPS}) where name || ' ' || value = {self.bound(words)}
+        )"""
 
     def _failed(self, name: str) -> str:
         graders = [each[len("grade.") :] for each in self._metrics if each.startswith("grade.")]

@@ -33,6 +33,7 @@ class RunFilter:
     conversation: str = ""
     tool: tuple[str, ...] = ()
     approval: str = ""
+    step: tuple[str, ...] = ()
     failed: tuple[str, ...] = ()
     feedback: tuple[str, ...] = ()
     score: tuple[str, ...] = ()

@@ -97,7 +97,7 @@ def where(sql: Conditions, wanted: RunFilter) -> str:
 def cautions(db: Connection, wanted: RunFilter, found: int) -> list[str]:
     """Why a list may hold fewer runs than expected: steps that are gone, or a misspelt name."""
     notes = []
-    if (wanted.q or wanted.tool or wanted.approval) and (day := steps_from(db)):
+    if (wanted.q or wanted.tool or wanted.approval or wanted.step) and (day := steps_from(db)):
         notes.append(
             f"The calls and messages of runs before {day} were not looked at. "
             f"They are {UNPUBLISHED_STEPS}."

@@ -58,7 +58,8 @@ def is_measured(sql: Conditions, measured: str, sides: str) -> str:
         return has_value
     from evalhouse.analyse.pairing.crashes import CRASHES_OWING_A_VALUE
 
-    crashes = f"select *, {TASK} as task from eval_records where has_crashed"
+    columns = f"run_id, agent_version, origin, has_crashed, {TASK} as task"
+    crashes = f"select {columns} from eval_records where has_crashed"
     owing = CRASHES_OWING_A_VALUE.replace("$metric", sql.bound(metric.name))
     return f"({has_value} or run_id in (with analysed_runs as ({crashes}) from ({owing})))"
 
