@@ -38,6 +38,13 @@ def test_a_last_day_counts_whole(demo):
     assert len(found(demo, "--since", day, "--until", day)) == runs
 
 
+def test_search_finds_what_users_wrote_as_feedback(demo):
+    query = "select distinct run_id from user_feedback_signals where text like '%match my order%'"
+    assert (
+        sorted(found(demo, "match my order")) == sorted(each for (each,) in demo.rows(query)) != []
+    )
+
+
 def test_search_takes_wildcards_as_text(awkward):
     assert len(found(awkward, "100%")) == 5
     assert found(awkward, "1%0") == found(awkward, "w_pe") == []
@@ -78,3 +85,4 @@ def test_a_wrong_filter_is_refused(awkward, options, words):
 def test_an_empty_list_names_what_may_be_misspelt(awkward):
     assert "Did you mean 'wipe'?" in awkward.run("runs", "--tool", "wipes").err
     assert "No run has" not in awkward.run("runs", "--feedback", "negative").err
+    assert "No run has" not in awkward.run("runs", "--cohort", "agent_version=a", "nowhere").err

@@ -50,7 +50,10 @@ def behind_gate(row: Row, findings: Findings) -> RunFilter:
 
 
 def behind_incident(incident: Incident, closed_before: datetime) -> RunFilter:
-    """The measured runs of its slice, on those of its days that have been tested."""
+    """The measured runs of its slice, on those of its days that have been tested.
+
+    They can be more than its estimate rests on, which leaves out late values and quiet last days.
+    """
     last_day = incident.ended_on or closed_before.date() - timedelta(days=1)
     wanted = RunFilter(origin="production", since=str(incident.started_on), until=str(last_day))
     slices = [] if incident.is_mix_shift else [each for each in incident.slices if each != ALL]

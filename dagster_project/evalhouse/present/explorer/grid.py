@@ -1,7 +1,7 @@
 """The grid of tasks by versions, with each trial's result."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from evalhouse.analyse.metrics import SUCCESS_METRICS, Metric
@@ -153,9 +153,10 @@ def task_grid(build: Build, choice: GridChoice, size: int, skip: int) -> Grid | 
         )
     )
     found = [TaskRow([Trial(*each) for each in trials], *rest) for _, *rest, trials in rows]
-    return Grid(
-        versions, metric, Measures(build.metrics, ())[name], rows[0][0] if rows else 0, found
-    )
+    if skip and not rows and (first := task_grid(build, choice, 1, 0)):
+        return replace(first, rows=[])  # a page past the end still says how many there are
+    total = rows[0][0] if rows else 0
+    return Grid(versions, metric, Measures(build.metrics, ())[name], total, found)
 
 
 def suite_versions(build: Build) -> tuple[str, ...]:

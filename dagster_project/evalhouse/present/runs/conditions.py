@@ -40,9 +40,10 @@ _SEARCHED = {
     "agent_runs": ("run_id", "task_id", "conversation_id", "input", "final_output", "error"),
     "conversation_messages": ("content",),
     "tool_calls": ("tool_name", "arguments", "result", "error"),
+    "user_feedback_signals": ("text",),
 }
 # What a gate or an incident can name beside the cohorts, as a condition on one value.
-_SLICES = {
+SLICES = {
     "task": "task_id = {}",
     "agent_version": "agent_version = {}",
     "model_name": "model_name = {}",
@@ -106,8 +107,8 @@ class Conditions:
         name, negation, value = found[1].strip(), found[2], self.bound(found[3])
         member = f"cohort = {self.bound(name)} and cohort_value = {value}"
         holds = f"run_id in (select run_id from run_cohorts where {member})"
-        if name in _SLICES:
-            holds = f"{_SLICES[name].format(value)} or {holds}"
+        if name in SLICES:
+            holds = f"{SLICES[name].format(value)} or {holds}"
         return f"({holds}) is not true" if negation else f"({holds})"
 
     def metric(self, name: str) -> Metric:

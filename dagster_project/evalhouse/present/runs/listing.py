@@ -10,7 +10,7 @@ from evalhouse.core.errors import EvalhouseError, suggest
 from evalhouse.core.storage.connections import Connection, Record
 from evalhouse.core.storage.steps import UNPUBLISHED_STEPS, steps_from
 from evalhouse.core.text import counted
-from evalhouse.present.runs.conditions import DIMENSIONS, Conditions
+from evalhouse.present.runs.conditions import ANY, DIMENSIONS, SLICES, Conditions
 from evalhouse.present.runs.filters import RunFilter
 from evalhouse.present.runs.measured import TASK, conditions
 
@@ -102,11 +102,13 @@ def cautions(db: Connection, wanted: RunFilter, found: int) -> list[str]:
             f"The calls and messages of runs before {day} were not looked at. "
             f"They are {UNPUBLISHED_STEPS}."
         )
+    cohorts = [each for each in wanted.cohort if each.partition("=")[0] not in SLICES]
+    signals = [each for each in wanted.feedback if each.lower() not in (ANY, "negative")]
     names = {
         "tool": (wanted.tool, "tool_name from tool_calls"),
-        "cohort": (wanted.cohort, "cohort || '=' || cohort_value from run_cohorts"),
+        "cohort": (cohorts, "cohort || '=' || cohort_value from run_cohorts"),
         "task": (wanted.task, "task_id from eval_records where task_id is not null"),
-        "feedback": (wanted.feedback, "signal from user_feedback_signals"),
+        "feedback": (signals, "signal from user_feedback_signals"),
     }
     for kind, (given, source) in names.items():
         if given and not found:
