@@ -41,7 +41,7 @@ from trace_spans inner join watched_runs using (run_id)
 where kind in ('retrieval', 'guardrail', 'handoff')
     or (kind = 'model' and status = 'error')
 """
-"""What the steps of each `run` of `watched_runs` did, as a `name` and a `value` that may be null."""
+"""What the steps of each `run` of `watched_runs` did: a `name`, and a `value` or null."""
 
 _SHARES = f"""
 with traits as (
