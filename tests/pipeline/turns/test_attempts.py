@@ -198,6 +198,11 @@ def test_an_attempt_that_lost_a_turn_is_incomplete(built, task):
     ]
 
 
+def test_a_listed_call_is_shown_before_the_answer_of_its_turn(built):
+    out = built.run("show", "hasty1").out
+    assert out.index("User: A1") < out.index("tool cancel_order") < out.index("Assistant: Shall I?")
+
+
 def test_an_attempt_with_all_the_turns_of_its_task_is_whole(built):
     assert attempts(built, "all", "len(trace_ids), trace_status") == [(3, "ok")]
 

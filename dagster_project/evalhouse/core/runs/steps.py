@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from operator import itemgetter
 
 from msgspec import Struct
@@ -154,7 +155,7 @@ def pair_requests(
     return [(place, next(numbers[name])) for place, name in asked]
 
 
-def _conversation(run: InspectedRun) -> Iterator[tuple[int, Step]]:
+def _conversation(run: InspectedRun) -> Iterator[tuple[float, Step]]:
     """Yield each message and then the calls that it asked for, and last the calls that none did.
 
     Each comes with its place among the spans. A tool's message that repeats a result is left out.
@@ -168,9 +169,14 @@ def _conversation(run: InspectedRun) -> Iterator[tuple[int, Step]]:
     ):
         requests[index].append(number)
     results = {text for call in run.tool_calls for text in (call.result, call.error)}
-    place = 0
-    for index, message in enumerate(run.messages):
+    agents = {span.span_id for span in run.spans if span.kind == "agent"}
+    place = 0.0
+    for index, (message, after) in enumerate(zip_longest(run.messages, run.messages[1:])):
         place = max(place, places[message.span_id])
+        ends_turn = message.role == "assistant" and after and after.role == "user"
+        if ends_turn and message.span_id in agents and after.span_id in agents:
+            # An answer that a turn's root records comes after the spans of that turn.
+            place = max(place, places[after.span_id] - 0.5)
         kind = "tool_message" if message.role == "tool" else message.role
         if message.content and not (kind == "tool_message" and message.content in results):
             yield place, Step(kind, message.span_id, message.content)

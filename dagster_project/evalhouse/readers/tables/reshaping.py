@@ -1,5 +1,6 @@
 """Turns other layouts of feedback and outcomes into the usual one: a run and a value a row."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,6 +13,9 @@ from evalhouse.core.records import Rejection
 from evalhouse.readers.tables.cells import is_blank, parse_id, parse_number
 from evalhouse.readers.tables.columns import Schema
 from evalhouse.readers.tables.table import Row, Table
+
+_NO_VALUE = ("na", "n/a", "#n/a", "nan", "null", "none", "-")
+_GROUPED_DIGITS = re.compile(r"\d{1,3}(?:[.,]\d{2,3})*[.,]\d{3}(?:[.,]\d+)?|\d+[.,]\d+").fullmatch
 
 
 def reshaped(table: Table, schema: Schema) -> Table:
@@ -72,7 +76,7 @@ def _narrow(table: Table, schema: Schema) -> Table:
         for row in table.rows():
             if not isinstance(row, Rejection):
                 for n in others(row[1]):
-                    if not is_blank(row[2][n]):
+                    if _is_filled(row[2][n]):
                         lead[row[1][n]] += 1 if _is_number(row[2][n]) else -1
         return {name for name, count in lead.items() if count >= 0}
 
@@ -83,10 +87,10 @@ def _narrow(table: Table, schema: Schema) -> Table:
                 continue
             line, names, cells = row
             for n in others(names):
-                if names[n] in outcome_names() and not is_blank(cells[n]):
+                if names[n] in outcome_names() and _is_filled(cells[n]):
                     yield line, (*names, "name", "value"), (*cells, names[n], cells[n])
 
-    is_wide = table.header and outcome_names()
+    is_wide = table.header and (outcome_names() or next(iter(table.rows()), None) is None)
     header = (*table.header, "name", "value") if table.header and is_wide else table.header
     return replace(table, rows=rows, header=header)
 
@@ -97,8 +101,12 @@ def _is_id(name: str) -> bool:
     )
 
 
+def _is_filled(cell: object) -> bool:
+    return not is_blank(cell) and str(cell).strip().lower() not in _NO_VALUE
+
+
 def _is_number(cell: object) -> bool:
     """Digits that only the column's habits can read, such as 1,234, count too."""
     with suppress(BadRecordError):
         return parse_number(cell) is not None
-    return isinstance(cell, str) and cell.replace(",", "").replace(".", "").isdecimal()
+    return isinstance(cell, str) and bool(_GROUPED_DIGITS(cell))
