@@ -13,7 +13,8 @@ from datetime import date, timedelta
 import numpy as np
 from scipy.special import expit, logit, ndtri
 
-from evalhouse.analyse.incidents.detection import Episode, History, find_episodes
+from evalhouse.analyse.incidents.alerts import History
+from evalhouse.analyse.incidents.detection import Episode, find_episodes
 from evalhouse.analyse.incidents.explanation import Explanation, Group, explain
 from evalhouse.analyse.incidents.sums import Summary, summarise
 from evalhouse.analyse.stats.unpaired import Stratum
@@ -35,7 +36,13 @@ SLICES = [(name, str(n)) for name, shares in SHARES.items() for n in range(len(s
 HISTORY, NIGHTS_TO_FIND = 35, 14
 A_SLICE: Group = (("workflow", "3"),)
 A_PAIR: Group = (("channel", "0"), ("language", "1"))
+ANOTHER_SLICE: Group = (("language", "2"),)
 HARD = ("workflow", "1")
+
+Fault = tuple[Group, float]
+"""What is added to the first failure rate in a group, or in all runs if that is empty."""
+FIRST: Fault = (A_SLICE, 0.4)
+SECOND = "25 points in a 10% slice, during another slice's incident"
 
 
 class World:
@@ -49,8 +56,7 @@ class World:
         self._noise = np.zeros((1 + len(SLICES), METRICS))
         self._day = int(self._rng.integers(7))
 
-    def next_day(self, worse: Group = (), by: float = 0, hard_weight: float = 1) -> Summary:
-        """`by` is added to the first failure rate in `worse`, or in all runs if that is empty."""
+    def next_day(self, *faults: Fault, hard_weight: float = 1) -> Summary:
         rng, self._day = self._rng, self._day + 1
         is_weekend = self._day % 7 < 2
         volume = RUNS_A_DAY * 7 / (5 + 2 * WEEKEND_VOLUME) * (WEEKEND_VOLUME if is_weekend else 1)
@@ -64,7 +70,8 @@ class World:
         is_in, noise = np.hstack(columns), self._next_noise()
         shift = is_in @ (self._levels + 0.04 * noise[1:]) + 0.1 * noise[0]
         failing = expit(logit(FAILURE_RATES) + shift[:, :RATES])
-        failing[is_in[:, [SLICES.index(each) for each in worse]].all(axis=1), 0] += by
+        for worse, by in faults:
+            failing[is_in[:, [SLICES.index(each) for each in worse]].all(axis=1), 0] += by
         of_run = np.repeat(np.arange(count), rng.geometric(1 / RUNS_A_CONVERSATION, count))
         luck = np.sqrt(LATENT_CORRELATION) * rng.normal(size=(count, METRICS))[of_run]
         luck += np.sqrt(1 - LATENT_CORRELATION) * rng.normal(size=luck.shape)
@@ -91,7 +98,7 @@ def watch(days: Sequence[Summary], metric: int) -> tuple[History, list[Episode]]
 
 def explained(days: Sequence[Summary], history: History, episode: Episode) -> Explanation:
     pairs: defaultdict[Group, Floats] = defaultdict(lambda: np.zeros((2, 2)))
-    for side, places in enumerate([episode.reference, range(episode.first, episode.last + 1)]):
+    for side, places in enumerate([episode.reference, episode.days]):
         for place in places:
             for pair, sums in zip(days[place].pairs, days[place].pair_sums[:, :, 0].T, strict=True):
                 pairs[pair][side] += sums
@@ -109,22 +116,40 @@ def false_incidents(seed: int, nights: int, *, is_rough: bool) -> float:
 
 
 def first_alerts(
-    seed: int, trials: int, next_day: Callable[[World], Summary]
+    seed: int, trials: int, next_day: Callable[[World], Summary], earlier: Fault | None = None
 ) -> Iterator[tuple[int, Explanation] | None]:
-    """For each trial, the nights until an incident and its explanation on that night."""
+    """For each trial, the nights until an incident and its explanation on that night.
+
+    An `earlier` fault has lasted five days when the change begins.
+    """
     for number in range(trials):
         if number % 5 == 0:  # five trials share a past, which costs most of the time
             world = World([seed, number, 2])
             past = [world.next_day() for _ in range(HISTORY)]
+            past += [world.next_day(earlier) for _ in range(5)] if earlier else []
         days = past.copy()
         for night in range(1, NIGHTS_TO_FIND + 1):
             days.append(next_day(world))
             history, episodes = watch(days, 0)
-            if episodes and episodes[-1].last >= HISTORY:
+            if episodes and (episodes[-1].detected if earlier else episodes[-1].last) >= len(past):
                 yield night, explained(days, history, episodes[-1])
                 break
         else:
             yield None
+
+
+def repeated_incidents(seed: int, trials: int) -> float:
+    """The share of faults that are more than one incident in 14 days. Each begins within a day."""
+    faults, repeats = [(A_SLICE, 0.25), (A_SLICE, 0.7), (A_PAIR, 0.5), ((), 0.1), ((), 0.5)], 0
+    for number in range(trials):
+        if number % len(faults) == 0:
+            world = World([seed, number, 3])
+            past = [world.next_day() for _ in range(HISTORY)]
+        group, by = faults[number % len(faults)]
+        shares = [(number + 1) / trials] + [1] * (NIGHTS_TO_FIND - 1)
+        days = past + [world.next_day((group, by * share)) for share in shares]
+        repeats += sum(each.last >= HISTORY for each in watch(days, 0)[1]) > 1
+    return repeats / trials
 
 
 def main() -> int:
@@ -138,15 +163,20 @@ def main() -> int:
         print(f"False incidents in 30 nights, {'rough' if is_rough else 'usual'} noise: {rate:.2f}")
         is_met &= rate <= target
     changes: dict[str, tuple[Callable[[World], Summary], Group, bool]] = {
-        "25 points in a 10% slice": (lambda w: w.next_day(A_SLICE, 0.25), A_SLICE, False),
-        "25 points in a 10% pair": (lambda w: w.next_day(A_PAIR, 0.25), A_PAIR, False),
-        "10 points in all runs": (lambda w: w.next_day((), 0.1), (("all", "all"),), False),
-        "A hard slice from 20% to 83% of runs": (lambda w: w.next_day((), 0, 20), (HARD,), True),
+        "25 points in a 10% slice": (lambda w: w.next_day((A_SLICE, 0.25)), A_SLICE, False),
+        "25 points in a 10% pair": (lambda w: w.next_day((A_PAIR, 0.25)), A_PAIR, False),
+        "10 points in all runs": (lambda w: w.next_day(((), 0.1)), (("all", "all"),), False),
+        "A hard slice from 20% to 83% of runs": (
+            lambda w: w.next_day(hard_weight=20),
+            (HARD,),
+            True,
+        ),
+        SECOND: (lambda w: w.next_day(FIRST, (ANOTHER_SLICE, 0.25)), ANOTHER_SLICE, False),
     }
     print("| Change | Found | Nights, median | 90th percentile | Explained rightly |")
     for name, (next_day, *truth) in changes.items():
         trials = given.trials if truth[0] == A_SLICE else given.trials // 4
-        alerts = list(first_alerts(given.seed, trials, next_day))
+        alerts = list(first_alerts(given.seed, trials, next_day, FIRST if name == SECOND else None))
         nights = [each[0] if each else np.inf for each in alerts]
         median, late = np.quantile(nights, [0.5, 0.9], method="inverted_cdf")
         right = np.mean([[e[1].group, e[1].is_mix_shift] == truth for e in alerts if e])
@@ -154,6 +184,8 @@ def main() -> int:
             f"| {name} | {np.isfinite(nights).mean():.0%} | {median:g} | {late:g} | {right:.0%} |"
         )
         is_met &= truth[0] != A_SLICE or bool(median <= 2 and right >= 0.9)
+    repeated = repeated_incidents(given.seed, given.trials // 2)
+    print(f"Lasting faults that became more than one incident: {repeated:.0%}")
     return int(not is_met)
 
 

@@ -17,9 +17,9 @@ def incidents(project):
     return {row["metric"]: row for row in project.run("incidents", "--format", "json").json}
 
 
-def days_read(project):
+def days_read(project, kind="days_read"):
     entry = read_entry(entry_files(Workspace.open(project.root))[-1])
-    return next(e.made["incidents"]["days_read"] for e in entry.outcomes if e.step == "incidents")
+    return next(e.made["incidents"][kind] for e in entry.outcomes if e.step == "incidents")
 
 
 def holds(project, text):
@@ -27,11 +27,19 @@ def holds(project, text):
     return [path.name for path in files if text.encode() in path.read_bytes()]
 
 
+def resolved(day, run):
+    is_hit = day >= 15 and run["cohorts"]["channel"] == "email"
+    value = not (is_hit or run["run_id"].endswith("7"))
+    observed_at = f"{day_of(day + 3)}T12:00Z"
+    return {"run_id": run["run_id"], "name": "resolved", "value": value, "observed_at": observed_at}
+
+
 @pytest.fixture(scope="module")
 def nights(tmp_path_factory):
     """Search is broken on days 10 to 12, and one customer's runs are escalated from day 16.
 
-    `outcome.completed` falls on days 10 and 11, and then is no longer sent.
+    `outcome.completed` falls on days 10 and 11, and then is no longer sent. `outcome.resolved` is
+    observed three days after each run from day 2 on, and falls for e-mail from day 15.
     """
     project, seen = (
         Project(tmp_path_factory.mktemp("nights") / "evals", **CONFIG),
@@ -48,6 +56,8 @@ def nights(tmp_path_factory):
                     {"campaign": "one-off-offer"} if (day, index // 5) == (3, 0) else {}
                 )
             project.write(f"inbox/traces/{day}.jsonl", runs)
+            if day >= 2:
+                project.write(f"inbox/outcomes/{day}.jsonl", [resolved(day, run) for run in runs])
         return project.build()
 
     seen.summary, seen.first = load(range(11)).out, incidents(project)
@@ -56,6 +66,7 @@ def nights(tmp_path_factory):
     project.write("inbox/outcomes/late.jsonl", [late | {"run_id": f"r8-{n}"} for n in range(120)])
     load(range(11, 19))
     seen.later, seen.days_read = incidents(project), days_read(project)
+    seen.days_awaited = days_read(project, "days_awaited")
     shutil.rmtree(project.root / "inbox")
     project.build("--full-refresh")
     seen.refreshed = incidents(project), days_read(project)
@@ -99,10 +110,17 @@ def test_it_stays_one_incident_and_late_outcomes_make_no_other(nights):
         nights.project.value("select avg(outcome_success) from eval_records where run_id ^@ 'r8-'")
         == 0
     )
-    assert nights.project.value("select count(*) from incidents") == 3
+    assert nights.project.value("select count(*) from incidents") == 4
     first, later = (each["outcome.success"] for each in (nights.first, nights.later))
     assert (later["incident_id"], later["status"]) == (first["incident_id"], "recovered")
     assert later["ended_on"] == str(day_of(12))
+
+
+def test_an_outcome_that_always_comes_late_is_tested_after_a_wait(nights):
+    found = nights.later["outcome.resolved"]
+    assert (found["cohort_value"], found["status"], found["waited_days"]) == ("email", "open", 3)
+    assert (found["started_on"], found["after"]) == (str(day_of(15)), 0)
+    assert len(found["example_run_ids"]) == 5
 
 
 def test_an_incident_whose_metric_stops_does_not_stay_open(nights):
@@ -110,13 +128,13 @@ def test_an_incident_whose_metric_stops_does_not_stay_open(nights):
 
 
 def test_a_night_reads_only_the_days_that_have_closed_since(nights):
-    assert nights.days_read == 8
+    assert (nights.days_read, nights.days_awaited) == (8, 8)
 
 
 def test_a_full_refresh_and_summing_every_day_anew_give_the_same_incidents(nights):
     assert nights.refreshed == (nights.later, 0)
     assert nights.days_summed_anew == 19
-    for metric in ("outcome.success", "outcome.completed"):
+    for metric in ("outcome.success", "outcome.completed", "outcome.resolved"):
         assert nights.expired[metric] == nights.erased[metric]
 
 

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from contextlib import contextmanager
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Thread
 from types import SimpleNamespace
@@ -14,11 +15,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from evalhouse.analyse.incidents.table import read_incidents
+from evalhouse.core.storage.connections import open_published
 from evalhouse.core.workspace import Workspace
+from evalhouse.pipeline.notify.news import of_incident
 from evalhouse.pipeline.notify.outbox import Mailbox, News
 from evalhouse.pipeline.notify.telling import telling_of_failure
 from evalhouse.present.messages import Message, plain_text
-from tests.support.production import runs_of
+from tests.support.production import day_of, runs_of
 from tests.support.project import Project
 
 SECRET = "T0001/B0002/s3cr3tT0ken"
@@ -124,6 +128,33 @@ def test_an_incident_is_told_once_when_it_starts_and_once_when_it_ends(nights):
     assert (started["event"], started["metric"]) == ("incident_started", "outcome.escalated")
     assert nights.lasting == []
     assert (ended["event"], ended["incident_id"]) == ("incident_ended", started["incident_id"])
+
+
+@pytest.mark.parametrize(
+    ("builds", "told"),
+    [
+        ([[(10, None)], [(9, None)]], 1),
+        ([[(10, None)], [(11, None)]], 1),
+        ([[(10, None)], [(10, None), (11, None)]], 2),
+        ([[(10, None), (12, 13)], [(10, 16), (12, 13)]], 3),
+    ],
+)
+def test_an_incident_that_late_runs_move_is_no_news_but_one_beside_it_is(nights, builds, told):
+    with open_published(Workspace.open(nights.project.root)) as db:
+        [found], box = read_incidents(db), Mailbox()
+    for spans in builds:
+        incidents = [
+            replace(
+                found,
+                started_on=day_of(first),
+                detected_on=day_of(first),
+                ended_on=last and day_of(last),
+                status="recovered" if last else "open",
+            )
+            for first, last in spans
+        ]
+        box.add(of_incident(each, incidents, ()) for each in incidents)
+    assert len(box.waiting) == told
 
 
 def test_the_schedule_tells_of_a_block_and_stale_input_and_no_command_repeats_them(nights):

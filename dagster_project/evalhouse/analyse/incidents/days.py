@@ -16,6 +16,8 @@ from evalhouse.analyse.incidents.closing import IS_WATCHED
 from evalhouse.analyse.incidents.reading import MOST_VALUES, Part, Series, choose_runs, read_parts
 from evalhouse.analyse.incidents.slices import MISHAPS, Slice
 from evalhouse.analyse.incidents.sums import FIELDS, summarise
+from evalhouse.analyse.incidents.timeliness import on_time_values
+from evalhouse.analyse.incidents.waiting import due_days, waited_days
 from evalhouse.core.storage.changes import CHANGED_RUNS, REBUILT_RUNS
 from evalhouse.core.storage.connections import Connection
 from evalhouse.core.storage.own import CUSTOM
@@ -130,6 +132,27 @@ def update_days(
         rows.append(db.sql(_MISHAPS).to_arrow_table())
         _store(db, rows, [(day, *now[day]) for day in days if day in renewed])
     return {*renewed, *due}
+
+
+def update_waited_days(
+    db: Connection,
+    series: Series,
+    *,
+    closed_before: datetime,
+    settle_hours: float,
+    stored_as: Callable[[Slice], Slice],
+) -> set[date]:
+    """Sum a late outcome on the days whose wait is over. Returns those days."""
+    due, values = (
+        due_days(db, series, closed_before),
+        on_time_values(settle_hours, waited_days(series)),
+    )
+    sizes = dict(db.execute("select day, run_count from raw.watched_days").fetchall())
+    for days in _batches({day: sizes[day] for day in due}):
+        choose_days(db, days)
+        parts = read_parts(db, [series._replace(scorer="")], values)
+        _store(db, [_rows(day, parts[day], [series], {series}, stored_as) for day in days], [])
+    return set(due)
 
 
 def _without_custom_sums(db: Connection, series: Sequence[Series], days: list[date]) -> set[date]:

@@ -1,91 +1,80 @@
-"""Tests one metric's days in turn, each with only the days before it, and joins the alerts."""
+"""Goes through one metric's days, each with only the days before it, and joins the alerts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import date
-from functools import cached_property
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
-from scipy.special import stdtr
 
-from evalhouse.analyse.incidents.change import Past, matters, past_of, t_score, with_shared_days
-from evalhouse.analyse.incidents.slices import LEAST_REFERENCE_DAYS, RELEASED, Scale, Slice
-from evalhouse.analyse.incidents.sums import moments, ratio
-from evalhouse.core.arrays import Floats, Ints, Mask
+from evalhouse.analyse.incidents.alerts import WINDOWS, History, alert, foreseen
+from evalhouse.analyse.incidents.change import Past
+from evalhouse.analyse.incidents.slices import LEAST_REFERENCE_DAYS
+from evalhouse.analyse.incidents.sums import ratio
+from evalhouse.core.arrays import Ints, Mask
 
-WINDOWS = (1, 3, 7)
 REFERENCE_DAYS = 28
-LEAST_RUNS, LEAST_CONVERSATIONS = 20, 10
-FALSE_ALARM_RATE = 0.05
-"""For one night, shared among all its tests."""
 QUIET_DAYS = 3
 _CLEAR_RECOVERY = 3
-
-
-@dataclass(frozen=True)
-class History:
-    """One metric on each day that has values of it.
-
-    Attributes:
-        harm: 1 if a rise is for the worse, and -1 if a fall is.
-        slices: The first is all runs.
-        sums: By field, day and slice.
-    """
-
-    scale: Scale
-    harm: int
-    days: Sequence[date]
-    slices: Sequence[Slice]
-    sums: Floats
-
-    @cached_property
-    def is_released(self) -> Mask:
-        return np.array([name in RELEASED for name, _ in self.slices])
-
-    def past(self, days: Ints) -> Past:
-        past = with_shared_days(past_of(self.sums[:, days]), self.scale)
-        is_new = self.is_released & (past.days < LEAST_REFERENCE_DAYS)
-        return past.of(np.where(is_new, 0, np.arange(len(self.slices))))
+_LEEWAY = 2
+"""A fault is the same one until its harm has grown this many times."""
 
 
 @dataclass
 class Episode:
-    """An incident before it is explained. Days and the slice are places in its `History`."""
+    """An incident before it is explained. Days and slices are places in its `History`."""
 
     first: int
     last: int
     detected: int
     lead: int
     """The slice that raised the alert."""
+    usual: Ints
     reference: Ints
+    """The days that it is held to: the usual ones, or those of the episode that it came on top of."""
+    known_leads: Sequence[int] = ()
+    """Those of the episodes that it came on top of."""
+    later: list["Episode"] = field(default_factory=list)
+    """The episodes that began while it was open."""
     status: Literal["open", "recovered", "settled", "unmeasured"] = "open"
+
+    @property
+    def days(self) -> Ints:
+        """The days that show its own size, and no later fault's."""
+        shared = {day for each in self.later for day in range(each.first, each.last + 1)}
+        return np.array([day for day in range(self.first, self.last + 1) if day not in shared])
+
+    def past(self, history: History) -> Past:
+        usual = history.past(self.usual)
+        return history.past_on(self.reference, usual) if self.known_leads else usual
 
 
 def find_episodes(history: History, series: Sequence[int]) -> list[Episode]:
     """The metric's episodes. `series` counts each day's slices, over all watched metrics.
 
-    An episode's days never enter a reference, so a change that lasts does not become its own
+    An episode's days never count as usual, so a change that lasts does not become its own
     excuse. After `REFERENCE_DAYS` it is settled: its level is then the usual one.
     """
     episodes: list[Episode] = []
-    is_usual = np.ones(len(history.days), dtype=bool)
+    is_usual, unsettled = np.ones(len(history.days), dtype=bool), 0
     for today in range(LEAST_REFERENCE_DAYS, len(history.days)):
-        latest = episodes[-1] if episodes else None
-        reference = _reference(is_usual, today)
-        start = max(reference[-1] + 1, today - WINDOWS[-1] + 1, latest.last + 1 if latest else 0)
-        past = history.past(reference)
-        lead = _alert(history, past, start, today, series[today] * len(WINDOWS))
-        if latest and latest.status == "open":
-            _follow(history, latest, today, lead)
-        elif lead is not None:
-            first, last = _extent(history, lead, float(past.mean[lead]), start, today)
-            episodes.append(latest := Episode(first, last, today, lead, reference))
-        else:
-            continue
-        is_usual[latest.first : latest.last + 1] = latest.status == "settled"
-        if latest.status == "settled":
-            is_usual[: latest.first] = False
+        going = [each for each in episodes if each.status == "open"]
+        usual = _reference(is_usual, today)
+        lasting = [each for each in going if _is_still_worse(history, each, today)]
+        new = _on_top(history, episodes, lasting, today, series[today]) if lasting else None
+        if not lasting:
+            start = max(usual[-1], today - WINDOWS[-1], *(each.last for each in episodes)) + 1
+            new = _unusual(history, usual, start, today, series[today])
+            if new and going and _goes_on(history, going[-1], new):
+                going[-1].lead, lasting, new = new.lead, going[-1:], None
+        for each in going:
+            _follow(history, each, today, is_still_worse=any(each is one for one in lasting))
+            each.later += [new] if new else []
+        episodes += [new] if new else []
+        for each in going + ([new] if new else []):
+            is_usual[max(each.first, unsettled) : each.last + 1] = False
+            if each.status == "settled":
+                is_usual[: each.first], is_usual[each.first : today + 1] = False, True
+                unsettled = today + 1
     return episodes
 
 
@@ -96,51 +85,75 @@ def _reference(is_usual: Mask, today: int) -> Ints:
     return usual[:before][-REFERENCE_DAYS:]
 
 
-def _alert(history: History, past: Past, start: int, today: int, tests: int) -> int | None:
-    """The slice that is most clearly worse in a window of the days from `start`, if any is."""
-    backwards = history.sums[:, start : today + 1][:, ::-1]
-    ends = sorted({min(length, today + 1 - start) - 1 for length in WINDOWS})
-    sums = backwards.cumsum(axis=1)[:, ends]
-    now = moments(sums)
-    weight = ratio((backwards[0] ** 2).cumsum(axis=0)[ends], now.runs**2)
-    score = history.harm * t_score(past, now, weight, history.scale)
-    is_tested = (
-        (np.minimum(now.runs, past.runs) >= LEAST_RUNS)
-        & (ratio(now.runs**2, sums[3]) >= LEAST_CONVERSATIONS)
-        & (past.days >= LEAST_REFERENCE_DAYS)
-    )
-    chance = stdtr(np.maximum(past.days - 1, 1), -score)
-    is_alert = is_tested & matters(past, now, history.scale) & (chance < FALSE_ALARM_RATE / tests)
-    return int(np.where(is_alert, score, 0).max(axis=0).argmax()) if is_alert.any() else None
+def _unusual(history: History, usual: Ints, start: int, today: int, series: int) -> Episode | None:
+    """A change against the usual days, that began no earlier than `start`."""
+    past, windows = history.past(usual), (min(each, today + 1 - start) for each in WINDOWS)
+    if (lead := alert(history, past, today, windows, series)) is None:
+        return None
+    return Episode(*_extent(history, lead, past, start, today), today, lead, usual, usual)
 
 
-def _extent(history: History, lead: int, usual: float, start: int, today: int) -> tuple[int, int]:
+def _on_top(
+    history: History, episodes: list[Episode], lasting: list[Episode], today: int, series: int
+) -> Episode | None:
+    """A further fault: a change that the lasting episodes do not account for."""
+    known, leads = lasting[-1], [each.lead for each in lasting]
+    start = 1 + max(e.detected if e.status == "open" else e.last for e in episodes)
+    usual, days = history.past(known.usual), known.days
+
+    def before(day: int) -> Ints:
+        """A fault begins within its first day, which therefore understates it."""
+        return days[days < day][1:] if (days < day).sum() > 1 else days[:1]
+
+    for length in sorted({min(each, today + 1 - start) for each in WINDOWS}):
+        window = np.arange(today + 1 - length, today + 1)
+        then = before(window[0])
+        leeway = np.inf if then[0] == known.first else _LEEWAY
+        levels = history.past_on(then, usual), history.over(window)
+        past = foreseen(history, usual, *levels, leads, leeway)
+        if (lead := alert(history, past, today, [length], series)) is not None:
+            first, last = _extent(history, lead, past, max(start, today + 1 - WINDOWS[-1]), today)
+            return Episode(first, last, today, lead, known.usual, before(first), leads)
+    return None
+
+
+def _goes_on(history: History, known: Episode, new: Episode) -> bool:
+    """Whether a change was there already in an episode whose own slice is back."""
+    usual = history.past(new.usual).mean[new.lead]
+    then, now = (history.over(each.days) for each in (known, new))
+    harm, harm_now = (history.harm * (each.mean[new.lead] - usual) for each in (then, now))
+    return bool(then.runs[new.lead] and _LEEWAY * harm >= harm_now)
+
+
+def _extent(history: History, lead: int, past: Past, start: int, today: int) -> tuple[int, int]:
     """The stretch of days in which a slice most likely stood at another level."""
     runs, total = history.sums[:2, :, lead]
 
     def evidence(stretch: tuple[int, int]) -> float:
         days = slice(stretch[0], stretch[1] + 1)
-        excess = history.harm * (total[days].sum() - usual * runs[days].sum())
+        excess = history.harm * (total[days].sum() - past.mean[lead] * runs[days].sum())
         return float(excess / np.sqrt(runs[days].sum()))
 
     seen = [day for day in range(start, today + 1) if runs[day]]
     return max(((a, b) for a in seen for b in seen if a <= b), key=evidence)
 
 
-def _follow(history: History, episode: Episode, today: int, alerted: int | None) -> None:
+def _is_still_worse(history: History, episode: Episode, today: int) -> bool:
+    """Whether its slice, since its last day, is nearer to its own level than to that before."""
+    since, during = history.over(np.arange(episode.last + 1, today + 1)), history.over(episode.days)
+    nearness = history.harm * (2 * since.mean - during.mean - episode.past(history).mean)
+    return bool(since.runs[episode.lead] and nearness[episode.lead] > 0)
+
+
+def _follow(history: History, episode: Episode, today: int, *, is_still_worse: bool) -> None:
     """Extend an open episode to today, or end it once its slice is back."""
-    own = history.sums[:, :, episode.lead]
-    usual = history.past(episode.reference).of(episode.lead)
-    during = moments(own[:, episode.first : episode.last + 1].sum(axis=1))
-    since = moments(own[:, episode.last + 1 : today + 1].sum(axis=1))
-    is_still_worse = since.runs and history.harm * (2 * since.mean - during.mean - usual.mean) > 0
-    error = np.sqrt(ratio(np.maximum(during.spread, usual.spread), since.runs))
-    is_clear = not since.runs or abs(since.mean - during.mean) >= _CLEAR_RECOVERY * error
-    if is_still_worse or alerted is not None:
+    if is_still_worse:
         episode.last = today
-        if alerted is not None and not is_still_worse:
-            episode.lead = alerted
         if today - episode.first + 1 >= REFERENCE_DAYS:
             episode.status = "settled"
-    elif today - episode.last >= (QUIET_DAYS if is_clear else WINDOWS[-1]):
+        return
+    since, during = history.over(np.arange(episode.last + 1, today + 1)), history.over(episode.days)
+    error = np.sqrt(ratio(np.maximum(during.spread, episode.past(history).spread), since.runs))
+    is_clear = (since.runs == 0) | (abs(since.mean - during.mean) >= _CLEAR_RECOVERY * error)
+    if today - episode.last >= (QUIET_DAYS if is_clear[episode.lead] else WINDOWS[-1]):
         episode.status = "recovered"

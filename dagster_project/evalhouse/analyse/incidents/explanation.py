@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
+from evalhouse.analyse.incidents.alerts import LEAST_RUNS, History
 from evalhouse.analyse.incidents.change import change_variance, day_weight
-from evalhouse.analyse.incidents.detection import LEAST_RUNS, Episode, History
+from evalhouse.analyse.incidents.detection import Episode
 from evalhouse.analyse.incidents.slices import RELEASED, TOOL, Slice
 from evalhouse.analyse.incidents.sums import moments, ratio
 from evalhouse.analyse.pairing.selection import ALL
@@ -39,7 +40,7 @@ class Explanation:
 def explain(history: History, episode: Episode, pairs: Strata) -> Explanation:
     """`pairs` has the runs and totals of pairs, on the reference days and in the episode."""
     before = history.sums[:, episode.reference].sum(axis=1)
-    after = history.sums[:, episode.first : episode.last + 1].sum(axis=1)
+    after = history.sums[:, episode.days].sum(axis=1)
     singles: Strata = {
         (each,): Stratum(*before[:2, place], *after[:2, place])
         for place, each in enumerate(history.slices)
@@ -47,7 +48,9 @@ def explain(history: History, episode: Episode, pairs: Strata) -> Explanation:
     strata = {**singles, **pairs}
     whole, lead = singles[ALL,], (history.slices[episode.lead],)
     deviation = np.sqrt(max(moments(each[:, 0]).spread for each in (before, after)))
-    best, score = next(iter(ranked(strata, history.harm)), (lead, 0.0))
+    known = {history.slices[each] for each in episode.known_leads if each != episode.lead}
+    news = (each for each in ranked(strata, history.harm) if known.isdisjoint(each[0]))
+    best, score = next(news, (lead, 0.0))
     is_plain = score > _STANDS_OUT_PLAINLY * deviation
     if not is_plain and (shifted := _mix_shift(singles, history.harm)):
         return _sized(history, episode, (shifted,), whole, is_mix_shift=True)
@@ -117,10 +120,10 @@ def _sized(
     history: History, episode: Episode, group: Group, stratum: Stratum, *, is_mix_shift: bool
 ) -> Explanation:
     """A pair has no sums by conversation, so it takes the variances of its smaller slice."""
-    daily = history.sums[:, episode.first : episode.last + 1]
+    daily = history.sums[:, episode.days]
     places = [0] if is_mix_shift else [history.slices.index(each) for each in group]
     place = min(places, key=lambda each: daily[0, :, each].sum())
-    past = history.past(episode.reference).of(place)
+    past = episode.past(history).of(place)
     now = moments(daily[:, :, place].sum(axis=1))
     if len(places) > 1:
         runs_before, total_before, runs, total = np.array(stratum, dtype=float)

@@ -3,16 +3,18 @@
 import hashlib
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
 
-from evalhouse.analyse.incidents.detection import Episode, History, find_episodes
+from evalhouse.analyse.incidents.alerts import History
+from evalhouse.analyse.incidents.detection import Episode, find_episodes
 from evalhouse.analyse.incidents.explanation import Strata, explain
 from evalhouse.analyse.incidents.reading import Series
 from evalhouse.analyse.incidents.slices import CRASHED, MISHAPS, RELEASED
 from evalhouse.analyse.incidents.sums import FIELDS
 from evalhouse.analyse.incidents.table import Incident
+from evalhouse.analyse.incidents.waiting import waited_days
 from evalhouse.analyse.incidents.wording import level_text, slices_text
 from evalhouse.analyse.pairing.selection import ALL
 from evalhouse.analyse.stats.unpaired import Stratum
@@ -63,22 +65,25 @@ def incidents_of(
     db: Connection, series: Series, harm: int, tested: Mapping[date, int], private: Collection[str]
 ) -> Iterator[Incident]:
     history = _history(db, series, harm)
-    days = history.days
+    days, waited = history.days, waited_days(series)
+    scorer = "" if waited else series.scorer
+    silent_days = sum(day > days[-1] + timedelta(waited) for day in tested) if days else 0
     count, total, squares = history.sums[:3, :, :1].sum(axis=(1, 2))
     if count * squares == total**2:  # it has only ever had one value, as most checks have
         return
     for episode in find_episodes(history, [tested[day] for day in days]):
-        if episode.status == "open" and sum(day > days[-1] for day in tested) >= _SILENT_DAYS:
+        if episode.status == "open" and silent_days >= _SILENT_DAYS:
             episode.status = "unmeasured"
         found = explain(history, episode, _strata(db, series, history, episode, of_pairs=True))
         runs = _strata(db, Series(CRASHED, "", "rate"), history, episode, of_pairs=False)
         mishaps = _strata(db, Series(MISHAPS, "", "rate"), history, episode, of_pairs=False)
         first, second = (*found.group, (None, None))[:2]
-        name = f"{series.metric} {series.scorer} {days[episode.first]}"
+        name = f"{series.metric} {scorer} {days[episode.first]}"
         yield Incident(
             incident_id=hashlib.sha256(name.encode()).hexdigest()[:10],
             metric=series.metric,
-            scorer_version=series.scorer,
+            scorer_version=scorer,
+            waited_days=waited,
             cohort=first[0] or "",
             cohort_value=first[1] or "",
             other_cohort=second[0],
@@ -97,7 +102,11 @@ def incidents_of(
             runs=found.runs,
             reference_from=days[episode.reference[0]],
             reference_until=days[episode.reference[-1]],
-            also_changed=[*_new_mishaps(mishaps, runs[ALL,]), *_moved_shares(runs, private)],
+            also_changed=[
+                *["an earlier incident was still open"] * bool(episode.known_leads),
+                *_new_mishaps(mishaps, runs[ALL,]),
+                *_moved_shares(runs, private),
+            ],
             example_run_ids=[],
         )
 
@@ -118,7 +127,7 @@ def _strata(
 ) -> Strata:
     asked = {
         "before": [history.days[each] for each in episode.reference],
-        "after": history.days[episode.first : episode.last + 1],
+        "after": [history.days[each] for each in episode.days],
         "of_pairs": of_pairs,
     }
     return {

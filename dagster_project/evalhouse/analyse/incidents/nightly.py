@@ -2,18 +2,19 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import asdict, replace
-from datetime import date, timedelta
+from datetime import date
 from functools import partial
 
 import pyarrow as pa
 
 from evalhouse.analyse.changes import is_incremental
 from evalhouse.analyse.incidents.closing import closed_before
-from evalhouse.analyse.incidents.days import choose_days, update_days
-from evalhouse.analyse.incidents.reading import SLICES, harm_of, series_of
+from evalhouse.analyse.incidents.days import choose_days, update_days, update_waited_days
+from evalhouse.analyse.incidents.reading import SLICES, Series, harm_of, series_of
 from evalhouse.analyse.incidents.slices import CRASHED, LEAST_REFERENCE_DAYS, Slice
 from evalhouse.analyse.incidents.table import SCHEMA, TABLE, Incident, read_incidents
 from evalhouse.analyse.incidents.timeliness import on_time_values
+from evalhouse.analyse.incidents.waiting import waited_series
 from evalhouse.analyse.metrics import Metric, catalog
 from evalhouse.analyse.pairing.selection import ALL
 from evalhouse.core.config.privacy import EXPIRED, expired_name
@@ -23,6 +24,7 @@ from evalhouse.core.storage.tables import replace_table
 from evalhouse.core.workspace import Workspace
 
 _EXAMPLES = 5
+_SAME_START_DAYS = 3
 _HIDDEN = EXPIRED.replace("]", ":")
 
 _WORST = f"""
@@ -81,26 +83,42 @@ def update_incidents(
         doubts_all=not is_incremental(db),
         stored_as=stored_as,
     )
+    directed = [each for each in series_of(metrics) if harm_of(each.metric, metrics)]
+    waited = waited_series(db, directed, release.settle_hours)
+    awaited: set[date] = set()
+    for series in waited:
+        awaited |= update_waited_days(
+            db,
+            series,
+            closed_before=closed_before(release, now),
+            settle_hours=release.settle_hours,
+            stored_as=stored_as,
+        )
     former = {each.incident_id: each for each in read_incidents(db) if is_incremental(db)}
     # A build that failed may have summed a late run's day already.
     touched = changed | {day for (day,) in db.execute(_DAYS_OF_BATCH).fetchall()}
     incidents = []
-    for found in _found(db, metrics, private):
+    for found in _found(db, metrics, waited, private):
         incident = _named(db, found, private, stored_as)
         known = former.get(incident.incident_id)
-        days = _first_days(incident)
+        days = incident.first_days
         if known and touched.isdisjoint(days) and _shown_by(known) == _shown_by(incident):
             examples = known.example_run_ids
         else:
-            examples = _examples(db, incident, values)
+            examples = _examples(db, incident, release.settle_hours)
         incidents.append(replace(incident, example_run_ids=examples))
     replace_table(db, TABLE, pa.Table.from_pylist(list(map(asdict, incidents)), SCHEMA))
     still_open = sum(each.status == "open" for each in incidents)
-    return {"rows": len(incidents), "open": still_open, "days_read": len(changed)}
+    return {
+        "rows": len(incidents),
+        "open": still_open,
+        "days_read": len(changed),
+        "days_awaited": len(awaited),
+    }
 
 
 def _found(
-    db: Connection, metrics: Mapping[str, Metric], private: Collection[str]
+    db: Connection, metrics: Mapping[str, Metric], waited: list[Series], private: Collection[str]
 ) -> list[Incident]:
     """Every incident, with the stored names of its slices and no examples."""
     if not db.execute(f"from raw.watched_days offset {LEAST_REFERENCE_DAYS}").fetchall():
@@ -112,9 +130,21 @@ def _found(
     found = [
         i for each, harm in harms.items() for i in incidents_of(db, each, harm, tested, private)
     ]
+    for each in waited:
+        late = incidents_of(db, each, harms[each._replace(scorer="")], tested, private)
+        found += [one for one in late if not any(_is_same(one, other) for other in found)]
     return [
-        replace(each, also_changed=[*each.also_changed, *_beside(each, found)]) for each in found
+        replace(each, also_changed=[*each.also_changed, *dict.fromkeys(_beside(each, found))])
+        for each in found
     ]
+
+
+def _is_same(late: Incident, other: Incident) -> bool:
+    """Whether the outcomes that came on time had shown it already."""
+    return (
+        late.metric == other.metric
+        and abs((late.started_on - other.started_on).days) <= _SAME_START_DAYS
+    )
 
 
 def _beside(incident: Incident, others: list[Incident]) -> Iterator[str]:
@@ -139,7 +169,7 @@ def _named(
     stored_as: Callable[[Slice], Slice],
 ) -> Incident:
     """The incident with each private value as the runs of its first days have it now."""
-    days = _first_days(incident)
+    days = incident.first_days
 
     def name_of(cohort: str | None, stored: str) -> str:
         if cohort is None or cohort not in private:
@@ -153,19 +183,12 @@ def _named(
     return replace(incident, cohort_value=value, other_value=other)
 
 
-def _first_days(incident: Incident) -> list[date]:
-    last = min(incident.detected_on, incident.ended_on or date.max)
-    return [
-        incident.started_on + timedelta(n) for n in range((last - incident.started_on).days + 1)
-    ]
-
-
 def _shown_by(incident: Incident) -> tuple[object, ...]:
-    return incident.slices, _first_days(incident)
+    return incident.slices, incident.first_days
 
 
-def _examples(db: Connection, incident: Incident, values: str) -> list[str]:
-    choose_days(db, _first_days(incident))
+def _examples(db: Connection, incident: Incident, settle_hours: float) -> list[str]:
+    choose_days(db, incident.first_days)
     asked = {
         "slices": [list(each) for each in incident.slices if each != ALL],
         "metric": incident.metric,
@@ -173,5 +196,5 @@ def _examples(db: Connection, incident: Incident, values: str) -> list[str]:
         "harm": 1 if incident.delta > 0 else -1,
         "usual": incident.before,
     }
-    query = _WORST.replace("{values}", values)
+    query = _WORST.replace("{values}", on_time_values(settle_hours, incident.waited_days))
     return [run_id for (run_id,) in db.execute(query, asked).fetchall()]

@@ -1,7 +1,7 @@
 """The published table `incidents`, and its rows as objects."""
 
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 
 import pyarrow as pa
 
@@ -16,6 +16,7 @@ SCHEMA = described(
     incident_id=(TEXT, "A hash of its metric and its first day."),
     metric=(TEXT, "The metric of `run_metrics`, or `crashed`."),
     scorer_version=(TEXT, "The judge's version. Empty for a metric that is not a judge's."),
+    waited_days=(COUNT, "How long each day waited for an outcome that comes late. Otherwise 0."),
     cohort=(TEXT, "What explains it best: a cohort, a version's column, `tool`, or `all`."),
     cohort_value=(TEXT, "Its value. After a shift in mix, the one whose share grew."),
     other_cohort=(TEXT, "The second of a pair of slices. Null if one explains it as well."),
@@ -30,7 +31,7 @@ SCHEMA = described(
     ended_on=(pa.date32(), "Its last day. Null while it is open."),
     scale=(TEXT, "What the levels are: a `rate`, a geometric mean (`log`) or a `plain` mean."),
     before=(NUMBER, "The slice's level on the reference days, in the metric's unit."),
-    after=(NUMBER, "Its level during the incident."),
+    after=(NUMBER, "Its level during the incident, without the days of a later one."),
     delta=(NUMBER, "After less before."),
     ci_low=(NUMBER, "The lower end of the delta's 95% interval."),
     ci_high=(NUMBER, "Its upper end."),
@@ -49,6 +50,7 @@ class Incident:
     incident_id: str
     metric: str
     scorer_version: str
+    waited_days: int = 0
     cohort: str
     cohort_value: str
     other_cohort: str | None
@@ -75,6 +77,12 @@ class Incident:
         other = [(self.other_cohort, self.other_value or "")] if self.other_cohort else []
         return [(self.cohort, self.cohort_value), *other]
 
+    @property
+    def first_days(self) -> list[date]:
+        """The days that raised it."""
+        length = (min(self.detected_on, self.ended_on or date.max) - self.started_on).days + 1
+        return [self.started_on + timedelta(n) for n in range(length)]
+
 
 def read_incidents(db: Connection) -> list[Incident]:
     """Open incidents first, and then the newest. A warehouse of an earlier release has none."""
@@ -92,5 +100,7 @@ def recent_incidents(db: Connection, days: int = 28) -> list[Incident]:
         f"select max(started_at)::date from eval_records where {IS_WATCHED} and started_at < now()"
     ).fetchall()
     return [
-        each for each in incidents if not each.ended_on or (newest - each.ended_on).days <= days
+        each
+        for each in incidents
+        if not each.ended_on or (newest - each.ended_on).days <= days + each.waited_days
     ]

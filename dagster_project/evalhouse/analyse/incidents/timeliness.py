@@ -5,11 +5,18 @@ Older days have had longer to gather outcomes and feedback, so yesterday would d
 
 from evalhouse.core.storage.changes import RUN_ALIASES
 
+REPORTS = f"""(
+select outcomes.* replace (coalesce(aliases.run_id, outcomes.run_id) as run_id)
+from raw.outcomes
+left join {RUN_ALIASES} as aliases on outcomes.run_id = alias
+)"""
+"""The outcomes that came apart from their runs."""
+
 # An outcome is on time if it was observed before its day closed. Without a time of its own, it must
 # have been loaded with its run, by the day's first night, or with the day's first of that outcome.
 _ON_TIME = """(
 with closings as not materialized (
-    select run_id, part, part::timestamptz + to_seconds((24 + {settle_hours}) * 3600) as closed_at
+    select run_id, part, {closed_at} as closed_at
     from watched_runs
 ),
 
@@ -24,11 +31,7 @@ reported as (
     select
         run_id, name, value, observed_at, closed_at, first_night, file_id, record_number,
         files.loaded_at, min(files.loaded_at) over (partition by part, name) as first_report,
-    from (
-        select outcomes.* replace (coalesce(aliases.run_id, outcomes.run_id) as run_id)
-        from raw.outcomes
-        left join {aliases} as aliases on outcomes.run_id = alias
-    )
+    from {reports}
     inner join closings using (run_id)
     inner join raw.files as files using (file_id)
     left join first_nights using (part)
@@ -93,6 +96,11 @@ left join late using (run_id, metric)
 )"""
 
 
-def on_time_values(settle_hours: float) -> str:
+def closed_at(settle_hours: float) -> str:
+    """An expression for the time at which the day `part` closes."""
+    return f"part::timestamptz + to_seconds((24 + {float(settle_hours)}) * 3600)"
+
+
+def on_time_values(settle_hours: float, waited_days: int = 0) -> str:
     """A query for the chosen runs' rows of `run_metrics`, as they stood when their day closed."""
-    return _ON_TIME.format(aliases=RUN_ALIASES, settle_hours=float(settle_hours))
+    return _ON_TIME.format(reports=REPORTS, closed_at=closed_at(settle_hours + 24 * waited_days))

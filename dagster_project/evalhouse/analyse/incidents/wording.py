@@ -28,6 +28,9 @@ def details(incident: Incident) -> list[str]:
         f"{counted(incident.runs, 'run')}, against {incident.reference_from} to "
         f"{incident.reference_until}."
     ]
+    if incident.waited_days:
+        wait = counted(incident.waited_days, "day")
+        sentences.append(f"This outcome comes late, so each day is tested {wait} after it closed.")
     if incident.is_mix_shift:
         sentences.append("Most of it is a shift in the mix of traffic, not a change within it.")
     if incident.status == "settled":

@@ -7,7 +7,7 @@ import numpy as np
 
 from evalhouse.analyse.deltas.comparison import verdict_in_a_word
 from evalhouse.analyse.deltas.production import mix_columns
-from evalhouse.analyse.incidents.detection import LEAST_RUNS
+from evalhouse.analyse.incidents.alerts import LEAST_RUNS
 from evalhouse.analyse.incidents.explanation import Strata, ranked
 from evalhouse.analyse.incidents.reading import (
     Series,

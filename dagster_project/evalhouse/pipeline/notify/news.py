@@ -1,6 +1,6 @@
 """All that there is to tell now. The outbox knows which of it has been told before."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import timedelta
 
 from evalhouse.analyse.gates.baseline import default_baseline
@@ -17,13 +17,15 @@ from evalhouse.pipeline.removal.identifiers import private_cohorts
 from evalhouse.present import messages
 from evalhouse.present.pages.verdict import chosen_pair, ruling_on
 
+_SHIFT = 3
+
 
 def published_news(workspace: Workspace) -> list[News]:
     with open_published(workspace) as db:
-        incidents = reversed(recent_incidents(db))
+        incidents, private = recent_incidents(db), private_cohorts(workspace.config)
         stale = (each for each in read_notices(db) if each.kind == input_is_fresh.__name__)
         return [
-            *(_of_incident(workspace, each) for each in incidents),
+            *(of_incident(each, incidents, private) for each in reversed(incidents)),
             *_blocks(db, workspace),
             *(News([n.message], messages.Message("input_stale", [n.message])) for n in stale),
         ]
@@ -49,10 +51,17 @@ def _blocks(db: Connection, workspace: Workspace) -> Iterator[News]:
                 yield of_block(workspace, ruling, is_old=(baseline, candidate) != newest)
 
 
-def _of_incident(workspace: Workspace, incident: Incident) -> News:
-    """Late runs can move an incident's first day, so it is known by any of its days."""
-    message = messages.of_incident(incident, private_cohorts(workspace.config))
-    length = ((incident.ended_on or incident.detected_on) - incident.started_on).days + 1
-    days = (incident.started_on + timedelta(n) for n in range(length))
-    series = f"{message.event} {incident.metric} {incident.scorer_version}"
-    return News([f"{series} {day}" for day in days], message)
+def of_incident(incident: Incident, others: list[Incident], private: Collection[str]) -> News:
+    """Late runs can move its first days, so it is also known by the nearby days of no other."""
+    message, series = messages.of_incident(incident, private), _series(incident)
+    near = {day + timedelta(n) for day in incident.first_days for n in range(-_SHIFT, _SHIFT + 1)}
+    taken = {day for each in others if _series(each) == series for day in each.first_days}
+    keys, aliases = (
+        [f"{message.event} {series} {day}" for day in days]
+        for days in (incident.first_days, near - taken)
+    )
+    return News(keys, message, aliases=aliases)
+
+
+def _series(incident: Incident) -> str:
+    return f"{incident.metric} {incident.scorer_version}"

@@ -4,7 +4,7 @@ It is a file of its own, so that it outlasts a full refresh and works when no da
 """
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -22,11 +22,15 @@ MOST_WAITING = 50
 
 
 class News(NamedTuple):
-    """A message, unless one of its `keys` has been told. What `is_old` no new recipient gets."""
+    """A message, unless one of its `keys` has been told. What `is_old` no new recipient gets.
+
+    It may also have been told under one of its `aliases`, which are left free for other news.
+    """
 
     keys: list[str]
     message: Message
     is_old: bool = False
+    aliases: Sequence[str] = ()
 
 
 class Letter(msgspec.Struct, frozen=True):
@@ -45,9 +49,10 @@ class Mailbox(msgspec.Struct):
     is_new: bool = True
 
     def add(self, news: Iterable[News]) -> None:
-        for keys, message, is_old in news:
+        for keys, message, is_old, aliases in news:
             hashes, now = set(map(_hash, keys)), datetime.now(UTC)
-            if self.known.isdisjoint(hashes) and not (is_old and self.is_new):
+            is_told = not self.known.isdisjoint([*hashes, *map(_hash, aliases)])
+            if not is_told and not (is_old and self.is_new):
                 self.waiting.append(Letter(_hash(f"{keys} {now}"), now, message))
             self.known |= hashes
         del self.waiting[:-MOST_WAITING]
