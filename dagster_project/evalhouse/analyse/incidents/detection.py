@@ -19,7 +19,7 @@ _LEEWAY = 2
 """A fault is the same one until its harm has grown this many times."""
 
 
-@dataclass
+@dataclass(eq=False)
 class Episode:
     """An incident before it is explained. Days and slices are places in its `History`."""
 
@@ -30,7 +30,7 @@ class Episode:
     """The slice that raised the alert."""
     usual: Ints
     reference: Ints
-    """The days that it is held to: the usual ones, or those of the episode that it came on top of."""
+    """The days that it is held to: the usual ones, or those of an episode that it came on top of."""
     known_leads: Sequence[int] = ()
     """Those of the episodes that it came on top of."""
     later: list["Episode"] = field(default_factory=list)
@@ -67,7 +67,7 @@ def find_episodes(history: History, series: Sequence[int]) -> list[Episode]:
             if new and going and _goes_on(history, going[-1], new):
                 going[-1].lead, lasting, new = new.lead, going[-1:], None
         for each in going:
-            _follow(history, each, today, is_still_worse=any(each is one for one in lasting))
+            _follow(history, each, today, is_still_worse=each in lasting)
             each.later += [new] if new else []
         episodes += [new] if new else []
         for each in going + ([new] if new else []):
@@ -98,7 +98,7 @@ def _on_top(
 ) -> Episode | None:
     """A further fault: a change that the lasting episodes do not account for."""
     known, leads = lasting[-1], [each.lead for each in lasting]
-    start = 1 + max(e.detected if e.status == "open" else e.last for e in episodes)
+    start = 1 + max(each.detected if each in lasting else each.last for each in episodes)
     usual, days = history.past(known.usual), known.days
 
     def before(day: int) -> Ints:
