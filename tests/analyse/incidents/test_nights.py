@@ -10,11 +10,17 @@ from evalhouse.pipeline.journal import entry_files, read_entry
 from tests.support.production import day_of, runs_of
 from tests.support.project import Project
 
-CONFIG = {"privacy": {"personal_cohorts": ["customer"]}, "health": {"stale_after_hours": 9999}}
+CONFIG = {
+    "privacy": {"personal_cohorts": ["customer"]},
+    "health": {"stale_after_hours": 9999},
+    "release": {"gates": [{"metric": "outcome.resolved", "better": "higher", "margin": 0.1}]},
+}
 
 
-def incidents(project):
-    return {row["metric"]: row for row in project.run("incidents", "--format", "json").json}
+def incidents(project, *options):
+    """Each metric's last in the list, which has the open ones first."""
+    rows = project.run("incidents", *options, "--format", "json").json
+    return {row["metric"]: row for row in rows}
 
 
 def days_read(project, kind="days_read"):
@@ -74,6 +80,12 @@ def nights(tmp_path_factory):
     seen.erased_run = seen.later["outcome.success"]["example_run_ids"][0]
     assert project.run("erase", seen.erased_run, *(f"r3-{n}" for n in range(5)), "--yes").code == 0
     seen.erased, seen.holding_campaign = incidents(project), holds(project, "one-off-offer")
+    thumb = {"signal": "thumbs_down", "created_at": f"{day_of(18)}T23:00Z"}
+    project.write("inbox/feedback/held.jsonl", [thumb | {"run_id": f"r18-{n}"} for n in range(60)])
+    held = {"name": "success", "value": False, "observed_at": thumb["created_at"]}
+    project.write("inbox/outcomes/held.jsonl", [held | {"run_id": f"r18-{n}"} for n in range(90)])
+    project.build()
+    seen.delayed, seen.days_delayed = incidents(project, "--open"), days_read(project)
     project.configure(**CONFIG, contract={"max_steps": 50}, retention={"identifiers": "1d"})
     project.build()
     seen.expired, seen.days_summed_anew, seen.project = (
@@ -110,7 +122,10 @@ def test_it_stays_one_incident_and_late_outcomes_make_no_other(nights):
         nights.project.value("select avg(outcome_success) from eval_records where run_id ^@ 'r8-'")
         == 0
     )
-    assert nights.project.value("select count(*) from incidents") == 4
+    assert (
+        nights.project.value(f"select count(*) from incidents where started_on < '{day_of(18)}'")
+        == 4
+    )
     first, later = (each["outcome.success"] for each in (nights.first, nights.later))
     assert (later["incident_id"], later["status"]) == (first["incident_id"], "recovered")
     assert later["ended_on"] == str(day_of(12))
@@ -121,6 +136,12 @@ def test_an_outcome_that_always_comes_late_is_tested_after_a_wait(nights):
     assert (found["cohort_value"], found["status"], found["waited_days"]) == ("email", "open", 3)
     assert (found["started_on"], found["after"]) == (str(day_of(15)), 0)
     assert len(found["example_run_ids"]) == 5
+
+
+def test_what_was_known_in_time_counts_though_its_file_came_after_the_night(nights):
+    for metric in ("outcome.success", "feedback.negative"):
+        assert nights.delayed[metric]["started_on"] == str(day_of(18))
+    assert nights.days_delayed == 1
 
 
 def test_an_incident_whose_metric_stops_does_not_stay_open(nights):

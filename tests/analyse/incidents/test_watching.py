@@ -147,3 +147,8 @@ def test_a_change_is_explained_by_what_caused_it(change, group, is_mix_shift):
     found = explained(days, history, episode)
     assert (found.group, found.is_mix_shift) == (group, is_mix_shift)
     assert is_mix_shift or found.ci_low < change[1] < found.ci_high
+
+
+def test_faults_that_begin_together_are_one_incident_until_both_have_ended():
+    days = days_of((3, OUTAGE, (ANOTHER_SLICE, 0.45)), (4, (ANOTHER_SLICE, 0.45)), (3,))
+    assert spans(days) == [(20, 26, "recovered")]

@@ -1,7 +1,7 @@
 """Keeps the sums of each closed day in the raw tables, so that its runs are read once.
 
 What a day's first night knew cannot be derived again, so a full refresh leaves the sums alone. A
-day is summed anew only if its runs, or the config that measures them, are no longer the same.
+day is summed anew only if its runs, what was known of them in time, or the config have changed.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -16,7 +16,7 @@ from evalhouse.analyse.incidents.closing import IS_WATCHED
 from evalhouse.analyse.incidents.reading import MOST_VALUES, Part, Series, choose_runs, read_parts
 from evalhouse.analyse.incidents.slices import MISHAPS, Slice
 from evalhouse.analyse.incidents.sums import FIELDS, summarise
-from evalhouse.analyse.incidents.timeliness import on_time_values
+from evalhouse.analyse.incidents.timeliness import newly_reported, on_time_values
 from evalhouse.analyse.incidents.waiting import due_days, waited_days
 from evalhouse.core.storage.changes import CHANGED_RUNS, REBUILT_RUNS
 from evalhouse.core.storage.connections import Connection
@@ -94,7 +94,7 @@ def update_days(
     series: Sequence[Series],
     *,
     closed_before: datetime,
-    values: str,
+    settle_hours: float,
     basis: str,
     doubts_all: bool,
     stored_as: Callable[[Slice], Slice],
@@ -105,7 +105,7 @@ def update_days(
         basis: A hash of the code and config that give runs their values and slices.
         doubts_all: Whether runs may have gone, as after an erasure.
     """
-    limit = {"closed_before": closed_before}
+    limit, values = {"closed_before": closed_before}, on_time_values(settle_hours)
     found = db.execute(_DOUBTED, limit | {"basis": basis, "doubts_all": doubts_all}).fetchall()
     doubted = sorted(day for (day,) in found)
     asked = limit | {"days": doubted, "first": min(doubted, default=closed_before.date())}
@@ -116,8 +116,9 @@ def update_days(
     summed = sorted(stored.keys() - set(renewed))
     revalued = _without_custom_sums(db, series, summed)
     due |= _unsummed(db, series, values, summed)
-    for day in revalued:
-        due.setdefault(day, set()).update(s for s in series if s.metric.startswith(CUSTOM))
+    delayed = [each for each in newly_reported(db, settle_hours) if each[0] in summed]
+    for day, family in [*delayed, *((day, CUSTOM) for day in revalued)]:
+        due.setdefault(day, set()).update(s for s in series if s.metric.startswith(family))
     if not renewed and not due:
         return set()
     known = stored | now

@@ -30,7 +30,7 @@ class Episode:
     """The slice that raised the alert."""
     usual: Ints
     reference: Ints
-    """The days that it is held to: the usual ones, or those of an episode that it came on top of."""
+    """The days that it is held to: the usual ones, or those of an episode under it."""
     known_leads: Sequence[int] = ()
     """Those of the episodes that it came on top of."""
     later: list["Episode"] = field(default_factory=list)

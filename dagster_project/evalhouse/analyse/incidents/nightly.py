@@ -71,14 +71,14 @@ def update_incidents(
             each name from the runs on every build, so it goes when theirs does.
     """
     release = workspace.config.release
-    metrics, values = catalog(db, release.directions), on_time_values(release.settle_hours)
+    metrics = catalog(db, release.directions)
     [(now,)] = db.execute("select started_at from scratch.settings.build").fetchall()
     stored_as = partial(_stored_as, workspace.key, private)
     changed = update_days(
         db,
         series_of(metrics),
         closed_before=closed_before(release, now),
-        values=values,
+        settle_hours=release.settle_hours,
         basis=f"{basis} {release.settle_hours:g}",
         doubts_all=not is_incremental(db),
         stored_as=stored_as,

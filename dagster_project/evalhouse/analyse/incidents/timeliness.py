@@ -3,14 +3,40 @@
 Older days have had longer to gather outcomes and feedback, so yesterday would differ from them.
 """
 
-from evalhouse.core.storage.changes import RUN_ALIASES
+from datetime import date
 
-REPORTS = f"""(
-select outcomes.* replace (coalesce(aliases.run_id, outcomes.run_id) as run_id)
-from raw.outcomes
-left join {RUN_ALIASES} as aliases on outcomes.run_id = alias
+from evalhouse.analyse.incidents.closing import IS_WATCHED
+from evalhouse.core.storage.changes import RUN_ALIASES
+from evalhouse.core.storage.connections import Connection
+
+_ABOUT_RUNS = f"""(
+select records.* replace (coalesce(aliases.run_id, records.run_id) as run_id)
+from raw.{{}} as records
+left join {RUN_ALIASES} as aliases on records.run_id = alias
 )"""
+REPORTS = _ABOUT_RUNS.format("outcomes")
 """The outcomes that came apart from their runs."""
+IS_NEW = """file_id in (
+select file_id from raw.files, scratch.settings.build
+where if(
+    after_file_id > 0,
+    file_id > after_file_id,
+    loaded_at = (select max(loaded_at) from raw.files)
+)
+)"""
+"""Whether a record is new to this build. In a full refresh, those of the last load are."""
+
+_DELAYED = f"""
+select distinct part, family
+from (
+    select run_id, 'outcome.' as family, observed_at as known_at from {REPORTS} where {IS_NEW}
+    union all
+    select run_id, 'feedback.', created_at from {_ABOUT_RUNS.format("feedback")} where {IS_NEW}
+)
+inner join (select run_id, started_at::date as part from agent_runs where {IS_WATCHED})
+    using (run_id)
+where known_at < {{closed_at}}
+"""
 
 # An outcome is on time if it was observed before its day closed. Without a time of its own, it must
 # have been loaded with its run, by the day's first night, or with the day's first of that outcome.
@@ -99,6 +125,11 @@ left join late using (run_id, metric)
 def closed_at(settle_hours: float) -> str:
     """An expression for the time at which the day `part` closes."""
     return f"part::timestamptz + to_seconds((24 + {float(settle_hours)}) * 3600)"
+
+
+def newly_reported(db: Connection, settle_hours: float) -> list[tuple[date, str]]:
+    """The days for which this build loaded what was on time, and how those metrics' names start."""
+    return db.execute(_DELAYED.format(closed_at=closed_at(settle_hours))).fetchall()
 
 
 def on_time_values(settle_hours: float, waited_days: int = 0) -> str:

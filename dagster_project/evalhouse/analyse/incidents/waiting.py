@@ -10,8 +10,7 @@ from datetime import date, datetime, timedelta
 from evalhouse.analyse.incidents.closing import IS_WATCHED
 from evalhouse.analyse.incidents.reading import Series
 from evalhouse.analyse.incidents.slices import LEAST_REFERENCE_DAYS
-from evalhouse.analyse.incidents.timeliness import REPORTS, closed_at
-from evalhouse.core.storage.changes import CHANGED_RUNS
+from evalhouse.analyse.incidents.timeliness import IS_NEW, REPORTS, closed_at
 from evalhouse.core.storage.connections import Connection
 
 _WAITS = (1, 2, 3, 5, 7, 10, 14, 21, 30, 45, 60, 90)
@@ -26,21 +25,27 @@ select
     part as day,
     ceil((epoch(observed_at) - epoch({{closed_at}})) / 86400) as days_late,
     count(*) as reports,
-    bool_or(run_id in (select run_id from {CHANGED_RUNS})) as has_changed,
+    bool_or({IS_NEW}) as has_new,
 from (from {REPORTS} where observed_at is not null)
 inner join (select run_id, started_at::date as part from agent_runs where {IS_WATCHED})
     using (run_id)
 where days_late > 0
 group by all
 """
+# Each day of observation weighs the same, so that one backfill does not set the wait.
 _NEEDED = f"""
+with weighed as (
+    select *, reports / sum(reports) over (partition by metric, day + days_late::integer) as weight
+    from lateness
+)
+
 select metric, min(days_late) filter (share >= {_SHARE_AWAITED})
 from (
     select
         *,
-        sum(reports) over (partition by metric order by days_late)
-        / sum(reports) over (partition by metric) as share
-    from lateness
+        sum(weight) over (partition by metric order by days_late)
+        / sum(weight) over (partition by metric) as share
+    from weighed
 )
 group by metric
 having count(distinct day) >= {LEAST_REFERENCE_DAYS}
@@ -59,7 +64,7 @@ where
     and day in (select day from summed union select day from reported)
     and (
         day not in (select day from summed where scorer = $scorer)
-        or day in (select day from reported where has_changed)
+        or day in (select day from reported where has_new)
     )
 """
 
