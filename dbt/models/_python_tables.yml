@@ -143,6 +143,7 @@ sources:
     - {name: incident_id, description: A hash of its metric and its first day.}
     - {name: metric, description: 'The metric of `run_metrics`, or `crashed`.'}
     - {name: scorer_version, description: The judge's version. Empty for a metric that is not a judge's.}
+    - {name: waited_days, description: How long each day waited for an outcome that comes late. Otherwise 0.}
     - {name: cohort, description: 'What explains it best: a cohort, a version''s column, `tool`, or `all`.'}
     - {name: cohort_value, description: 'Its value. After a shift in mix, the one whose share grew.'}
     - {name: other_cohort, description: The second of a pair of slices. Null if one explains it as well.}
@@ -154,7 +155,7 @@ sources:
     - {name: ended_on, description: Its last day. Null while it is open.}
     - {name: scale, description: 'What the levels are: a `rate`, a geometric mean (`log`) or a `plain` mean.'}
     - {name: before, description: 'The slice''s level on the reference days, in the metric''s unit.'}
-    - {name: after, description: Its level during the incident.}
+    - {name: after, description: 'Its level during the incident, without the days of a later one.'}
     - {name: delta, description: After less before.}
     - {name: ci_low, description: The lower end of the delta's 95% interval.}
     - {name: ci_high, description: Its upper end.}
