@@ -20,7 +20,7 @@ def runs(
     context: typer.Context,
     q: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[WORDS]...", help="Find these in ids, messages, calls or errors."),
+        typer.Argument(metavar="[WORDS]...", help="Find these in runs' ids and texts."),
     ] = None,
     version: Annotated[Many, _option("name", "Of this version. Repeat it for several.")] = None,
     origin: Annotated[str, _option("origin", "suite or production.")] = "",

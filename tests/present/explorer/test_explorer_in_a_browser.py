@@ -3,6 +3,7 @@ from urllib.parse import urlencode
 import pytest
 
 from tests.support.explorer import MARKUP, serving
+from tests.support.firefox import firefox_in
 from tests.support.review_page import press
 
 PATHS = [
@@ -59,6 +60,13 @@ def test_a_steps_address_opens_it_and_a_command_is_copied(awkward_site, page):
     assert not page.locator("#step-8 pre").first.is_visible()
     page.locator(".command", has_text="evalhouse show").get_by_role("button").click()
     assert page.evaluate("navigator.clipboard.readText()") == "evalhouse show long"
+
+
+def test_firefox_opens_the_step_that_an_address_names(awkward_site, tmp_path):
+    is_shown = "document.querySelector('#step-{} pre').checkVisibility()".format
+    with firefox_in(tmp_path) as firefox:
+        firefox.goto(f"{awkward_site.address}/runs/long#step-7")
+        assert [firefox.evaluate(is_shown(step)) for step in (7, 8)] == [True, False]
 
 
 def test_odd_ids_survive_the_browser(awkward_site, page):

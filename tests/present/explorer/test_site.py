@@ -74,6 +74,7 @@ def test_steps_that_are_not_published_are_said_to_be_so(awkward_site):
         ("/runs/b-1-9", 404, "Did you mean"),
         ("/conversations/none", 404, "No run has"),
         ("/nowhere", 404, "Not Found"),
+        ("/runs/", 200, "Page 1 of"),
         ("/runs?page=0", 400, "whole number"),
         ("/runs?page=999", 200, "ends before this page"),
         ("/runs?verison=a", 400, "Did you mean 'version'"),

@@ -74,6 +74,7 @@ def test_the_demos_figures_are_those_of_the_warehouse(demo, show):
         f"of {demo.value('select count(*) from review_queue')} queued runs"
     )
     expect(page.locator("#trends h3")).to_contain_text(["By version", "By day"])
+    expect(page.locator("#gaps")).not_to_contain_text("incident")
 
 
 @pytest.mark.parametrize("name", ["demo", "agentdojo", "lone", "unruly", "on_a_set", "chats"])
@@ -83,7 +84,7 @@ def test_every_section_says_something_and_fits_a_phone(name, request, show):
     page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     sections = page.locator("section").all_inner_texts()
-    assert len(sections) == page.locator("nav a").count() == 10
+    assert len(sections) == page.locator("nav a").count() == 10 + (name == "demo")  # incidents
     assert all(len(text.split()) > 5 for text in sections)
     assert page.locator("svg:not([aria-label], [aria-hidden], svg svg)").count() == 0
     assert page.evaluate(

@@ -38,6 +38,7 @@ _PAGES = {
     "/failures": views.failures,
     "/tasks": views.tasks,
     "/runs": views.runs,
+    "/runs/": views.runs,
     "/runs/{id:path}": views.run,
     "/conversations/{id:path}": views.conversation,
 }
