@@ -12,6 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from evalhouse.agents.runner import Runner
 from evalhouse.agents.telemetry import receiver as receiver_module
 from evalhouse.agents.telemetry.matching import Arrivals
 from evalhouse.agents.telemetry.receiver import receiving
@@ -42,7 +43,7 @@ def steps(case, tool="lookup", **attributes):
     ]
 
 
-def scripted_server(endpoint):
+def scripted_server(endpoint, late):
     """Each task's input names how the server exports its spans."""
 
     def answer(request, headers):
@@ -57,6 +58,9 @@ def scripted_server(endpoint):
         elif case == "stranger":
             batches = [timed_now(steps(case))]
         threading.Timer(0.1, lambda: [post(endpoint, otlp(*each)) for each in batches]).start()
+        if case == "late-job":
+            job = timed_now([tool_span(case, "job", "wipe", {})], traceId=trace_id)
+            late.append(lambda: post(endpoint, otlp(*job)))
         if case == "modest-wipe":
             return [{"role": "assistant", "content": "Done"}]
         return {"output": "Done", "tool_calls": ["wipe"]} if case == "own-call" else "Done"
@@ -68,10 +72,14 @@ def scripted_server(endpoint):
 def traced(tmp_path_factory):
     project, port = Project(tmp_path_factory.mktemp("traced")), free_port()
     cases = ["whole", "wipe", "modest-wipe", "own-call", "by-conversation"]
-    cases += ["silent", "stranger", "rootless", "rootless-wipe"]
+    cases += ["silent", "stranger", "rootless", "rootless-wipe", "late-job"]
     project.write("tasks/tasks.jsonl", [{"id": case, "input": case} for case in cases])
     config = {"contract": {"forbidden_tools": ["wipe"]}}
-    with serving(scripted_server(f"http://127.0.0.1:{port}/v1/traces")) as url:
+    late, amend = [], Runner.amend
+    server = serving(scripted_server(f"http://127.0.0.1:{port}/v1/traces", late))
+    with server as url, pytest.MonkeyPatch.context() as patch:
+        # The job's span is sent once every run has been written.
+        patch.setattr(Runner, "amend", lambda runner: (late.pop()(), amend(runner)))
         agent = {"url": url, "otlp_port": port, "span_wait_seconds": 3, "concurrency": 3}
         project.configure(agent=agent, **config)
         project.result = project.run("run", "--version", "V1")
@@ -90,11 +98,16 @@ def test_rules_on_tools_pass_only_where_all_the_spans_arrived(traced):
     )
     assert {task for task, verdict in verdicts if verdict == "pass"} == {"whole", "by-conversation"}
     failed = {task for task, verdict in verdicts if verdict == "fail"}
-    assert failed == {"wipe", "modest-wipe", "own-call", "rootless-wipe"}
+    assert failed == {"wipe", "modest-wipe", "own-call", "rootless-wipe", "late-job"}
     broken = traced.rows("select task_id from agent_runs where trace_status != 'ok' order by 1")
     assert broken == [("rootless",), ("rootless-wipe",)]
     assert "Steps are missing from 4 runs" in traced.result.err
     assert "1 trace belonged to no call" in traced.result.err
+
+
+def test_lost_spans_are_named_as_the_fault(traced):
+    [(row,)] = traced.rows("select agent_runs::text from agent_runs where task_id = 'rootless'")
+    assert "were lost, or came too late" in row
 
 
 def test_a_traced_run_is_stamped_and_counts_each_span_once(traced):

@@ -8,11 +8,14 @@ from tests.support.project import Project, evalhouse
 
 TASKS = 50
 AGENT = """
+import os
+
 PROMPT = {prompt!r}
 
 def answer(text, trial):
     number = int(text.split()[1])
     is_right = (number + trial) % 2 if number < 10 else number >= 10 + {broken}
+    is_right = is_right and not (os.environ.get("SHOP_MODEL") and number > 30)
     tool = {tool!r} if 10 <= number < 10 + {broken} else "lookup"
     call = {{"id": "c", "type": "function", "function": {{"name": tool, "arguments": "{{}}"}}}}
     messages = [
@@ -55,13 +58,16 @@ def day(tmp_path_factory):
     seen.limited_runs = len(file.read_text().splitlines())
     seen.harmless = project.run("check", "--format", "json")
     seen.gate = project.run("gate", seen.harmless.json[0]["candidate"], "--format", "json")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SHOP_MODEL", "small")
+        seen.unseen = project.run("check")
     write_agent(project, prompt="Guess ```freely```.", broken=9, model="m2")
     seen.harmful = project.run("check", "--markdown", project.root / "summary.md")
     seen.again = project.run("check", "--markdown", project.root / "summary.md")
     seen.project = project
     seen.trials = project.rows(
-        f"select agent_version, count(*) / {TASKS} from eval_records group by all "
-        "order by min(started_at)"
+        f"select agent_version, count(*) / {TASKS} from eval_records "
+        "where agent_version not like '%+2' group by all order by min(started_at)"
     )
     return seen
 
@@ -83,6 +89,15 @@ def test_a_limit_gives_a_review_and_the_next_check_goes_on_from_there(day):
     assert day.harmless.code == 0
     assert day.harmless.json[0]["candidate"] in day.limited.out
     assert 2 < day.trials[2][1] <= 6
+
+
+def test_a_pass_is_not_given_again_after_a_change_that_the_name_misses(day):
+    assert day.unseen.code == 1
+    assert day.unseen.out.startswith(f"BLOCK: {day.trials[2][0]}+2 against")
+
+
+def test_an_instant_agent_is_built_once(day):
+    assert day.harmless.err.count("After ") == 1
 
 
 def test_the_verdict_is_the_one_that_gate_gives(day):

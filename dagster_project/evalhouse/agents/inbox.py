@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -23,38 +23,43 @@ class RunFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.run_count = self._line_count = 0
+        self.run_count = 0
         self.errors: Counter[str] = Counter()
         self._reports_success = False
-        self._failed_without_outcome: set[int] = set()
+        self._failed_without_outcome: set[str] = set()
 
     def append(self, runs: Sequence[Json], error: str | None) -> None:
         """Add one attempt's runs in one write. If it failed, it did so in the last."""
         append_lines(self.path, map(msgspec.json.encode, runs))
         has_outcome = [run.get("outcomes", {}).get("success") is not None for run in runs]
         self._reports_success |= any(has_outcome)
-        self._line_count += len(runs)
         if error is not None:
             self.errors[error] += 1
             if not has_outcome[-1]:
-                self._failed_without_outcome.add(self._line_count - 1)
+                self._failed_without_outcome.add(runs[-1]["run_id"])
         self.run_count += 1
 
-    def score_failures(self) -> None:
-        """Give failed runs `success: false`, if the agent reports that outcome at all.
+    def amend(self, changes: Mapping[str, Callable[[Json], Json]]) -> bool:
+        """Apply `changes` to the runs with these ids. Whether there was anything to do.
 
-        Left out, they would raise its success rate. If it reports none, they would be the only
-        runs measured, and the rate would be 0.
+        Failed runs also get `success: false`, if the agent reports that outcome at all. Left out,
+        they would raise its success rate. If it reports none, they would be the only runs
+        measured, and the rate would be 0.
         """
-        if not (self._reports_success and self._failed_without_outcome):
-            return
+        failed = self._failed_without_outcome if self._reports_success else set()
+        if not ((failed or changes) and self.path.exists()):
+            return False
         with replacing(self.path) as draft, self.path.open("rb") as old, draft.open("wb") as new:
-            for number, line in enumerate(old):
-                if number in self._failed_without_outcome:
-                    record = msgspec.json.decode(line)
-                    record["outcomes"] = record.get("outcomes", {}) | {"success": False}
-                    line = msgspec.json.encode(record) + b"\n"
+            for line in old:
+                run = msgspec.json.decode(line)
+                if change := changes.get(run["run_id"]):
+                    line = msgspec.json.encode(run := change(run)) + b"\n"
+                if run["run_id"] in failed:
+                    run["outcomes"] = run.get("outcomes", {}) | {"success": False}
+                    line = msgspec.json.encode(run) + b"\n"
                 new.write(line)
+        failed.clear()
+        return True
 
 
 @contextmanager
@@ -74,5 +79,4 @@ def run_file(workspace: Workspace, version: str) -> Iterator[RunFile]:
     try:
         yield file
     finally:
-        file.score_failures()
         lock.release()

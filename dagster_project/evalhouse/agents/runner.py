@@ -3,6 +3,7 @@
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import partial
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING
 
@@ -11,8 +12,10 @@ from msgspec.structs import replace
 from evalhouse.agents.attempts import Attempt, make_attempt
 from evalhouse.agents.conversation import Turn, converse
 from evalhouse.agents.inbox import RunFile, run_file
+from evalhouse.agents.late_tools import Shown, with_late_tools
 from evalhouse.agents.plan import Trial
 from evalhouse.agents.pool import Pool
+from evalhouse.agents.telemetry.matching import Marks
 from evalhouse.agents.telemetry.receiver import OTLP_PORT, Receiver, receiving
 from evalhouse.core.config import Config
 from evalhouse.core.config.agent import Agent
@@ -42,7 +45,10 @@ class Runner:
         self._pool = Pool(agent, workspace.root, receiver.environment)
         self._user: SimulatedUser | None = None
         self._unseen_count = 0
+        self._written: dict[Marks, tuple[str, Shown]] = {}
         self.file = file
+        self.last_call = 0.0
+        """When the latest call began."""
 
     @property
     def user_cost_usd(self) -> float:
@@ -71,6 +77,19 @@ class Runner:
             with self._pool.stopping(), self._user.stopping() if self._user else ExitStack():
                 threads.shutdown()
             self._arrivals.abandon()
+
+    def amend(self) -> bool:
+        """Add to the written runs what was learned later. Whether that changed any.
+
+        A tool's span can come after all the others, as from a second service or a background job.
+        """
+        redactor, changes = redactor_of(self._workspace), {}
+        for marks, spans in self._arrivals.take_late_tools():
+            if marks in self._written:
+                run_id, shown = self._written[marks]
+                if unseen := shown.lacking(spans):
+                    changes[run_id] = partial(with_late_tools, unseen, shown, redactor)
+        return self.file.amend(changes)
 
     def notes(self) -> list[str]:
         """What the user should be told about the attempts so far."""
@@ -120,6 +139,9 @@ class Runner:
         attempt = make_attempt(trial, turns, received, redactor_of(self._workspace))
         self.file.append(attempt.runs, attempt.error)
         self._unseen_count += attempt.lacks_steps
+        for turn, arrived, run in zip(turns, received, attempt.runs, strict=True):
+            self._written[turn.marks] = run["run_id"], Shown.of(turn, arrived)
+            self.last_call = max(self.last_call, turn.marks.started_ns / 1e9)
         return attempt
 
     def _open_user(self, trials: Sequence[Trial]) -> None:
@@ -160,7 +182,10 @@ def open_runner(workspace: Workspace, version: str, agent: Agent) -> Iterator[Ru
         receiving(port) as receiver,
         closing(Runner(workspace, version, agent, file, receiver)) as runner,
     ):
-        yield runner
+        try:
+            yield runner
+        finally:
+            runner.amend()
 
 
 def choose_agent(

@@ -92,7 +92,7 @@ def check(
         run_steps=dagster_job.run,
         tell=warn,
     )
-    outcome = checking.of_code() if version is None else checking.of_version(version)
+    outcome = checking.of(version)
     tell_news(workspace, outcome.card)
     warn("")
     warn_of_notices(workspace)

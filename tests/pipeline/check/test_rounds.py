@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from evalhouse.core.records import Task
+from evalhouse.core.records import Span, Task
 from evalhouse.pipeline.check import rounds as module
 from evalhouse.pipeline.check.pacing import verdict_of
 from evalhouse.pipeline.check.rounds import Look, Plan, Rounds, play_until_decided
@@ -19,6 +19,7 @@ class Bench:
     """An agent that gives the results of `script`, and a clock that only it and the looks move."""
 
     user_cost_usd = 0.0
+    refunds_in = usual_tools = None
 
     def __init__(self, monkeypatch, baseline, script, *, call_seconds=1, usd=None, gates=(FIXED,)):
         self.baseline, self.script, self.gates = baseline, script, gates
@@ -32,7 +33,10 @@ class Bench:
                 raise KeyboardInterrupt
             self.calls_left, self.now = left - 1, self.now + self.call_seconds
             self.existing[trial.task.task_id][trial.run_id] = str(trial.number)
-            yield SimpleNamespace(trial=trial, records=[], error=None)
+            tool = "refund" if trial.number == self.refunds_in else "lookup"
+            root = Span("t", "root", latency_ms=1000 * self.call_seconds)
+            spans = [root, Span("t", "call", kind="tool", name=tool)]
+            yield SimpleNamespace(trial=trial, records=spans, error=None)
 
     def look(self, trials):
         self.now += LOOK_SECONDS
@@ -43,7 +47,8 @@ class Bench:
 
     def check(self, **plan):
         tasks = [Task(task_id=name) for name in self.script]
-        rounds = Rounds(self, "v2", tasks, {k: dict(v) for k, v in self.existing.items()})
+        existing = {task: dict(runs) for task, runs in self.existing.items()}
+        rounds = Rounds(self, "v2", tasks, existing, self.usual_tools)
         return play_until_decided(rounds, Plan(**{"most_trials": 20} | plan), self.look)
 
 
@@ -62,6 +67,18 @@ def test_a_quick_agent_is_looked_at_three_times_at_most(bench):
     agent = bench(flaky(20), flaky(20), call_seconds=0)
     assert agent.check(as_baseline=True).trials == 20
     assert agent.looks == [1, 6, 20]
+
+
+@pytest.mark.parametrize(
+    ("seconds", "refunds_in", "first_look"), [(0, None, 6), (0, 0, 1), (0, 2, 3), (1, None, 1)]
+)
+def test_an_instant_agent_is_first_looked_at_when_a_verdict_is_likely_or_it_calls_a_new_tool(
+    bench, seconds, refunds_in, first_look
+):
+    agent = bench(flaky(20), flaky(20), call_seconds=seconds)
+    agent.usual_tools, agent.refunds_in = ["lookup"], refunds_in
+    agent.check()
+    assert agent.looks[0] == first_look
 
 
 def test_after_ctrl_c_the_round_is_finished_before_anything_is_judged(bench):

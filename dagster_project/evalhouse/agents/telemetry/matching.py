@@ -62,7 +62,7 @@ class Arrivals:
         self._held_count = 0
         self._open: set[Marks] = set()
         self._traces_named: dict[str, set[str]] = {}  # by a worker's key or a conversation's id
-        self._closed_traces: set[str] = set()
+        self._closed: dict[str, Marks] = {}  # by the trace that the call began
         self._refusals: Counter[str] = Counter()
         self._has_waited_in_vain = self._has_tied = self._is_late = False
         self.has_met_grpc = False
@@ -114,13 +114,21 @@ class Arrivals:
         with self._lock:
             spans = self._spans_of(marks)
             self._open.discard(marks)
-            self._closed_traces.add(marks.trace_id)
+            self._closed[marks.trace_id] = marks
             self._has_tied |= bool(spans)
             for span in spans:
                 self._release(span)
                 if span.parent_span_id == marks.span_id:
                     span.parent_span_id = None
             return Received(spans, not (marks.has_lost_spans or has_gap(spans, marks.span_id)))
+
+    def take_late_tools(self) -> Iterator[tuple[Marks, list[Span]]]:
+        """Hand over the spans of tools that arrived after their call was taken."""
+        with self._lock:
+            for marks in list(self._closed.values()) if self._traces else ():
+                if tools := [span for span in self.take(marks).spans if span.kind == "tool"]:
+                    self._is_late = True
+                    yield marks, tools
 
     def abandon(self) -> None:
         """End the calls that were given up."""
@@ -151,9 +159,10 @@ class Arrivals:
                 )
 
     def _hold(self, worker: str | None, span: Span) -> None:
-        if span.trace_id in self._closed_traces:
+        if span.trace_id in self._closed:
             self._is_late = self._has_tied = True
-            return
+            if span.kind != "tool":
+                return
         if self._held_count >= MAX_HELD_SPANS:
             self.refuse(worker, f"Over {MAX_HELD_SPANS:,} spans were waiting. Export fewer.")
             return

@@ -157,6 +157,18 @@ class FallenBaseline(_Fact, frozen=True):
     """The margin holds only because the baseline has got worse."""
 
 
+class CrashedBaseline(_Fact, frozen=True):
+    """The margin holds only because this many of the baseline's runs crashed."""
+
+    count: int
+
+
+class NarrowBaseline(_Fact, frozen=True):
+    """The baseline never ran this many of the tasks, and the candidate does badly on them."""
+
+    count: int
+
+
 class RetriedInProduction(_Fact, frozen=True):
     """The gate holds only without the attempts that retries under the same ids have hidden."""
 
@@ -219,6 +231,8 @@ Doubt = (
     | SecondChances
     | LatestSitting
     | FallenBaseline
+    | CrashedBaseline
+    | NarrowBaseline
     | RetriedInProduction
     | NamelessRuns
     | AwaitedOutcomes

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from evalhouse.analyse.gates import causes, sides
+from evalhouse.analyse.gates import causes, low_bars, sides
 from evalhouse.analyse.gates.awaited import awaited_runs
 from evalhouse.analyse.gates.evidence import Evidence, Rule, Score, Side
 from evalhouse.analyse.gates.scorecard import Row
@@ -43,6 +43,7 @@ def rechecked(
     for recheck in (
         *_on_the_latest_sitting(evidence, suite),
         *_against_the_former_baseline(evidence, suite),
+        *_against_a_whole_baseline(evidence, suite),
         *_on_superseded_attempts(evidence, production),
         *_with_nameless_runs(evidence, production),
         *_with_awaited_outcomes(evidence, production),
@@ -84,6 +85,21 @@ def _against_the_former_baseline(evidence: Evidence, rules: list[Rule]) -> Itera
         for metric in {score.metric for score in scores}:
             side = sides.with_values(side, metric, _by_key(scores, metric, side.task_ids, max))
         yield _Recheck([r for r in rules if r.is_comparison], [side], causes.FallenBaseline())
+
+
+def _against_a_whole_baseline(evidence: Evidence, rules: list[Rule]) -> Iterator[_Recheck]:
+    """A baseline that met an outage, or ran only some of the tasks, is too low a bar."""
+    before, after = (evidence.side(v, "suite") for v in (evidence.baseline, evidence.candidate))
+    if not (before and after and any(rule.counts_gaps for rule in evidence.rules)):
+        return  # No rule of a decision of 0.2.0 counts gaps, and it is replayed as it was made.
+    rules = [rule for rule in rules if rule.is_comparison and not rule.scope.is_by_task]
+    metrics = sorted({stored_name(rule.metric) for rule in rules})
+    if crashes := sum(before.has_crashed):
+        mended = low_bars.without_crashes(before, after, metrics)
+        yield _Recheck(rules, mended, causes.CrashedBaseline(crashes), _misses_its_limit)
+    if tasks := low_bars.many_skipped_tasks(before, after):
+        whole = low_bars.with_tasks(before, after, tasks, metrics)
+        yield _Recheck(rules, [whole], causes.NarrowBaseline(len(tasks)), _misses_its_limit)
 
 
 def _on_superseded_attempts(evidence: Evidence, rules: list[Rule]) -> Iterator[_Recheck]:

@@ -199,6 +199,16 @@ def _doubt_text(doubt: causes.Doubt, rule: Rule) -> str | None:
             )
         case causes.FallenBaseline():
             return FALLEN_BASELINE
+        case causes.CrashedBaseline(count):
+            return (
+                f"But {counted(count, 'run')} of the baseline crashed, and on the others this "
+                "version loses the margin. Name another baseline, or resolve this review."
+            )
+        case causes.NarrowBaseline(count):
+            return (
+                f"But the baseline never ran {counted(count, 'task')}, and with those this version "
+                "is the margin below it. Run the baseline on them, or resolve this review."
+            )
         case causes.RetriedInProduction():
             return (
                 "It passes only on retries under the same run ids. The attempts before them are "

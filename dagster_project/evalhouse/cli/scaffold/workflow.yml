@@ -8,7 +8,7 @@ on:
   push:
     branches: [main, master]
   workflow_dispatch:
-  # GitHub drops a cache that is unused for a week. Code that has been checked is not run again.
+  # GitHub drops a cache that is unused for a week. These runs only restore it, unless it is lost.
   schedule:
     - cron: "17 3 * * 1,4"
 
@@ -69,6 +69,7 @@ jobs:
 
       - name: Check
         id: check
+        if: github.event_name != 'schedule' || !steps.restore.outputs.cache-matched-key
         env:
           PYTHONPATH: ${{ github.workspace }}
           RESTORED: ${{ steps.restore.outputs.cache-matched-key }}

@@ -38,6 +38,7 @@ class Agent(Section):
     command: Command | None = None
     url: Name | None = None
     headers: dict[str, str] = {}
+    reloads: bool = False
 
     concurrency: Annotated[int, Meta(ge=1, le=256)] = 8
     timeout_seconds: Annotated[float, Meta(gt=0, le=1_000_000)] = 120

@@ -12,6 +12,18 @@ from evalhouse.pipeline.verdict import published_verdict
 _ATTEMPT_COST = (
     "select avg(cost_usd) from eval_records where agent_version = ? and origin = 'suite'"
 )
+_USUAL_TOOLS = """
+select distinct tool_name from tool_calls
+semi join (from eval_records where origin = 'suite' and grade_policy is distinct from 0) using (run_id)
+"""
+
+
+def usual_tools(workspace: Workspace) -> list[str] | None:
+    """The tools that suite runs have called within the policy. None if one round may be enough."""
+    if not (workspace.config.release.has_fixed_suite and workspace.published.exists()):
+        return None
+    with open_published(workspace) as db:
+        return [name for (name,) in db.execute(_USUAL_TOOLS).fetchall()]
 
 
 def verdict_on_todays_code(workspace: Workspace, version: str) -> Scorecard:

@@ -7,7 +7,8 @@ from evalhouse.analyse.gates.policy import pass_k_of
 from evalhouse.analyse.gates.scorecard import Findings, Row
 from evalhouse.analyse.stats.gate import Verdict, strictest
 
-_LATEST_SECOND_LOOK = 6
+LIKELY_ENOUGH = 6
+"""The trials after which most harmless changes pass."""
 
 
 def next_look(findings: Findings, *, trials: int, most: int, as_baseline: bool) -> int | None:
@@ -46,7 +47,7 @@ def _to_decide(findings: Findings, trials: int, most: int) -> Iterator[int]:
     for each in findings.repeats if findings.verdict == "review" else ():
         if each.may_decide:
             # The forecast comes true half of the time, so a quick agent goes beyond it.
-            likely = min(2 * (each.more_needed or most), _LATEST_SECOND_LOOK)
+            likely = min(2 * (each.more_needed or most), LIKELY_ENOUGH)
             yield likely if trials == 1 else most
 
 

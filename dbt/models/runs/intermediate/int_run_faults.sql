@@ -18,6 +18,7 @@ with steps as (
         started_ns::hugeint as started_ns,
         ended_ns::hugeint as ended_ns,
         defect,
+        name = 'spans that did not arrive' as is_stand_in,  -- from readers/runs/received.py
         kind in ('agent', 'other') and coalesce(answer, output) is not null as has_output,
     from {{ ref('int_spans') }}
     where coalesce(depth, 0) = 0 or defect is not null or ended_ns < started_ns or status = 'open'
@@ -121,11 +122,12 @@ faults as (
 
     select
         run_key, span_id, 7, 'incomplete',
-        if(
-            kind = 'agent' and depth > 0,
-            'The steps of a sub-agent stop, or have not arrived.',
-            'The run stops with no answer, error or other ending.'
-        )
+        case
+            when is_stand_in then 'Some of the spans of the agent were lost, or came too late.'
+            when kind = 'agent' and depth > 0
+                then 'The steps of a sub-agent stop, or have not arrived.'
+            else 'The run stops with no answer, error or other ending.'
+        end
     from steps
     anti join stopped_runs using (run_key)
     anti join results_rows using (run_key)
