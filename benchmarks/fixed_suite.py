@@ -25,7 +25,7 @@ from evalhouse.analyse.metrics import Metric
 from evalhouse.analyse.stats.fixed_suite import Noise, on_fixed_suite
 from evalhouse.analyse.stats.paired import paired_mean
 from evalhouse.core.config import Config
-from evalhouse.pipeline.check.pacing import next_look
+from evalhouse.pipeline.check.pacing import LIKELY_ENOUGH, next_look
 
 TASKS, MARGIN, MOST_TRIALS, RELEASES = 50, 0.05, 20, 10
 DROPS = 5
@@ -82,7 +82,7 @@ class Suite:
         self, baseline: np.ndarray | None, chances: np.ndarray, *, as_baseline: bool = False
     ) -> Checked:
         results = self._rng.random((*chances.shape, MOST_TRIALS)) < chances[..., None]
-        trials, looks = 1, 0
+        trials, looks = LIKELY_ENOUGH if self._setting.is_quick and baseline is not None else 1, 0
         while True:
             findings, looks = self.judge(baseline, results[..., :trials]), looks + 1
             goal = next_look(findings, trials=trials, most=MOST_TRIALS, as_baseline=as_baseline)

@@ -97,7 +97,8 @@ def test_a_pass_is_not_given_again_after_a_change_that_the_name_misses(day):
 
 
 def test_an_instant_agent_is_built_once(day):
-    assert day.harmless.err.count("After ") == 1
+    afresh = day.unseen.err.partition("+2 on")[2]
+    assert (afresh.count("After "), "After 6 trials" in afresh) == (1, True)
 
 
 def test_the_verdict_is_the_one_that_gate_gives(day):

@@ -72,7 +72,7 @@ def test_the_workflow_blocks_against_its_first_day_also_when_the_job_is_run_agai
     code, summary = run_job(repository, tmp_path / "second", caches, "b", is_default_branch=False)
     assert code == 1
     assert re.match(rf"## BLOCK: \S+ against {first}", summary)
-    assert "Failing tasks, with the trials that passed: t0 (0 of 1)" in summary
+    assert "Failing tasks, with the trials that passed: t0 (0 of 6)" in summary
 
     code, summary = run_job(repository, tmp_path / "third", caches, "b", is_default_branch=False)
     assert (code, "all from before" in summary) == (1, True)

@@ -14,7 +14,9 @@ _ATTEMPT_COST = (
 )
 _USUAL_TOOLS = """
 select distinct tool_name from tool_calls
-semi join (from eval_records where origin = 'suite' and grade_policy is distinct from 0) using (run_id)
+where run_id in (
+    select run_id from eval_records where origin = 'suite' and grade_policy is distinct from 0
+)
 """
 
 
