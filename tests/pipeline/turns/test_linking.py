@@ -104,3 +104,15 @@ def test_a_turn_that_crashed_ends_the_attempt_and_a_pause_does_not():
 
     assert closing([A[0], crashed, A[2]]) == ["a2"]
     assert closing([A[0], crashed, resumption(A[1]), A[2]]) == ["a3"]
+
+
+def test_turns_that_are_named_after_the_first_join_it_though_the_user_repeats_it():
+    [first] = turns("a", 1)
+    assert runs([first, first._replace(turn_id="a1/2")]) == ["a1 a1/2"]
+
+
+@pytest.mark.parametrize("sends_history", [True, False])
+def test_an_attempt_with_fewer_turns_than_its_task_lacks_some_unless_it_crashed(sends_history):
+    whole = turns("a", 3, sends_history=sends_history, task_length=3)
+    assert (runs(whole), runs(whole[:2]), runs(whole[:1])) == (["a1 a2 a3"], ["a1 a2!"], ["a1!"])
+    assert runs([whole[0], whole[1]._replace(has_crashed=True)]) == ["a1 a2"]

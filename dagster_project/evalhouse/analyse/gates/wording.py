@@ -348,8 +348,13 @@ def rule_text(rule: Rule) -> str:
     if rule.kind == "margin":
         margin = share if rule.is_relative else _change_text(rule, rule.threshold)
         return f"{rule.metric} within {margin}{' on these tasks' * rule.is_fixed_suite}"
-    limit = share if rule.bounds else f"{rule.threshold:g}"
+    limit = share if _is_share(rule) else f"{rule.threshold:g}"
     return f"{rule.metric} at {'least' if rule.kind == 'min' else 'most'} {limit}"
+
+
+def _is_share(rule: Rule) -> bool:
+    """A limit above 1 shows that the metric is an amount, though its values so far are small."""
+    return bool(rule.bounds) and (rule.is_comparison or rule.threshold <= 1)
 
 
 def _levels_text(row: Row) -> str:
@@ -359,7 +364,7 @@ def _levels_text(row: Row) -> str:
 
 def level_text(rule: Rule, value: float) -> str:
     """A level to three digits, or to more if three would hide which side of the limit it is on."""
-    scale, unit = (100, "%") if rule.bounds else (1, _UNITS.get(stored_name(rule.metric), ""))
+    scale, unit = (100, "%") if _is_share(rule) else (1, _UNITS.get(stored_name(rule.metric), ""))
     text = number_text(value * scale)
     if not rule.is_comparison and text == number_text(rule.threshold * scale):
         text = f"{value * scale:.7g}"

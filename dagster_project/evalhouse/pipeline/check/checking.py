@@ -110,7 +110,8 @@ class Check:
 
             self._tell(f"Checking {version} on {counted(len(tasks), 'task')}.")
             existing = existing_trials(workspace, version)
-            rounds = Rounds(runner, version, tasks, existing, usual_tools(workspace))
+            tools = None if self._agent.user else usual_tools(workspace)  # Its calls are not free.
+            rounds = Rounds(runner, version, tasks, existing, tools)
             try:
                 return play_until_decided(rounds, plan, look)
             except KeyboardInterrupt:

@@ -177,5 +177,8 @@ def _did_nothing(attempt: Attempt) -> bool:
 
 def _spans_of(attempt: Attempt) -> list[Span]:
     """The first is the root of its first turn."""
-    runs = (each.spans if isinstance(each, Run) else [each] for each in attempt.records)
-    return [span for spans in runs for span in spans if isinstance(span, Span)]
+    spans: list[Span] = []
+    for record in attempt.records:
+        if isinstance(record, Run | Span):
+            spans += record.spans if isinstance(record, Run) else [record]
+    return spans

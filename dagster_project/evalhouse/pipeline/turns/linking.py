@@ -28,6 +28,7 @@ class Trace(NamedTuple):
         has_ending: It answered, crashed or was blocked.
         task_message: The first message of its task, or '' if the task supplies replies too.
         task_turn: Where its question first stands among its task's `turns`, if it has no history.
+        task_length: How many `turns` its task has. 0 if the task has been edited.
         precedes_gap: The turn after it was erased.
         lost_start: The first turn of its conversation was erased.
         kept_run_id: The run that it was part of when its text expired.
@@ -52,6 +53,7 @@ class Trace(NamedTuple):
     is_broken: bool = False
     task_message: str | None = None
     task_turn: int = 0
+    task_length: int = 0
     precedes_gap: bool = False
     lost_start: bool = False
     kept_run_id: str | None = None
@@ -152,8 +154,17 @@ def link(traces: Iterable[Trace]) -> Iterator[Link]:
     for members in trials.values():
         kept = _kept_attempts(each for each in members if each.kept_run_id)
         for attempt in kept + _attempts([each for each in members if not each.kept_run_id]):
-            defect = _LOST_TURN if attempt.has_gap else None
-            yield from _links(attempt.turns, 1, attempt.has_gap, defect)
+            lacks_turns = attempt.has_gap or _stops_short(attempt)
+            defect = _LOST_TURN if lacks_turns else None
+            yield from _links(attempt.turns, 1, lacks_turns, defect)
+
+
+def _stops_short(attempt: _Thread) -> bool:
+    """Whether the user plainly says less than the task's `turns`, with no crash to explain it."""
+    first, has_crashed = attempt.turns[0][0], any(turn[-1].has_crashed for turn in attempt.turns)
+    shows_turns = len(attempt.turns) > 1 or first.opening_length > 0
+    is_short = attempt.said < first.task_length
+    return is_short and shows_turns and not (has_crashed or first.kept_run_id)
 
 
 def _production_links(traces: list[Trace]) -> Iterator[Link]:
@@ -184,16 +195,20 @@ def _attempts(traces: list[Trace]) -> list[_Thread]:
     is_true_start = not (first.has_history and (_opens_task(first) or _goes_on_untold(traces)))
     sends_history = any(each.has_history for each in traces)
     attempts: list[_Thread] = []
-    waiting = _Waiting()
+    waiting, by_id = _Waiting(), dict[str, _Thread]()
     for trace in traces:
         is_opener = is_true_start and trace.question and _opening(trace) == _opening(first)
-        attempt = None
-        if attempts and not (is_opener or _is_afresh(trace, first, attempts[-1], sends_history)):
+        # `evalhouse run` names later turns after the first, so a user may repeat themselves.
+        attempt = by_id.get(trace.turn_id.rpartition("/")[0])
+        is_opener = is_opener and not attempt
+        is_open = attempts and not (attempt or is_opener)
+        if is_open and not _is_afresh(trace, first, attempts[-1], sends_history):
             attempt = waiting.answered_by(trace)
             if attempt is None and not _starts_midway(trace, attempts[-1]):
                 attempt = attempts[-1]
         if attempt is None:
             attempts.append(attempt := _Thread())
+            by_id[trace.turn_id] = attempt
         attempt.add(trace, trusts_history=not is_opener)
         waiting.add(attempt)
     return attempts

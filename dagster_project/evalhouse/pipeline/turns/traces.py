@@ -178,6 +178,7 @@ with task_messages as (
                 if coalesce(item ->> 'role', 'user') = 'user'
             ][1]
         end as task_message,
+        case when coalesce(len(edited_at), 0) = 0 then len(turns) end as turn_count,
     from tasks
     semi join linked_traces using (task_id)
 ),
@@ -189,9 +190,15 @@ task_turns as (
 ),
 
 traces as not materialized (
-    select linked_traces.*, if(asked > 1, 0, coalesce(task_turn, 0)) as task_turn, {{gaps}}
+    select
+        linked_traces.*,
+        task_message,
+        if(asked > 1, 0, coalesce(task_turn, 0)) as task_turn,
+        coalesce(turn_count, 0) as task_length,
+        {{gaps}}
     from linked_traces
     left join task_turns using (task_id, question)
+    left join task_messages using (task_id)
 )
 
 select conversation_id, tenant, {", ".join(Trace._fields)}
@@ -200,9 +207,8 @@ semi join (
     select conversation_id
     from traces
     group by all
-    having count(*) > 1 or bool_or(asked > 1 or task_turn > 1 or lost_start)
+    having count(*) > 1 or bool_or(asked > 1 or task_turn > 1 or task_length > 1 or lost_start)
 ) using (conversation_id)
-left join task_messages using (task_id)
 order by conversation_id, tenant, started_at, asked, opening_length, length(turn_id), turn_id
 """
 _STORE_LINKS = f"""
