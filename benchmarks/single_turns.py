@@ -3,8 +3,8 @@
 python -m benchmarks.single_turns [--runs 20000]
 
 Two builds differ by more noise than that, so this takes shares of one build's CPU time: linking
-traces, listing earlier turns, and the model `conversations`. It cannot separate the joins that other
-models make with those tables, which are empty here.
+traces, listing earlier turns, and the model `conversations`. It cannot separate the joins that
+other models make with those tables, which are empty here.
 """
 
 import argparse
