@@ -135,7 +135,7 @@ def test_the_key_is_private_and_git_sees_no_data(tmp_path):
 
     listed = subprocess.check_output(["git", "ls-files", "-o", "--exclude-standard"], cwd=tmp_path)
 
-    assert listed.split() == [b".gitignore", b"evalhouse.yml"]
+    assert listed.split() == [b".gitignore", b"evalhouse.yml", b"models/README.txt"]
     assert (tmp_path / ".evalhouse" / "key").stat().st_mode & 0o777 == 0o600
 
 

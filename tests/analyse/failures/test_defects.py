@@ -31,6 +31,7 @@ def test_a_sample_of_failed_runs_is_read_once_and_makes_a_model_labelled_group(t
         [mode] = project.records("from failure_modes where is_model_labelled")
         found = project.rows("from run_defects inner join tool_calls using (run_id, span_id)")
         assert project.run("erase", found[0][0], "--yes").code == 0
+        project.build("--full-refresh")
 
     asked = {
         run["run_id"] for run in RUNS for each in server.requests[:5] if run["input"] in shown(each)

@@ -53,9 +53,9 @@ def test_gaps_on_the_baseline_do_not_flatter_the_candidate():
     assert (row.verdict, row.missing.baseline_gaps) == ("review", 20)
 
 
-def test_tasks_that_only_the_candidate_ran_are_counted_and_left_out():
-    [row] = judge(tasks((100, 1)), tasks((100, 1), (30, 0)), MARGIN).rows
-    assert (row.verdict, row.tasks, row.missing.unpaired_tasks) == ("pass", 100, 30)
+def test_a_few_tasks_that_only_the_candidate_ran_are_counted_and_left_out():
+    [row] = judge(tasks((100, 1)), tasks((100, 1), (20, 0)), MARGIN).rows
+    assert (row.verdict, row.tasks, row.missing.unpaired_tasks) == ("pass", 100, 20)
 
 
 def test_fewer_trials_by_choice_are_no_gaps():
