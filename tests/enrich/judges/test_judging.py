@@ -117,6 +117,7 @@ def nights(tmp_path_factory):
     with JudgeServer(script) as server:
         judge = {"model": "judge-model", "base_url": server.url, "retries": 1}
         judge |= {"criteria": ["task_completion"], "policy_file": "policy.md", "concurrency": 4}
+        judge |= {"max_defect_calls": 0}
         pairwise = {"criteria": ["task_completion"], "baseline": "v1", "candidate": "v2"}
         project = Project(
             tmp_path_factory.mktemp("judged") / "workspace",

@@ -33,7 +33,7 @@ class Judge(Section):
     policy: str | None = None
     policy_file: Name | None = None
     temperature: Annotated[float, Meta(ge=0, le=2)] = 0.0
-    max_output_tokens: Annotated[int, Meta(ge=1, le=1_000_000)] = 000
+    max_output_tokens: Annotated[int, Meta(ge=1, le=1_000_000)] = 2000
     max_trace_chars: Annotated[int, Meta(ge=1000, le=10_000_000)] = 60_000
     origins: tuple[Literal["suite", "production"], ...] = ("suite", "production")
     pairwise: Pairwise | None = None
