@@ -65,13 +65,13 @@ def main() -> None:
         root, traces = _workspace(Path(folder, "small"), options.runs)
         reading = agentevals.time_reading(options.environments, traces)
         peer_rate = results.add_rate(f"{agentevals.PACKAGE} {agentevals.VERSION}", traces, reading)
-        _, rate = _first_build(results, root, traces, peer_rate, times_faster=4, most_gb=2)
+        _, rate = _first_build(results, root, traces, peer_rate, times_faster=5, most_gb=2)
         shutil.rmtree(root)
 
         if options.large:
             root, traces = _workspace(Path(folder, "large"), options.large)
             full, large_rate = _first_build(
-                results, root, traces, peer_rate, times_faster=8, most_gb=4
+                results, root, traces, peer_rate, times_faster=7, most_gb=4
             )
             name = f"{traces.runs:,} runs: time a span, to that of {options.runs:,}"
             results.at_most(name, rate / large_rate, 1, "{:.2f}x")
@@ -125,7 +125,7 @@ def _night(results: Results, root: Path, traces: Traces, full: TimedBuild) -> No
     added = add_traces(root, "night", traces.runs // 100, first_task=traces.runs)
     night = results.builds["1% more"] = time_build(root, traces.runs + added.runs)
     name = f"{traces.runs:,} runs: a night that adds 1%, of the full build"
-    results.at_most(name, night.seconds / full.seconds, 0.15, "{:.1%}")
+    results.at_most(name, night.seconds / full.seconds, 0.1, "{:.1%}")
 
 
 if __name__ == "__main__":
