@@ -27,7 +27,10 @@ insert into spans (
 insert into labels values (2, 0, uuid(), 'r1', 'tone', 1, 'qa', null, null, null, null, false);
 insert into judgments values (3, 0, uuid(), 'r1', 'tone', 0, 'j1', null, null, null, null);
 """
-READING = {"agreement", "compare", "diff", "export", "show", "sql"}
+READING = {
+    *("agreement", "compare", "dbt", "diff", "export", "failures"),
+    *("incidents", "open", "runs", "show", "sql"),
+}
 ARGUMENTS = {
     "erase": ["r1", "--yes"],
     "gate": ["v1", "v2"],

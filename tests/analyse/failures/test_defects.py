@@ -54,7 +54,7 @@ def test_a_reply_outside_the_list_gives_no_defect(reply):
     assert (verdicts, bool(error)) == ([], True)
 
 
-@pytest.mark.parametrize(("max_calls", "expected"), [(5000, 50), (60, 30), (0, 0)])
+@pytest.mark.parametrize(("max_calls", "expected"), [(5000, 50), (60, 6), (0, 0)])
 def test_verdicts_and_defects_share_one_budget(max_calls, expected):
     judge = Judge(max_calls=max_calls, max_cost_usd=10, max_defect_calls=50)
     verdicts = left_for_verdicts(judge)

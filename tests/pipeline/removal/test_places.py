@@ -34,6 +34,7 @@ OTHER_NAMES = {
     "run_aliases": "alias",
     "run_grades": "grader dimension",
     "tool_calls": "tool_name tool_call_status approval",
+    "topics": "topic",
     "trace_diffs": "worse_metrics cause",
     "trace_events": "event_type",
     "user_feedback_signals": "signal source stage",
@@ -47,6 +48,7 @@ DERIVED_AFTER_EXPIRY = {
     "notices": "message remedy snippet examples level",
     "release_scorecard": "reason",
     "stored_scorecards": "findings",
+    "topics": "name",
     "trace_diffs": "change differences",
 }
 KEPT_WITH_THEIR_FILE = {

@@ -13,13 +13,13 @@ from evalhouse.enrich.judges.verdicts import Reply
 _USUAL_BYTES_PER_TOKEN, _FEWEST_BYTES_PER_TOKEN = 4, 2
 _USUAL_TOKENS_PER_VERDICT = 80
 _ROUNDING = 1e-12
-_COST_SHARE_OF_DEFECTS = 0.1
+_SHARE_OF_DEFECTS = 0.1
 
 
 def left_for_verdicts(judge: Judge) -> Judge:
-    """The limits less what is kept back for defects: up to half the calls, and some dollars."""
-    calls = min(judge.max_defect_calls, judge.max_calls // 2)
-    cost = (judge.max_cost_usd or 0) * _COST_SHARE_OF_DEFECTS if calls else 0
+    """The limits less what is kept back for defects: a tenth of each at most."""
+    calls = min(judge.max_defect_calls, int(judge.max_calls * _SHARE_OF_DEFECTS))
+    cost = (judge.max_cost_usd or 0) * _SHARE_OF_DEFECTS if calls else 0
     return _less(judge, calls, cost)
 
 
