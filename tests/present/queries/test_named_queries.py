@@ -127,7 +127,7 @@ def test_a_prompt_regression_needs_a_value_on_both_sides_and_follows_the_directi
     assert pick(faster, "task_id") == [("fell",)]
 
 
-def test_tool_failures_single_out_the_bad_release(demo, live):
+def test_tool_failures_single_out_the_two_bad_tools(demo, live):
     calls = defaultdict(list)
     for run in live.values():
         for kind, tool, has_failed in run["steps"]:
@@ -137,7 +137,8 @@ def test_tool_failures_single_out_the_bad_release(demo, live):
     assert {(r["tool_name"], r["tool_version"]): (r["calls"], r["error_rate"]) for r in rows} == {
         key: (len(failed), pytest.approx(fmean(failed))) for key, failed in calls.items()
     }
-    assert pick(rows[:1], "tool_name", "tool_version") == [("lookup_order", "2.4")]
+    finds_nothing, times_out = ("search_manuals", "3"), ("lookup_order", "2.4")
+    assert pick(rows[:2], "tool_name", "tool_version") == [finds_nothing, times_out]
     assert "2.4" not in {row["tool_version"] for row in ask(demo, "tool_failures", since="7d")}
 
 

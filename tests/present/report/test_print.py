@@ -80,7 +80,7 @@ def test_a_heading_is_on_the_sheet_of_its_table(paper, tab):
     openings = tab.evaluate("""() => {
         document.querySelectorAll('summary a, svg').forEach(each => each.remove());
         const all = selector => [...document.querySelectorAll(selector)];
-        const rows = all('tbody tr, li, .line:not(.head), .empty, figure');
+        const rows = all('tbody tr, li, .line:not(.head), .empty, figure, article .faint');
         const after = Node.DOCUMENT_POSITION_FOLLOWING;
         return all('h2, h3, h4, summary').map(heading => {
             const row = rows.find(each => heading.compareDocumentPosition(each) === after);
