@@ -40,7 +40,7 @@ from evalhouse.cli import (
     ui,
 )
 from evalhouse.core.errors import BuildError
-from evalhouse.core.failures import explained, is_interrupt
+from evalhouse.core.failures import explained, is_interrupt, notes_on
 from evalhouse.present.terminal.output import warn
 
 app = typer.Typer(
@@ -151,7 +151,7 @@ def _report(error: BaseException, *, is_terminated: bool) -> int | str | None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes at exit
         return 128 + signal.SIGPIPE
     if is_terminated:
-        warn(" ".join(["Stopped by SIGTERM.", *getattr(error, "__notes__", ())]))
+        warn(" ".join(["Stopped by SIGTERM.", *notes_on(error)]))
         return 128 + signal.SIGTERM
     if is_interrupt(error):
         warn("Interrupted.")

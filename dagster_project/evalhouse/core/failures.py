@@ -37,6 +37,11 @@ def is_interrupt(error: BaseException) -> bool:
     )
 
 
+def notes_on(error: BaseException) -> list[str]:
+    """What was noted on the error, or on one that it replaced."""
+    return [note for each in _chain(error) for note in getattr(each, "__notes__", ())]
+
+
 def explained(error: BaseException) -> EvalhouseError | None:
     """The error as one that a user can act on. None if it is a bug."""
     if isinstance(error, EvalhouseError):

@@ -139,7 +139,7 @@ def test_a_killed_judge_resumes_without_paying_twice(project):
         return honest(request)
 
     with JudgeServer(dying) as server:
-        project.configure(**settings(server, concurrency=1))
+        project.configure(**settings(server, concurrency=1, max_defect_calls=0))
         project.write("inbox/traces/1.jsonl", runs("v1"))
         command = [sys.executable, "-m", "evalhouse", "judge", "-w", project.root]
         process = subprocess.Popen(command, stderr=subprocess.DEVNULL)

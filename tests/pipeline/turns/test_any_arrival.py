@@ -39,7 +39,7 @@ def deliveries(seed):
             conversation_id=f"talk{number % 12}" if number % 2 else f"live{number}",
             **({"task_id": f"t{number % 12}"} if number % 2 else {}),
         )
-        lines += [each for each in turns if chance.random() > 0.1]
+        lines += [each for each in turns if chance.random() > 0.1] or turns[:1]
     pieces = [
         {"resourceSpans": [{"scopeSpans": [{"spans": part}]}]}
         for line in lines
