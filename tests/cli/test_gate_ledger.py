@@ -171,6 +171,14 @@ def verdict_with(project, gates, version):
         return rule_on(gatherer.evidence(None, version)).verdict
 
 
+def test_a_repeated_night_that_is_refused_whole_holds_its_version(copy):
+    copy.write("inbox/traces/night.jsonl", refund("v8").encode("utf-16"))
+    copy.write("inbox/traces/v1-again.parquet", b"PAR1\x15\x04")
+    copy.write("inbox/traces/notes.jsonl", "Ask about refunds.")
+    codes = [copy.run("gate", each).code for each in ("v8", "v1", "retried-once")]
+    assert codes == [3, 3, 0]
+
+
 def test_such_a_review_can_be_resolved(copy):
     decision = json.loads(copy.run("gate", "v5", "-f", "json").out)[0]["decision_id"]
     copy.run("resolve", decision, "pass", "--by", "Release desk", "--reason", "A stale fixture")

@@ -11,17 +11,25 @@ from tests.pipeline.test_load import load, raw
 from tests.support.traces import run
 
 
-def test_a_file_that_ends_within_a_record_is_cut_off_and_junk_is_not(project):
+def test_a_file_whose_records_are_lost_is_cut_off_and_junk_is_not(project):
     line = json.dumps(run("r1")) + "\n"
     project.write("inbox/traces/cut.jsonl", line[:-9])
     project.write("inbox/traces/cut.jsonl.gz", gzip.compress(line.encode() * 9)[:-9])
     project.write("inbox/traces/junk.jsonl", line + "not a record\n")
+    project.write("inbox/traces/cut.parquet", b"PAR1\x15\x04")
+    project.write("inbox/traces/garbled.jsonl", "{oops " + line[1:-9])
+    project.write("inbox/traces/wide.jsonl", line.encode("utf-16"))
+    project.write("inbox/traces/notes.jsonl", "Ask about refunds.".encode("utf-16"))
     load(project)
     cut = "select parse_filename(path), bool_or(is_cut_off) from rejections natural join files"
     assert dict(raw(project, f"{cut} group by all")) == {
         "cut.jsonl": True,
         "cut.jsonl.gz": True,
         "junk.jsonl": False,
+        "cut.parquet": True,
+        "garbled.jsonl": True,
+        "wide.jsonl": True,
+        "notes.jsonl": False,
     }
 
 

@@ -32,6 +32,18 @@ class BadRecordError(EvalhouseError):
     """One record or file cannot be read. The message becomes its reason in `rejected_records`."""
 
 
+class ForeignFileError(BadRecordError):
+    """A file is in no form that holds traces, so it is junk unless its text names ids.
+
+    Attributes:
+        mentions: Hashes of those ids. See `readers.mentions`.
+    """
+
+    def __init__(self, reason: str, mentions: tuple[str, ...] = ()) -> None:
+        super().__init__(reason)
+        self.mentions = mentions
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """A sentence that names the known name nearest to `name`, or else lists a few."""
     by_folded = {option.casefold(): option for option in sorted(known)}

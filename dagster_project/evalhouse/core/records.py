@@ -212,7 +212,7 @@ class Rejection(Struct, gc=False):
     mentions: tuple[str, ...] = ()
     """Hashes of the ids that it names. See `readers.mentions`."""
     is_cut_off: bool = False
-    """Whether the file ends within it, so that any number of records may be lost."""
+    """Whether the file ends or cannot be read from here on, so that more records may be lost."""
 
 
 Record = Span | Run | Label | Judgment | Feedback | Outcome | Task | Rejection

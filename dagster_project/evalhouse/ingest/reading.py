@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
-from evalhouse.core.errors import BadRecordError, BuildError
+from evalhouse.core.errors import BuildError, ForeignFileError
 from evalhouse.core.plugins import PluginHost
 from evalhouse.core.records import Record, Rejection
 from evalhouse.ingest.content_hash import hash_piece
@@ -53,14 +53,18 @@ class PieceReader:
                 for record in self._records(stream):
                     streak = streak + 1 if type(record) is Rejection else 0
                     if streak > MAX_REJECTIONS_IN_A_ROW:
-                        raise BadRecordError(_HOPELESS.format(MAX_REJECTIONS_IN_A_ROW))
+                        raise ForeignFileError(_HOPELESS.format(MAX_REJECTIONS_IN_A_ROW))
                     yield record
         except BuildError:
             raise  # no fault of the file
+        except ForeignFileError as error:
+            yield Rejection(
+                reason_for(error), None, error.mentions, is_cut_off=bool(error.mentions)
+            )
         except Exception as error:
             is_refused = isinstance(error, OSError) and error.errno is not None
             self.is_unreadable = is_refused or isinstance(error, ReaderLostError)
-            yield Rejection(reason_for(error), is_cut_off=isinstance(error, EOFError))
+            yield Rejection(reason_for(error), is_cut_off=True)
 
     def _records(self, stream: BinaryIO) -> Iterator[Record]:
         kind, source = self._piece.file.kind, self._piece.file.source

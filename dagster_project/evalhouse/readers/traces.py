@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 import msgspec
 from msgspec import Raw
 
-from evalhouse.core.errors import BadRecordError
+from evalhouse.core.errors import ForeignFileError
 from evalhouse.core.records import Record, Rejection, Run
 from evalhouse.readers.documents import (
     Document,
@@ -77,14 +77,16 @@ class TraceReader:
             yield from self._read_documents(scanner)
             self.lines_read = scanner.line - 1
         elif head.startswith((b"\xff\xfe", b"\xfe\xff")):
-            raise BadRecordError("The file is UTF-16. Save it as UTF-8.")
+            named = mentions(head.decode("utf-16", "replace").encode())
+            raise ForeignFileError("The file is UTF-16. Save it as UTF-8.", named)
         elif head.startswith(b"PK") and b"xl/" in head:
-            raise BadRecordError(
+            raise ForeignFileError(
                 "The file is a workbook, which holds no traces. Move it to inbox/labels, "
                 "inbox/judgments, inbox/feedback, inbox/outcomes or tasks."
             )
         else:
-            raise refusal("file", header_names(head), shows_names=False)
+            reason = str(refusal("file", header_names(head), shows_names=False))
+            raise ForeignFileError(reason, mentions(head))
 
     def read_with(self, function: UserReader, content: bytes) -> Iterator[Record]:
         """Read with a user's function, which yields records in any JSON format that we know."""

@@ -156,7 +156,7 @@ models:
           The MD5 of `run ID`, `task ID` or `version NAME` for each that a trace record names. Gates
           tell by them whose it may be.
       - name: is_cut_off
-        description: Whether the file ends within the record, so that more may be lost.
+        description: Whether the file ends or cannot be read from here on, so that more may be lost.
 
   - name: loaded_files
     description: One row per input file that the last build saw.
