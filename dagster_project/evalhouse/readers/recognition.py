@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 from msgspec import Raw
 
-from evalhouse.core.errors import BadRecordError, EvalhouseError, suggest
+from evalhouse.core.errors import EvalhouseError, suggest
 from evalhouse.readers import exports, runs, spans
 from evalhouse.readers.format import FileFormat, Format, ObjectFormat
 from evalhouse.readers.misplaced import table_kind
@@ -37,15 +37,15 @@ def format_of(keys: Mapping[str, Raw]) -> ObjectFormat | None:
     return None
 
 
-def refusal(subject: str, names: list[str], *, shows_names: bool) -> BadRecordError:
+def refusal(subject: str, names: list[str], *, shows_names: bool) -> str:
     """Why a file or record with these keys or columns is not read as a trace."""
     if kind := table_kind(names):
-        return BadRecordError(
+        return (
             f"The {subject} holds {kind}, not traces. Move the file to inbox/{kind}, or give its "
             f"source `kind: {kind}`."
         )
     shown = f" (keys: {', '.join(name for name in names[:8] if len(name) <= 40) or 'none'})"
-    return BadRecordError(
+    return (
         f"The {subject} is not in a trace format that evalhouse knows{shown if shows_names else ''}"
         ". Convert it to the run format, name a reader for it under `sources`, or move it out of "
         "inbox/traces."

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 import msgspec
 from msgspec import Raw
 
-from evalhouse.core.errors import ForeignFileError
+from evalhouse.core.errors import BadRecordError, ForeignFileError
 from evalhouse.core.records import Record, Rejection, Run
 from evalhouse.readers.documents import (
     Document,
@@ -85,7 +85,7 @@ class TraceReader:
                 "inbox/judgments, inbox/feedback, inbox/outcomes or tasks."
             )
         else:
-            reason = str(refusal("file", header_names(head), shows_names=False))
+            reason = refusal("file", header_names(head), shows_names=False)
             raise ForeignFileError(reason, mentions(head))
 
     def read_with(self, function: UserReader, content: bytes) -> Iterator[Record]:
@@ -135,7 +135,7 @@ class TraceReader:
 
     def _records(self, document: Document) -> Iterable[Record]:
         if not (found := self._named or format_of(document.keys)):
-            raise refusal("record", list(document.keys), shows_names=True)
+            raise BadRecordError(refusal("record", list(document.keys), shows_names=True))
         if isinstance(found, LogFormat):
             return self._gather(found, document.content)
         self.is_versioned_by_file |= found.is_versioned_by_file

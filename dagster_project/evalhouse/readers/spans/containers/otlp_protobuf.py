@@ -35,10 +35,6 @@ _DAMAGED = "The protobuf holds no OTLP spans or logs here, or is damaged. Export
 _TOO_LARGE = f"A batch is over {MAX_BATCH_BYTES >> 20} MB, or damaged. Export smaller batches."
 
 
-class _CutOffError(BadRecordError, EOFError):
-    """The file ends within a batch."""
-
-
 def _read(file: BinaryIO, tally: Tally) -> Iterator[Record]:
     is_request = _REQUEST.match(file.read(8))
     file.seek(0)
@@ -60,7 +56,7 @@ def _take(file: BinaryIO, size: int) -> bytes:
         raise BadRecordError(_TOO_LARGE)
     data = file.read(size)
     if len(data) < size:
-        raise _CutOffError(
+        raise BadRecordError(
             "The file ends in the middle of a batch. If it is still being written, the next "
             "build loads the rest."
         )
