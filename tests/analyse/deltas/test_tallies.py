@@ -9,7 +9,8 @@ import pytest
 from evalhouse.analyse.deltas.deltas import deltas
 from evalhouse.analyse.deltas.tallies import lots, writing
 from evalhouse.analyse.deltas.tallies.table import TABLE
-from tests.analyse.deltas.test_update import NOW, RESULTS, Nights, edit_at_random
+from tests.analyse.deltas.test_update import RESULTS, Nights, edit_at_random
+from tests.support.production import TODAY
 
 
 def in_lots_of(runs):
@@ -30,7 +31,7 @@ def check_night(nights, lot_runs):
 
 def add_day(nights, rng, version, days_ago, runs, **metrics):
     for _ in range(runs):
-        started_at = NOW - timedelta(days=days_ago, hours=rng.uniform(2, 20))
+        started_at = TODAY - timedelta(days=days_ago, hours=rng.uniform(2, 20))
         has_crashed = rng.random() < 0.05
         values = {
             "latency_ms": rng.expovariate(0.01),
