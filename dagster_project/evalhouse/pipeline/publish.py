@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from evalhouse.core.files import replacing
 from evalhouse.core.storage.connections import Connection, open_working, rewrite_database
+from evalhouse.core.storage.keeping import stop_keeping
 from evalhouse.core.storage.tables import described, replace_table
 from evalhouse.core.workspace import Workspace
 from evalhouse.enrich.judges.versions import is_owed_replies
@@ -58,6 +59,7 @@ def publish(workspace: Workspace) -> int:
         replace_table(db, "build_info", pa.table([[each] for each in row], schema=_BUILD_INFO))
         db.execute("checkpoint")
         [(is_sparse,)] = db.execute(_IS_SPARSE).fetchall()
+    stop_keeping()
     if is_purging := purge.is_pending(workspace):
         purge.rewrite_storage(workspace)
         on_shards(workspace, purge.rewrite_storage)

@@ -45,8 +45,10 @@ def prepare_build(workspace: Workspace) -> str:
     on_shards(workspace, enforce_privacy)
     if workspace.shards and purge.is_pending(workspace):
         delete_derived(workspace)
-    with open_working(workspace) as db:
-        last = read_build_info(db)
+    last = None
+    if workspace.derived_database.exists():
+        with open_working(workspace) as db:
+            last = read_build_info(db)
     aliases = task_aliases(workspace)
     has_new_alias = last is not None and any(each.file_id > last.last_file_id for each in aliases)
     if last is None or last.versions.runs != versions.runs or has_new_alias:

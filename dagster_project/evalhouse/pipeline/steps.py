@@ -22,7 +22,6 @@ from evalhouse.analyse.sampling.rounds import draw_round
 from evalhouse.analyse.versions.replaced import update_replaced_runs
 from evalhouse.core.progress import tracking
 from evalhouse.core.storage.connections import open_working
-from evalhouse.core.storage.keeping import stop_keeping
 from evalhouse.core.storage.tables import replace_table
 from evalhouse.core.workspace import Workspace
 from evalhouse.enrich.judges.defects import update_defects
@@ -245,7 +244,6 @@ def _model(workspace: Workspace) -> Done:
 
 def _publish(workspace: Workspace) -> Done:
     """warehouse.duckdb, swapped in by a rename, with one row about this build in `build_info`."""
-    stop_keeping()
     remove_reports(workspace.reports)  # so that none outlives the warehouse that it describes
     return Done({"bytes": publish(workspace)})
 

@@ -191,7 +191,8 @@ def delete_derived(workspace: Workspace) -> None:
 
 def delete_database(path: Path) -> None:
     """Delete the file and then its log. Left without its log, it would pass for an older one."""
-    release()
+    if path.exists():
+        release()
     path.unlink(missing_ok=True)
     for log in path.parent.glob(f"{path.name}.wal*"):
         log.unlink()
