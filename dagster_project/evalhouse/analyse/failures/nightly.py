@@ -22,10 +22,10 @@ from evalhouse.analyse.failures.table import (
     read_failure_modes,
 )
 from evalhouse.analyse.failures.traits import (
-    BATCH_TRAITS,
     OTHER,
     RUN_TRAITS,
     RUN_TRAITS_SCHEMA,
+    add_batch_traits,
     groups_with,
 )
 from evalhouse.core.storage.changes import CHANGED_RUNS
@@ -34,21 +34,17 @@ from evalhouse.core.storage.tables import create_internal_table, replace_table
 
 _IN_BATCH = f"run_id in (select run_id from {CHANGED_RUNS})"
 _IS_TOUCHED = "exists (from touched_days where touched_day is not distinct from {})"
-_STORE_BATCH = f"""
-create temp table batch_traits as {BATCH_TRAITS};
-
-create temp table touched_days as
-select {DAY} as touched_day from ({PRODUCTION_RUNS} and {_IN_BATCH})
-union
-select {DAY} from batch_traits where origin = 'production';
-
-delete from {RUN_TRAITS} where {_IN_BATCH};
-insert into {RUN_TRAITS} from batch_traits order by started_at;
+_BATCH_DAYS = f"select distinct {DAY} as touched_day from ({PRODUCTION_RUNS} and {_IN_BATCH})"
+_FORGET_BATCH = f"""
+create temp table touched_days as {_BATCH_DAYS};
+delete from {RUN_TRAITS} where {_IN_BATCH}
+"""
+_SUM_AGAIN = f"""
+insert into touched_days {_BATCH_DAYS};
 
 delete from {PRODUCTION_SUMS} where {_IS_TOUCHED.format("day")};
 insert into {PRODUCTION_SUMS} {sums_of(f"{PRODUCTION_RUNS} and {_IS_TOUCHED.format(DAY)}")};
 
-drop table batch_traits;
 drop table touched_days
 """
 
@@ -99,7 +95,9 @@ def update_failure_modes(db: Connection) -> dict[str, int]:
     former = _in_production(read_failure_modes(db))
     create_internal_table(db, "run_traits", RUN_TRAITS_SCHEMA)
     create_internal_table(db, "failure_sums", SUMS_SCHEMA)
-    db.execute(f"begin; {_STORE_BATCH}; commit")
+    db.execute(_FORGET_BATCH)
+    add_batch_traits(db)
+    db.execute(_SUM_AGAIN)
     modes = find_modes(db)
     replace_table(db, TABLE, pa.Table.from_pylist(list(map(asdict, modes)), SCHEMA))
     if not has_table(db, RUNS_TABLE):

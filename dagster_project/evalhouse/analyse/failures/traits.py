@@ -10,7 +10,8 @@ import pyarrow as pa
 
 from evalhouse.analyse.metrics import SUCCESS_METRICS
 from evalhouse.core.storage.changes import CHANGED_RUNS
-from evalhouse.core.storage.tables import FLAG, TEXT, described
+from evalhouse.core.storage.connections import Connection
+from evalhouse.core.storage.tables import FLAG, TEXT, described, temporary
 
 RUN_TRAITS = "internal.run_traits"
 RUN_TRAITS_SCHEMA = described(
@@ -113,20 +114,22 @@ where is_failed is not null and (origin != 'suite' or not is_task_retired)
 
 FAILED_IN_BATCH = f"select run_id, origin from ({_VERDICTS}) where is_failed"
 
-BATCH_TRAITS = f"""
-with verdicts as materialized ({_VERDICTS}),
+_RUNS = f"""
+with verdicts as materialized ({_VERDICTS})
 
-runs as materialized (
-    select
-        verdicts.*,
-        row_number() over () as run,
-        terminal_state,
-        tool_call_count,
-        trace_status = 'ok' as is_whole,
-        coalesce(answer_span_id, root_span_id) as last_span_id,
-    from agent_runs
-    inner join verdicts using (run_id)
-),
+select
+    verdicts.*,
+    row_number() over () - 1 as run,
+    terminal_state,
+    tool_call_count,
+    trace_status = 'ok' as is_whole,
+    coalesce(answer_span_id, root_span_id) as last_span_id,
+from agent_runs
+inner join verdicts using (run_id)
+"""
+
+_FOUND = """
+with runs as not materialized (from described_runs),
 
 -- Only a failed run is ever shown, so only its spans are kept.
 calls as materialized (
@@ -200,15 +203,17 @@ found (run, kind, name, position, span_id) as (
     select run, 'no_tools', '', 0, last_span_id from runs where is_whole and tool_call_count = 0
     union all
     select run, 'whole', '', 0, null from runs where is_whole
-),
+)
 
-listed as (
-    select run, list_sort(list({{'trait': trait, 'span_id': span_id}})) as pairs
-    from (
-        select run, kind || ':' || name as trait, arg_min(span_id, position) as span_id
-        from found
-        group by run, kind, name
-    )
+select run, kind, name, arg_min(span_id, position) as span_id from found group by all
+"""
+
+_LIST = f"""
+insert into {RUN_TRAITS}
+with listed as (
+    select run, list(kind || ':' || name) as found, list(span_id) as found_at
+    from found_traits
+    where run between $first and $last
     group by run
 )
 
@@ -218,9 +223,18 @@ select
     agent_version,
     started_at,
     is_failed,
-    coalesce([each.trait for each in pairs], []) as traits,
-    if(is_failed, [each.span_id for each in pairs], null) as span_ids,
-from runs
+    coalesce(list_sort(found), []) as traits,
+    if(is_failed, list_select(found_at, list_grade_up(found)), null) as span_ids,
+from described_runs
 left join listed using (run)
+where run between $first and $last
+order by started_at
 """
-"""The query for the batch's rows of `RUN_TRAITS`."""
+RUNS_AT_ONCE = 125_000
+
+
+def add_batch_traits(db: Connection) -> None:
+    """Add the batch's rows to `RUN_TRAITS`, some at a time, since DuckDB cannot spill lists."""
+    with temporary(db, "described_runs", _RUNS), temporary(db, "found_traits", _FOUND):
+        for first in range(0, len(db.table("described_runs")), RUNS_AT_ONCE):
+            db.execute(_LIST, {"first": first, "last": first + RUNS_AT_ONCE - 1})
