@@ -126,6 +126,11 @@ class Workspace:
         return self.private / "warehouse.duckdb"
 
     @property
+    def spare_copy(self) -> Path:
+        """Disposable: a large workspace's former published file, from which the next is made."""
+        return self.private / "former" / "warehouse.duckdb"
+
+    @property
     def scratch_database(self) -> Path:
         """Disposable: one build's settings and intermediate tables."""
         return self.private / "scratch.duckdb"

@@ -1,6 +1,5 @@
 """Ends a build: records what it covered, and swaps the new warehouse in."""
 
-import shutil
 from dataclasses import astuple
 from datetime import UTC, datetime, timedelta
 
@@ -8,6 +7,7 @@ import pyarrow as pa
 
 from evalhouse.core.files import replacing
 from evalhouse.core.storage.connections import Connection, open_working, rewrite_database
+from evalhouse.core.storage.copies import copy_using, keep_as_spare
 from evalhouse.core.storage.keeping import stop_keeping
 from evalhouse.core.storage.tables import described, replace_table
 from evalhouse.core.workspace import Workspace
@@ -75,7 +75,9 @@ def publish(workspace: Workspace) -> int:
 def swap_in(workspace: Workspace) -> None:
     """Make a copy of the derived file the published one."""
     with replacing(workspace.published, mode=0o444) as draft:
-        shutil.copyfile(workspace.derived_database, draft)
+        hashes = copy_using(workspace.spare_copy, workspace.derived_database, draft)
+        if not purge.is_pending(workspace):
+            keep_as_spare(workspace.published, workspace.spare_copy, draft, hashes)
         # A log left by someone who opened the old file for writing would corrupt the new one.
         workspace.published.with_name(f"{workspace.published.name}.wal").unlink(missing_ok=True)
     note_publication(workspace)

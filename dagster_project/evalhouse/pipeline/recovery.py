@@ -7,7 +7,6 @@ if the published file has been touched, or the raw tables did not grow out of it
 """
 
 import filecmp
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -28,6 +27,7 @@ from evalhouse.core.storage.connections import (
     open_raw,
     peek_at_raw,
 )
+from evalhouse.core.storage.copies import copy_using
 from evalhouse.core.storage.migrations import check_format, migrate
 from evalhouse.core.workspace import Workspace
 from evalhouse.pipeline.step_store import step_store
@@ -137,11 +137,11 @@ def _go_back(workspace: Workspace) -> bool:
     note = _read_note(workspace)
     if workspace.shards or note is None or note.published != _stamp(workspace.published):
         return False
-    delete_database(workspace.derived_database)
-    if note.step_index is not None:
-        write_atomically(workspace.step_index, note.step_index)
     with replacing(workspace.derived_database, mode=0o600) as draft:
-        shutil.copyfile(workspace.published, draft)
+        copy_using(workspace.derived_database, workspace.published, draft)
+        delete_database(workspace.derived_database)  # for its log
+        if note.step_index is not None:
+            write_atomically(workspace.step_index, note.step_index)
     return step_store(workspace).is_whole()
 
 

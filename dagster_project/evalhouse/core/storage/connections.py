@@ -186,6 +186,7 @@ def delete_derived(workspace: Workspace) -> None:
     """Have everything derived again: by this build, or by the next if this one fails."""
     bar_going_back(workspace)
     workspace.step_index.unlink(missing_ok=True)
+    shutil.rmtree(workspace.spare_copy.parent, ignore_errors=True)
     delete_database(workspace.derived_database)
 
 
