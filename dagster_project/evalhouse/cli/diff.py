@@ -45,7 +45,7 @@ def diff(
         return
     from evalhouse.analyse.deltas.comparison import both_versions
     from evalhouse.analyse.diffs.comparison import diff_task, diff_versions
-    from evalhouse.analyse.pairing.success import tasks_with_success
+    from evalhouse.analyse.diffs.overview import overview_of
     from evalhouse.analyse.versions.notes import replaced_notes
     from evalhouse.core.storage.connections import open_published
     from evalhouse.present.changes import with_steps
@@ -58,9 +58,10 @@ def diff(
             warn(note)
         if task is None:
             found = diff_versions(db, baseline, candidate)
-            has_success = tasks_with_success(db, baseline, candidate) > 0
+            overview = overview_of(db, baseline, candidate)
+            has_success = overview.measured_count > 0
             if format_ is Format.TABLE:
-                for part in as_text(with_steps(db, baseline, candidate, found), with_steps=False):
+                for part in as_text(with_steps(overview, found), with_steps=False):
                     say(f"{part}\n")
             print_causes(found, baseline, candidate, format_, has_success=has_success)
         else:

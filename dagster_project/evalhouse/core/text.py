@@ -55,9 +55,10 @@ def counted_kinds(counts: Mapping[str, int], nouns: Mapping[str, str]) -> str:
     return ", ".join(counted(counts[key], noun) for key, noun in nouns.items() if counts[key])
 
 
-def first_few(names: Sequence[str], most: int) -> str:
-    """Such as `a, b and 3 more`."""
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+def first_few(names: Sequence[str], most: int, total: int | None = None) -> str:
+    """Such as `a, b and 3 more`. Give the `total` if these are only the first of the names."""
+    rest = (total or len(names)) - most
+    more = f" and {rest:,} more" if rest > 0 else ""
     return ", ".join(names[:most]) + more
 
 

@@ -1,14 +1,14 @@
 """What changed between two versions, as `check`, `diff` and the report all tell it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from evalhouse.analyse.diffs.comparison import MissingStepsError, VersionDiff, diff_versions
-from evalhouse.analyse.diffs.flips import MOST_ANSWERED, Flip, Flips, Tally, flips
-from evalhouse.analyse.diffs.setup import SetupChanges, setup_changes
+from evalhouse.analyse.diffs.flips import MOST_ANSWERED, Flip, Flips, Moved, Tally
+from evalhouse.analyse.diffs.overview import Overview, overview_of
+from evalhouse.analyse.diffs.setup import SetupChanges
 from evalhouse.core.errors import EvalhouseError
 from evalhouse.core.storage.connections import Connection
-from evalhouse.core.storage.steps import steps_from
 from evalhouse.core.text import counted, first_few, one_line
 
 MOST_PROMPT_LINES = 40
@@ -36,10 +36,11 @@ class Changes:
 
     @property
     def noise_sentence(self) -> str | None:
-        if not (noisy := self.flips.noisy):
+        if not (noisy := self.flips.noisy).count:
             return None
-        names = first_few([one_line(each.task_id, 80) for each in noisy], _MOST_NAMES)
-        return f"{counted(len(noisy), 'task')} moved by no more than chance explains: {names}."
+        tasks = [one_line(each.task_id, 80) for each in noisy.first]
+        names = first_few(tasks, _MOST_NAMES, noisy.count)
+        return f"{counted(noisy.count, 'task')} moved by no more than chance explains: {names}."
 
 
 def changes_of(db: Connection, baseline: str | None, candidate: str) -> Changes | None:
@@ -52,21 +53,20 @@ def changes_of(db: Connection, baseline: str | None, candidate: str) -> Changes 
         steps = None
     except EvalhouseError:
         return None
-    return with_steps(db, baseline, candidate, steps)
+    return with_steps(overview_of(db, baseline, candidate), steps)
 
 
-def with_steps(db: Connection, baseline: str, candidate: str, steps: VersionDiff | None) -> Changes:
-    """The same, where the paths have been compared already."""
-    setup = setup_changes(db, baseline, candidate, has_steps=steps_from(db) is None)
-    return Changes(setup, flips(db, baseline, candidate), steps)
+def with_steps(overview: Overview, steps: VersionDiff | None) -> Changes:
+    return Changes(overview.setup, overview.flips, steps)
 
 
 def flip_text(flip: Flip) -> str:
     return f"{one_line(flip.task_id, 80)} ({flip.before} → {flip.after})"
 
 
-def named(tasks: Sequence[Flip]) -> str:
-    return first_few(list(map(flip_text, tasks)), _MOST_NAMES)
+def named(tasks: Moved, after: int) -> str:
+    """The tasks that follow the first few. Empty if there are none."""
+    return first_few(list(map(flip_text, tasks.first[after:])), _MOST_NAMES, tasks.count - after)
 
 
 def failing_text(failing: dict[str, Tally]) -> str | None:

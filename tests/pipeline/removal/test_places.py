@@ -46,6 +46,7 @@ DERIVED_AFTER_EXPIRY = {
     "run_traits": "traits",
     "incidents": "other_cohort other_value scale also_changed",
     "notices": "message remedy snippet examples level",
+    "pair_overviews": "overview",
     "release_scorecard": "reason",
     "stored_scorecards": "findings",
     "topics": "name",

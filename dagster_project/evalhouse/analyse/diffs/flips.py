@@ -10,6 +10,7 @@ from evalhouse.core.storage.connections import Connection
 
 MOST_ANSWERED = 10
 """Of the tasks that got worse, and of those that got better, so many come with answers."""
+_MOST_LISTED = 2 * MOST_ANSWERED
 
 # A run succeeds if it did not crash, and no measure of success finds fault with it.
 _RESULTS = f"""
@@ -45,19 +46,26 @@ tasks as (
 _CHANGED = f"""
 {_RESULTS}
 select
-    task_id,
     earlier.passes,
     earlier.trials,
     later.passes,
     later.trials,
-    if(is_worse, earlier.passing_run, earlier.failing_run),
-    if(is_worse, later.failing_run, later.passing_run),
+    count(*),
+    arg_min(
+        [
+            task_id,
+            if(is_worse, earlier.passing_run, earlier.failing_run),
+            if(is_worse, later.failing_run, later.passing_run)
+        ],
+        task_id,
+        {_MOST_LISTED}
+    ),
 from (from tasks where agent_version = $versions[1]) as earlier
 inner join (from tasks where agent_version = $versions[2]) as later using (task_id),
 lateral (select later.passes / later.trials - earlier.passes / earlier.trials as change),
 lateral (select change < 0 as is_worse)
 where change != 0
-order by abs(change) desc, task_id
+group by all
 """
 
 _FAILING = f"""
@@ -78,6 +86,10 @@ class Tally(NamedTuple):
     passes: int
     trials: int
 
+    @property
+    def rate(self) -> float:
+        return self.passes / self.trials
+
     def __str__(self) -> str:
         return f"{self.passes:,} of {self.trials:,}"
 
@@ -94,31 +106,40 @@ class Flip:
 
 
 @dataclass(frozen=True)
-class Flips:
-    """The largest change comes first. `noisy` tasks moved no more than their own trials vary."""
+class Moved:
+    """How many tasks moved one way, and the `first` of them, from the largest change down."""
 
-    worse: list[Flip]
-    better: list[Flip]
-    noisy: list[Flip]
+    count: int
+    first: list[Flip]
+
+
+@dataclass(frozen=True)
+class Flips:
+    """`noisy` tasks moved no more than their own trials vary."""
+
+    worse: Moved
+    better: Moved
+    noisy: Moved
 
 
 def flips(db: Connection, baseline: str, candidate: str) -> Flips:
     asked = {"versions": [baseline, candidate], "metrics": sorted(SUCCESS_METRICS)}
-    rows: list[list[tuple[str, Tally, Tally, str, str]]] = [[], [], []]
-    worse, better, noisy = rows
-    for task, *counts, old_run, new_run in db.execute(_CHANGED, asked).fetchall():
-        before, after = Tally(*counts[:2]), Tally(*counts[2:])
-        is_worse, is_better = is_beyond_noise(*before, *after), is_beyond_noise(*after, *before)
-        group = worse if is_worse else better if is_better else noisy
-        group.append((task, before, after, old_run, new_run))
-    shown = [run for group in (worse, better) for row in group[:MOST_ANSWERED] for run in row[3:]]
+    counts, groups = [0, 0, 0], list[list[tuple[str, Tally, Tally, str, str]]]([[], [], []])
+    for *tallies, count, tasks in db.execute(_CHANGED, asked).fetchall():
+        before, after = Tally(*tallies[:2]), Tally(*tallies[2:])
+        way = [is_beyond_noise(*before, *after), is_beyond_noise(*after, *before), True].index(True)
+        counts[way] += count
+        groups[way] += [(task, before, after, old, new) for task, old, new in tasks]
+    for group in groups:
+        group.sort(key=lambda row: (-abs(row[2].rate - row[1].rate), row[0]))
+        del group[_MOST_LISTED:]
+    shown = [run for group in groups[:2] for row in group[:MOST_ANSWERED] for run in row[3:]]
     answers = dict(db.execute(_ANSWERS, [shown]).fetchall()) if shown else {}
-    return Flips(
-        *(
-            [Flip(task, a, b, answers.get(old), answers.get(new)) for task, a, b, old, new in group]
-            for group in rows
-        )
+    listed = (
+        [Flip(task, a, b, answers.get(old), answers.get(new)) for task, a, b, old, new in group]
+        for group in groups
     )
+    return Flips(*map(Moved, counts, listed))
 
 
 def failing_tasks(db: Connection, version: str) -> dict[str, Tally]:

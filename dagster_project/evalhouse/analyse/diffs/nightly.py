@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import pyarrow as pa
 
 from evalhouse.analyse.changes import TOUCHED_TASKS, find_changes, is_incremental
+from evalhouse.analyse.diffs.overview import update_overviews
 from evalhouse.analyse.diffs.suite import EXPIRED_TASKS
 from evalhouse.analyse.diffs.table import SCHEMAS, compared_rows
 from evalhouse.analyse.pairing.selection import SUITE_RUNS, Pair, versions_of
@@ -62,13 +63,25 @@ _IS_DUE = """
 
 
 def update_diffs(db: Connection, pairs: Sequence[Pair], release: Release) -> int:
-    """Update both tables. Returns how many tasks were compared, each once for every pair."""
-    if not (is_incremental(db) and has_table(db, "compared_tasks")):
-        tables = compared_rows(db, pairs)
-        for name, rows in tables.items():
-            replace_table(db, name, rows)
-        return len(tables["compared_tasks"])
-    find_changes(db, release)
+    """Update the tables. Returns how many tasks were compared, each once for every pair."""
+    if is_incremental(db) and has_table(db, "compared_tasks"):
+        changes = find_changes(db, release)
+        touched = [version for origin, version in changes.touched if origin == "suite"]
+        count = _compare_due(db, pairs)
+    else:
+        touched, count = versions_of(pairs), _compare_all(db, pairs)
+    update_overviews(db, pairs, touched)
+    return count
+
+
+def _compare_all(db: Connection, pairs: Sequence[Pair]) -> int:
+    tables = compared_rows(db, pairs)
+    for name, rows in tables.items():
+        replace_table(db, name, rows)
+    return len(tables["compared_tasks"])
+
+
+def _compare_due(db: Connection, pairs: Sequence[Pair]) -> int:
     baselines, candidates = ([pair[side] for pair in pairs] for side in (0, 1))
     lists = {"baselines": baselines, "candidates": candidates, "versions": versions_of(pairs)}
     with temporary(db, "due_tasks", _DUE, **lists):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from evalhouse.analyse.diffs.overview import overview_of
 from evalhouse.analyse.gates.baseline import default_baseline
 from evalhouse.core.storage.connections import Connection, open_published
 from evalhouse.core.versions import ordered_versions
@@ -53,10 +54,11 @@ def _read(
     release = workspace.config.release
     compared = comparison_of(db, workspace, baseline, candidate)
     ruling, measures = compared.ruling, compared.measures
-    blocking, regressed = blockers(db, ruling, release), regressions(db, ruling)
+    overview = overview_of(db, baseline, candidate) if baseline else None
+    blocking, regressed = blockers(db, ruling, release), regressions(db, ruling, overview)
     pointers = [run.pointer for blocker in blocking for run in blocker.runs]
     steps = regressed.diff if isinstance(regressed, Regressions) else None
-    changes = with_steps(db, baseline, candidate, steps) if baseline and regressed else None
+    changes = with_steps(overview, steps) if overview and regressed else None
     if isinstance(regressed, Regressions):
         pointers += [pointer for _, pointer in regressed.causes]
     [(built_at,)] = db.execute("select built_at::timestamp from build_info").fetchall()

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from evalhouse.analyse.diffs.comparison import Cause, MissingStepsError, VersionDiff, diff_versions
-from evalhouse.analyse.pairing.success import tasks_with_success
+from evalhouse.analyse.diffs.overview import Overview
 from evalhouse.core.errors import EvalhouseError
 from evalhouse.core.storage.connections import Connection
 from evalhouse.present.pages.rows import Capped, capped
@@ -28,9 +28,11 @@ class Regressions:
         return sum(len(cause.task_ids) - cause.regressed_count for cause in self.diff.causes)
 
 
-def regressions(db: Connection, ruling: Ruling) -> Regressions | str | None:
+def regressions(
+    db: Connection, ruling: Ruling, overview: Overview | None
+) -> Regressions | str | None:
     """None unless two versions ran the same tasks, and why not if their steps are gone."""
-    if ruling.baseline is None:
+    if ruling.baseline is None or overview is None:
         return None
     try:
         diff = diff_versions(db, ruling.baseline, ruling.candidate)
@@ -38,9 +40,8 @@ def regressions(db: Connection, ruling: Ruling) -> Regressions | str | None:
         return str(error)
     except EvalhouseError:
         return None
-    measured = tasks_with_success(db, ruling.baseline, ruling.candidate)
     causes = [(cause, _example(cause)) for cause in diff.causes if cause.regressed_count]
-    return Regressions(diff, capped(causes, MOST_CAUSES), measured)
+    return Regressions(diff, capped(causes, MOST_CAUSES), overview.measured_count)
 
 
 def _example(cause: Cause) -> Pointer:

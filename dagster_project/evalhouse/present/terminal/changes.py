@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from evalhouse.analyse.diffs.flips import MOST_ANSWERED, Flip
+from evalhouse.analyse.diffs.flips import MOST_ANSWERED, Flip, Moved
 from evalhouse.core.text import (
     counted,
     first_few,
@@ -26,12 +26,12 @@ def as_text(changes: Changes, *, with_steps: bool) -> list[str]:
         parts.append("\n".join(["System prompt:", *marked]))
     parts.append("\n".join(changes.setup_sentences))
     for title, group in _groups(changes):
-        shown, rest = group[:_ANSWERED_IN_A_TERMINAL], group[_ANSWERED_IN_A_TERMINAL:]
+        shown, rest = group.first[:_ANSWERED_IN_A_TERMINAL], named(group, _ANSWERED_IN_A_TERMINAL)
         lines = [f"{title}, with the trials that passed:"]
         for flip in shown:
             lines.append(f"  * {flip_text(flip)}")
             lines += [f"    - {_answer(flip.old_answer)}", f"    + {_answer(flip.new_answer)}"]
-        parts.append("\n".join([*lines, *([f"  Also: {named(rest)}."] if rest else [])]))
+        parts.append("\n".join([*lines, *([f"  Also: {rest}."] if rest else [])]))
     parts.append(changes.noise_sentence or "")
     if with_steps and (steps := list(_step_lines(changes))):
         parts.append("\n".join(["Steps that changed:", *(f"  * {line}" for line in steps)]))
@@ -48,10 +48,10 @@ def as_markdown(changes: Changes) -> list[str]:
     parts += map(markdown_text, changes.setup_sentences)
     for title, group in _groups(changes):
         columns = ["task", "passed before", "passed now", "answer before", "answer now"]
-        table = markdown_table(columns, map(_cells, group[:MOST_ANSWERED]))
+        table = markdown_table(columns, map(_cells, group.first[:MOST_ANSWERED]))
         parts += [f"### {title}", "\n".join(table)]
-        if rest := group[MOST_ANSWERED:]:
-            parts.append(markdown_text(f"Also: {named(rest)}."))
+        if rest := named(group, MOST_ANSWERED):
+            parts.append(markdown_text(f"Also: {rest}."))
     if noise := changes.noise_sentence:
         parts.append(markdown_text(noise))
     if steps := [f"- {markdown_text(line.replace('`', ''))}" for line in _step_lines(changes)]:
@@ -59,10 +59,10 @@ def as_markdown(changes: Changes) -> list[str]:
     return parts
 
 
-def _groups(changes: Changes) -> Iterator[tuple[str, list[Flip]]]:
+def _groups(changes: Changes) -> Iterator[tuple[str, Moved]]:
     for word, group in (("worse", changes.flips.worse), ("better", changes.flips.better)):
-        if group:
-            yield f"{counted(len(group), 'task')} got {word}", group
+        if group.count:
+            yield f"{counted(group.count, 'task')} got {word}", group
 
 
 def _step_lines(changes: Changes) -> Iterator[str]:

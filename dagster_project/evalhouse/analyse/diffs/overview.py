@@ -1,0 +1,70 @@
+"""What changed between two versions besides their paths. A build stores it for large pairs."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import msgspec
+import pyarrow as pa
+
+from evalhouse.analyse.diffs.flips import Flips, flips
+from evalhouse.analyse.diffs.setup import SetupChanges, setup_changes
+from evalhouse.analyse.pairing.selection import Pair
+from evalhouse.analyse.pairing.success import tasks_with_success
+from evalhouse.core.storage.connections import Connection, has_table
+from evalhouse.core.storage.steps import steps_from
+from evalhouse.core.storage.tables import TEXT, create_internal_table, described
+
+LEAST_TASKS = 10_000
+"""A pair with fewer tasks in common is read quickly enough from its runs."""
+
+_NAME = "pair_overviews"
+_TABLE = f"internal.{_NAME}"
+_SCHEMA = described(
+    "One row per stored pair of versions with many tasks in common.",
+    baseline=(TEXT, "The version compared against."),
+    candidate=(TEXT, "The version being judged."),
+    overview=(pa.binary(), "Its changes of setup and its flipped tasks, as MessagePack."),
+)
+_OUTDATED = f"""
+delete from {_TABLE}
+where
+    list_has_any($touched::varchar[], [baseline, candidate])
+    or not list_contains($pairs::varchar[][], [baseline, candidate])
+"""
+_DUE = f"""
+select baseline, candidate
+from compared_tasks
+anti join {_TABLE} using (baseline, candidate)
+group by all
+having count(*) >= ?
+"""
+
+
+@dataclass(frozen=True)
+class Overview:
+    """`measured_count` is how many tasks have the same measure of success on both sides."""
+
+    setup: SetupChanges
+    flips: Flips
+    measured_count: int
+
+
+def overview_of(db: Connection, baseline: str, candidate: str) -> Overview:
+    """As the build stored it, or else from the runs."""
+    query = f"select overview from {_TABLE} where baseline = ? and candidate = ?"
+    if has_table(db, _TABLE) and (rows := db.execute(query, [baseline, candidate]).fetchall()):
+        return msgspec.msgpack.decode(rows[0][0], type=Overview)
+    return Overview(
+        setup_changes(db, baseline, candidate, has_steps=steps_from(db) is None),
+        flips(db, baseline, candidate),
+        tasks_with_success(db, baseline, candidate),
+    )
+
+
+def update_overviews(db: Connection, pairs: Sequence[Pair], touched: Collection[str]) -> None:
+    """Once `compared_tasks` is up to date. The `touched` versions' suite runs have changed."""
+    create_internal_table(db, _NAME, _SCHEMA)
+    db.execute(_OUTDATED, {"touched": list(touched), "pairs": list(map(list, pairs))})
+    for pair in db.execute(_DUE, [LEAST_TASKS]).fetchall():
+        packed = msgspec.msgpack.encode(overview_of(db, *pair))
+        db.execute(f"insert into {_TABLE} values (?, ?, ?)", [*pair, packed])
