@@ -23,11 +23,11 @@ class TimedBuild:
     stages: dict[str, float]
 
 
-def time_build(root: Path, expected_runs: int) -> TimedBuild:
+def time_build(root: Path, expected_runs: int, *command: str) -> TimedBuild:
     """As in an installation that has built some workspace before, and so has parsed its models."""
     workspace = Workspace.open(root)
     load_manifest(workspace)
-    whole = measure(*EVALHOUSE, "build", "-w", root)
+    whole = measure(*EVALHOUSE, *(command or ["build"]), "-w", root)
     if (runs := published_value(root, "select count(*) from eval_records")) != expected_runs:
         raise RuntimeError(f"The warehouse holds {runs:,} runs of {expected_runs:,}.")
     entry = read_entry(entry_files(workspace)[-1])

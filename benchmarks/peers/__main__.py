@@ -2,7 +2,7 @@
 
 python -m benchmarks.peers [--runs 100000] [--large 1000000]
 
-A million runs need about 16 GB in the temporary folder, which TMPDIR names.
+A million runs need about 20 GB in the temporary folder, which TMPDIR names.
 """
 
 import argparse
@@ -11,6 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.builds import TimedBuild, print_builds, print_table, published_value, time_build
+from benchmarks.changes import Nights, small_changes
 from benchmarks.measure import EVALHOUSE, VERDICTS, Measurement, best_of, hardware
 from benchmarks.peers import agentevals, mlflow
 from benchmarks.workloads.workspaces import Traces, add_traces, new_workspace
@@ -43,6 +44,7 @@ class Results:
 
     def _add_target(self, name: str, value: str, target: str, is_met: bool) -> None:
         self.targets.append([name, value, target, "met" if is_met else "MISSED"])
+        print(f"  {name}: {value}", flush=True)
 
 
 def main() -> None:
@@ -62,6 +64,10 @@ def main() -> None:
             ingest = mlflow.time_ingest(options.environments, share)
             results.add_rate(f"{mlflow.PACKAGE} {mlflow.VERSION}", share, ingest)
 
+        root, traces = _workspace(Path(folder, "tiny"), 200)
+        tiny = results.builds["200 runs"] = time_build(root, traces.runs)
+        results.at_most("200 runs", tiny.seconds, 4, "{:.1f} s")
+
         root, traces = _workspace(Path(folder, "small"), options.runs)
         reading = agentevals.time_reading(options.environments, traces)
         peer_rate = results.add_rate(f"{agentevals.PACKAGE} {agentevals.VERSION}", traces, reading)
@@ -69,14 +75,18 @@ def main() -> None:
         shutil.rmtree(root)
 
         if options.large:
-            root, traces = _workspace(Path(folder, "large"), options.large)
+            nights = Nights(Path(folder, "large"))
+            root, traces = nights.root, nights.add(options.large)
             full, large_rate = _first_build(
                 results, root, traces, peer_rate, times_faster=7, most_gb=4
             )
             name = f"{traces.runs:,} runs: time a span, to that of {options.runs:,}"
             results.at_most(name, rate / large_rate, 1, "{:.2f}x")
             _quick_commands(results, root, traces)
-            _night(results, root, traces, full)
+            for name, build in small_changes(nights, traces):
+                results.builds[name] = build
+                share = build.seconds / full.seconds
+                results.at_most(f"{traces.runs:,} runs: {name}, of the whole", share, 0.1, "{:.1%}")
         results.show()
 
 
@@ -112,20 +122,17 @@ def _quick_commands(results: Results, root: Path, traces: Traces) -> None:
     for name, arguments, target in (
         ("a build with nothing new", ["build"], 2),
         ("compare", ["compare", "v1", "v2"], 1),
+        ("compare, not stored", ["compare", "v2", "v1"], 1),
         ("gate", ["gate", "v1", "v2"], 1),
         ("diff", ["diff", "v1", "v2"], 1),
         ("show", ["show", run_id], 1),
+        ("runs", ["runs"], 1),
+        ("failures", ["failures"], 1),
+        ("report", ["report"], 1),
     ):
         codes = VERDICTS if name == "gate" else (0,)
         seconds = best_of(3, *EVALHOUSE, *arguments, "-w", root, codes=codes).seconds
         results.at_most(f"{traces.runs:,} runs: {name}, best of 3", seconds, target, "{:.2f} s")
-
-
-def _night(results: Results, root: Path, traces: Traces, full: TimedBuild) -> None:
-    added = add_traces(root, "night", traces.runs // 100, first_task=traces.runs)
-    night = results.builds["1% more"] = time_build(root, traces.runs + added.runs)
-    name = f"{traces.runs:,} runs: a night that adds 1%, of the full build"
-    results.at_most(name, night.seconds / full.seconds, 0.1, "{:.1%}")
 
 
 if __name__ == "__main__":
