@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from difflib import unified_diff
 
 from evalhouse.analyse.pairing.selection import SUITE_RUNS
+from evalhouse.analyse.pairing.system_prompts import PROMPT_PARTS, PROMPT_TEXT, prompt_hashes
 from evalhouse.core.storage.connections import Connection
 
 _LONGEST_LINE, _MOST_LINES = 120, 2000
@@ -36,29 +37,36 @@ where tool_name is not null
 _PROMPTS = f"""
 {_SHARED_RUNS},
 
-prompts as (
-    select run_id, task_id, agent_version, string_agg(content, e'\\n\\n' order by position) as text
-    from conversation_messages
+variants as (
+    select
+        task_id,
+        system_prompt,
+        min(run_id) as run_id,
+        bool_or(agent_version = $versions[1]) as is_earlier,
+        bool_or(agent_version = $versions[2]) as is_later,
+    from ({prompt_hashes("runs")})
     inner join runs using (run_id)
-    where role in ('system', 'developer') and content != '[expired]'
-    group by run_id, task_id, agent_version
+    group by all
 ),
 
 by_task as (
     select
-        list(distinct text order by text) filter (agent_version = $versions[1]) as earlier,
-        list(distinct text order by text) filter (agent_version = $versions[2]) as later,
-    from prompts
+        min(system_prompt) filter (is_earlier) as earlier,
+        min(system_prompt) filter (is_later) as later,
+        arg_min(run_id, system_prompt) filter (is_earlier) as earlier_run,
+        arg_min(run_id, system_prompt) filter (is_later) as later_run,
+    from variants
     group by task_id
+    having not bool_or(is_earlier and is_later) and earlier != later
 )
 
-select earlier[1], later[1]
+select min(earlier_run), min(later_run)
 from by_task
-where not list_has_any(earlier, later)
-group by all
-order by count(*) desc, 1, 2
+group by earlier, later
+order by count(*) desc, 1
 limit 1
 """
+_TEXT = f"select {PROMPT_TEXT} from {PROMPT_PARTS} where run_id = ?"
 
 
 @dataclass(frozen=True)
@@ -87,9 +95,10 @@ def setup_changes(
             names[version, kind].add(name)
     models = [sorted(names[version, "model"]) for version in (baseline, candidate)]
     old_tools, new_tools = names[baseline, "tool"], names[candidate, "tool"]
-    prompts = db.execute(_PROMPTS, asked).fetchall()
+    shown = [run_id for pair in db.execute(_PROMPTS, asked).fetchall() for run_id in pair]
+    prompts = [db.execute(_TEXT, [run_id]).fetchall()[0][0] for run_id in shown]
     return SetupChanges(
-        prompt=_diff(*prompts[0]) if prompts else [],
+        prompt=_diff(*prompts) if prompts else [],
         models=models if all(models) and models[0] != models[1] else [],
         dropped_tools=sorted(old_tools - new_tools),
         new_tools=sorted(new_tools - old_tools),

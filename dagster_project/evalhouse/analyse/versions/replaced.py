@@ -13,6 +13,7 @@ from evalhouse.analyse.metrics import SUCCESS_METRICS, Metric, catalog, stored_n
 from evalhouse.analyse.pairing.populations import Population, Scores, preferred
 from evalhouse.analyse.pairing.runs import numbered_runs
 from evalhouse.analyse.pairing.selection import REPLACED_RUNS
+from evalhouse.analyse.pairing.system_prompts import PROMPT_PARTS, PROMPT_TEXT, prompt_hashes
 from evalhouse.analyse.versions.code import Difference, other_code
 from evalhouse.analyse.versions.declines import Decline, Series, last_decline
 from evalhouse.analyse.versions.notes import EDITION, WORSE
@@ -45,16 +46,11 @@ having count(task_id) > count(distinct task_id)
 order by all
 """
 
-_PROMPTS = """
-with prompts as (
-    select run, string_agg(content, e'\\n\\n' order by position) as text
-    from conversation_messages
-    inner join analysed_runs using (run_id)
-    where role in ('system', 'developer') and content != '[expired]'
-    group by run
-)
-
-select hash(text) as system_prompt, text, list(run) as runs from prompts group by text
+_PROMPT_PARTS = f"""
+select system_prompt, position, content
+from {PROMPT_PARTS}
+inner join (select system_prompt, min(run_id) as run_id from run_prompts group by all)
+    using (run_id)
 """
 
 _RUNS = f"""
@@ -71,7 +67,7 @@ select
     environment::varchar,
 from analysed_runs
 inner join agent_runs using (run_id, agent_version)
-left join (select system_prompt, unnest(runs) as run from system_prompts) using (run)
+left join run_prompts using (run_id)
 order by agent_version, load_order, run_id
 """
 
@@ -84,7 +80,12 @@ qualify {EDITION} < max({EDITION}) over (partition by agent_version, task_id)
 """
 _EDITED = Difference("task", "tasks were edited and run again")
 
-_TEXTS = "select system_prompt, text from system_prompts where system_prompt in ?::ubigint[]"
+_TEXTS = f"""
+select system_prompt, {PROMPT_TEXT}
+from prompt_parts
+where system_prompt in ?::ubigint[]
+group by system_prompt
+"""
 _VIOLATIONS = "from eval_records where grade_policy = 0"
 _NAMED = """
 select run_id, agent_version, kind, reason
@@ -116,7 +117,8 @@ def _replaced(db: Connection, versions: Sequence[str], release: Release) -> pa.T
     found: dict[int, Difference] = {}
     with (
         numbered_runs(db, populations, settled_before=settled) as runs,
-        temporary(db, "system_prompts", _PROMPTS),
+        temporary(db, "run_prompts", prompt_hashes("analysed_runs")),
+        temporary(db, "prompt_parts", _PROMPT_PARTS),
     ):
         repeated = {version: each for version, each in _sittings(db) if len(each) > 1}
         scores = list(runs.scores_with_crashes(_watched(db, release))) if repeated else []
