@@ -116,6 +116,7 @@ def test_every_command_shows_an_example(name):
         (["--help"], {"duckdb", "pyarrow", "numpy"}),
         (["sql", "select 1"], {"dagster", "dbt"}),
         (["compare", "v2", "v1"], {"dagster", "dbt"}),
+        (["compare", "v1", "v2"], {"pyarrow"}),
         (["build"], {"dagster", "dbt"}),
     ],
 )

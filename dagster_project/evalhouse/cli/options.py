@@ -35,9 +35,9 @@ def check_version_name(version: str) -> None:
 
 def open_workspace(folder: Path, *, read_only: bool = False) -> Workspace:
     """A command that may write is refused a workspace from a newer release."""
-    from evalhouse.pipeline.recovery import refuse_newer_format
-
     workspace = Workspace.open(folder)
     if not read_only:
+        from evalhouse.pipeline.recovery import refuse_newer_format
+
         refuse_newer_format(workspace)
     return workspace

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from evalhouse.analyse.metrics import SUCCESS_METRICS
 from evalhouse.analyse.pairing.selection import SUITE_RUNS
-from evalhouse.analyse.stats.trials import is_beyond_noise
 from evalhouse.core.storage.connections import Connection
 
 MOST_ANSWERED = 10
@@ -123,6 +122,8 @@ class Flips:
 
 
 def flips(db: Connection, baseline: str, candidate: str) -> Flips:
+    from evalhouse.analyse.stats.trials import is_beyond_noise  # a stored pair needs no NumPy
+
     asked = {"versions": [baseline, candidate], "metrics": sorted(SUCCESS_METRICS)}
     counts, groups = [0, 0, 0], list[list[tuple[str, Tally, Tally, str, str]]]([[], [], []])
     for *tallies, count, tasks in db.execute(_CHANGED, asked).fetchall():

@@ -4,7 +4,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import msgspec
-import pyarrow as pa
 
 from evalhouse.analyse.diffs.flips import Flips, flips
 from evalhouse.analyse.diffs.setup import SetupChanges, setup_changes
@@ -12,19 +11,20 @@ from evalhouse.analyse.pairing.selection import Pair
 from evalhouse.analyse.pairing.success import tasks_with_success
 from evalhouse.core.storage.connections import Connection, has_table
 from evalhouse.core.storage.steps import steps_from
-from evalhouse.core.storage.tables import TEXT, create_internal_table, described
 
 LEAST_TASKS = 10_000
 """A pair with fewer tasks in common is read quickly enough from its runs."""
 
-_NAME = "pair_overviews"
-_TABLE = f"internal.{_NAME}"
-_SCHEMA = described(
-    "One row per stored pair of versions with many tasks in common.",
-    baseline=(TEXT, "The version compared against."),
-    candidate=(TEXT, "The version being judged."),
-    overview=(pa.binary(), "Its changes of setup and its flipped tasks, as MessagePack."),
-)
+_TABLE = "internal.pair_overviews"
+# In SQL, since importing Arrow would slow `diff`.
+_CREATE = f"""
+create schema if not exists internal;
+create table if not exists {_TABLE} (baseline varchar, candidate varchar, overview blob);
+comment on table {_TABLE} is 'One row per stored pair of versions with many tasks in common.';
+comment on column {_TABLE}.baseline is 'The version compared against.';
+comment on column {_TABLE}.candidate is 'The version being judged.';
+comment on column {_TABLE}.overview is 'Its changes of setup and flipped tasks, as MessagePack.'
+"""
 _OUTDATED = f"""
 delete from {_TABLE}
 where
@@ -63,7 +63,7 @@ def overview_of(db: Connection, baseline: str, candidate: str) -> Overview:
 
 def update_overviews(db: Connection, pairs: Sequence[Pair], touched: Collection[str]) -> None:
     """Once `compared_tasks` is up to date. The `touched` versions' suite runs have changed."""
-    create_internal_table(db, _NAME, _SCHEMA)
+    db.execute(_CREATE)
     db.execute(_OUTDATED, {"touched": list(touched), "pairs": list(map(list, pairs))})
     for pair in db.execute(_DUE, [LEAST_TASKS]).fetchall():
         packed = msgspec.msgpack.encode(overview_of(db, *pair))

@@ -4,17 +4,16 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Literal
 
-import pyarrow as pa
-
-from evalhouse.core.storage.connections import Connection, has_table, records
-from evalhouse.core.storage.tables import replace_table
+from evalhouse.core.storage.connections import Connection, Record, has_table, records
 
 CUSTOM = "custom."
 """Starts the name of a metric that a model gives."""
 
 _PARTS, _FILES = "internal.own_parts", "internal.own_files"
-_TEXTS = dict.fromkeys(("kind", "name", "path", "problem", "remark", "better"), pa.string())
-_PART_SCHEMA = pa.schema({**_TEXTS, "is_built": pa.bool_(), "is_boolean": pa.bool_()})
+_PART_COLUMNS = """
+kind text, name text, path text, problem text, remark text, better text,
+is_built boolean, is_boolean boolean
+"""
 
 
 @dataclass(frozen=True)
@@ -59,13 +58,19 @@ def read_digests(db: Connection) -> dict[str, str]:
 
 
 def store_parts(db: Connection, parts: Iterable[Part]) -> None:
-    replace_table(db, _PARTS, pa.Table.from_pylist(list(map(asdict, parts)), _PART_SCHEMA))
+    _replace(db, _PARTS, _PART_COLUMNS, list(map(asdict, parts)))
 
 
 def store_digests(db: Connection, digests: Mapping[str, str]) -> None:
-    columns = {"path": list(digests), "digest": list(digests.values())}
-    replace_table(db, _FILES, pa.table(columns, pa.schema(dict.fromkeys(columns, pa.string()))))
+    rows: list[Record] = [{"path": path, "digest": digest} for path, digest in digests.items()]
+    _replace(db, _FILES, "path text, digest text", rows)
 
 
 def forget_parts(db: Connection) -> None:
     db.execute(f"drop table if exists {_PARTS}; drop table if exists {_FILES}")
+
+
+def _replace(db: Connection, table: str, columns: str, rows: list[Record]) -> None:
+    """Without Arrow, whose import would slow every command that reads these tables."""
+    unpacked = f"select unnest(?::struct({columns})[], recursive := true)"
+    db.execute(f"create or replace table {table} as {unpacked}", [rows])

@@ -8,7 +8,6 @@ from typing import Any
 
 from evalhouse.analyse.deltas.comparison import verdict_in_a_word
 from evalhouse.analyse.metrics import SUCCESS_METRICS
-from evalhouse.analyse.periods.period import periods_text
 from evalhouse.core.text import counted, first_few, number_text
 from evalhouse.present.terminal.output import Format, paragraph, print_rows, say
 
@@ -38,6 +37,8 @@ def print_comparison(
     for origin, own in _grouped(rows, lambda row: row["origin"]).items():
         say(f"\n{_HEADINGS[origin]}")
         if own[0].get("period"):
+            from evalhouse.analyse.periods.period import periods_text  # it imports NumPy
+
             paragraph(periods_text(own[0]))
         if by_metric:
             print_tables(own, title=_metric, label=_cohort)
