@@ -66,3 +66,11 @@ def test_what_someone_wrote_to_a_published_file_does_not_come_back(tmp_path):
     published.write_bytes(b"other")
     publish(tmp_path, b"first")
     assert publish(tmp_path, b"first").read_bytes() == b"first"
+
+
+def test_a_file_that_was_moved_away_and_linked_to_keeps_its_content(tmp_path):
+    moved = (published := publish(tmp_path, b"first")).rename(tmp_path / "moved")
+    published.symlink_to(moved)
+    publish(tmp_path, b"second")
+    publish(tmp_path, b"third")
+    assert moved.read_bytes() == b"first"

@@ -79,5 +79,5 @@ def _is_unused(path: Path) -> bool:
         # Opening a leased file signals its holder, by default with a signal that kills.
         fcntl.fcntl(stream, fcntl.F_SETSIG, signal.SIGURG)
         fcntl.fcntl(stream, fcntl.F_SETLEASE, fcntl.F_WRLCK)
-        return path.stat().st_nlink == 1
+        return path.stat().st_nlink == 1 and not path.is_symlink()
     return False
